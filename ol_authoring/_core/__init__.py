@@ -1,0 +1,1 @@
+"""Controls, rules and decisions. Nothing in here imports Airflow."""

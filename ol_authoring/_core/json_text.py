@@ -1,0 +1,123 @@
+"""Rules in JSON, as people type it.
+
+The `json` module does the parsing. Text that it refuses is respelt token by token, where a token
+has only one possible meaning, and parsed again.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from bisect import bisect_right
+from itertools import accumulate
+
+from ol_authoring._core import document
+from ol_authoring._core.document import Document
+from ol_authoring._core.errors import UnreadableError
+
+# Closing marks are optional so that no match fails late, which keeps every scan linear.
+_DOUBLE = r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?'
+_SINGLE = r"'[^'\\\n]*(?:\\.[^'\\\n]*)*'?"
+_COMMENT = r"(?:#|//)[^\n]*|/\*[\s\S]*?(?:\*/|\Z)"
+_NOT_A_BRACKET = re.compile(rf"(?:{_DOUBLE}|{_SINGLE}|{_COMMENT}|[^\[\]{{}}\"'#/]+|/)+")
+_TOKEN = re.compile(
+    rf"(?P<string>r?(?:{_DOUBLE}|{_SINGLE}))|(?P<blank>{_COMMENT}|[^\S \t\r\n]|[\ufeff\u200b])"
+    r"|(?P<word>[A-Za-z_]\w*)(?P<key>(?=[ \t]*:))?"
+)
+_CLOSED = re.compile(r"""r?(["'])((?:\\.|(?!\1)[^\\])*)\1""")
+_LAST_COMMA = re.compile(rf"{_DOUBLE}|[\[{{,]\s*,|(,)(?=\s*[\]}}])")
+_QUOTE_OR_ESCAPE = re.compile(r'"|\\.')
+_BETWEEN_RULES = re.compile(r"[\s,]*")
+_PYTHON_WORDS = {"True": "true", "False": "false", "None": "null", "TRUE": "true", "FALSE": "false"}
+_DECODER = json.JSONDecoder(object_pairs_hook=document.mapping_of, parse_int=lambda text: int(text[:50]))
+
+
+def read_json(text: str, *, with_lines: bool = False) -> Document:
+    """Parse rule text, or raise UnreadableError with place, cause and fix."""
+    if len(text) > document.MAX_BYTES or len(text.encode(errors="replace")) > document.MAX_BYTES:
+        raise UnreadableError(document.TOO_LARGE)
+    text = text.removeprefix("\ufeff")
+    steps = (1 if bracket in "[{" else -1 for bracket in _NOT_A_BRACKET.sub("", text))
+    if document.MAX_DEPTH + 1 in accumulate(steps):
+        raise UnreadableError(document.TOO_DEEP)
+    if not text.strip():
+        return Document([])
+    try:
+        value, strict = _DECODER.decode(text), text
+    except json.JSONDecodeError:
+        value, strict = _decode_respelt(text)
+    entries = document.entries_of(value)
+    lines = _lines(strict, len(entries)) if with_lines and entries else ()
+    return Document(entries, lines, lenient=strict is not text)
+
+
+def _decode_respelt(text: str) -> tuple[object, str]:
+    # Where each change of length ends in the new text, and how far the texts differ from there on.
+    ends, growths = [0], [0]
+
+    def respell(token: re.Match[str]) -> str:
+        new = _respelt(token)
+        if len(new) != len(token[0]):
+            growths.append(growths[-1] + len(new) - len(token[0]))
+            ends.append(token.end() + growths[-1])
+        return new
+
+    strict = _LAST_COMMA.sub(lambda found: " " if found[1] else found[0], _TOKEN.sub(respell, text))
+    try:
+        return _DECODER.decode(strict), strict
+    except json.JSONDecodeError as error:
+        at = error.pos - growths[bisect_right(ends, error.pos) - 1]
+        line, column = text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at)
+        raise UnreadableError(_cause(error), line, column) from None
+
+
+def _respelt(token: re.Match[str]) -> str:
+    text = token[0]
+    if token["word"]:
+        return _PYTHON_WORDS.get(text, text) if token["key"] is None else f'"{text}"'
+    if token["blank"]:
+        unclosed = text.startswith("/*") and not text[2:].endswith("*/")
+        return text if unclosed else re.sub(r"[^\n]", " ", text)
+    closed = None if text.startswith('"') else _CLOSED.fullmatch(text)
+    if closed is None:
+        return text
+    if text.startswith("r"):
+        return json.dumps(closed[2], ensure_ascii=False)
+    body = _QUOTE_OR_ESCAPE.sub(lambda found: {'"': '\\"', "\\'": "'"}.get(found[0], found[0]), closed[2])
+    return f'"{body}"'
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    rest = error.doc[error.pos :].strip()
+    if not error.doc.strip():
+        return "the policy holds only comments. Write [] for no rules."
+    if not rest:
+        return "the text ends before the policy does. Add what is missing, and close every bracket."
+    if rest[0] in document.CURLY_QUOTES:
+        return document.curly_quote_cause(rest[0])
+    if "escape" in error.msg:
+        return "a backslash starts no valid escape. In a regex, double it: \\\\d for \\d."
+    if error.msg.startswith(("Unterminated", "Invalid control")) or rest[0] == "'":
+        return "a string is not closed on its line. Add the straight quote that ends it."
+    if rest.startswith("/*"):
+        return "a comment is never closed. End it with */."
+    if error.msg == "Extra data":
+        return "more text follows the policy. Put all rules in one pair of square brackets."
+    if "',' delimiter" in error.msg:
+        return f"a comma or a closing bracket is missing before {rest[:20]!r}. Add it."
+    if "':' delimiter" in error.msg:
+        return f"a colon is missing before {rest[:20]!r}. Put one between the key and its value."
+    return f"{rest[:20]!r} cannot stand here. Put text in quotes, and write true or false without them."
+
+
+def _lines(strict: str, count: int) -> list[int]:
+    at = len(strict) - len(strict.lstrip())
+    at += strict[at] == "["
+    lines, line, counted = [], 1, 0
+    for _ in range(count):
+        gap = _BETWEEN_RULES.match(strict, at)
+        assert gap  # it matches the empty string
+        line += strict.count("\n", counted, gap.end())
+        lines.append(line)
+        counted, at = gap.end(), _DECODER.raw_decode(strict, gap.end())[1]
+    return lines

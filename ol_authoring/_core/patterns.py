@@ -1,0 +1,159 @@
+"""Regexes with the meaning of `re.fullmatch` and a bound on their time."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Generic, TypeVar
+
+from ol_authoring._core.errors import PolicyError, brief
+
+T = TypeVar("T")
+
+#: `re` cannot be interrupted, so it only gets matches that take at most about this many steps.
+_MAX_STEPS = 2_000_000
+_TIMEOUT = 0.25
+#: A regex that has run out of time once gets little more, or a DAG's tasks would multiply the wait.
+_TIMEOUT_AFTER_ONE = 0.002
+
+# Literals, dots and common classes, each with one quantifier at most: valid without compiling.
+_PLAIN = re.compile(r"(?:(?:[A-Za-z0-9_/:.-]|\\[.dw]|\[(?:a-z|A-Z|0-9|_)+\])[*+?]?)*")
+_ESCAPE_OR_CLASS = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]?", re.DOTALL)
+_FLAGS_OR_COMMENT = re.compile(r"\(\?[#aiLmsux-]")
+_REPEATED_GROUP = re.compile(r"\)[*+{]")
+_PREFIX = re.compile(r"\^?((?:(?:[\w/:-]|\\\.)(?![*?{]))*)")
+_REVERSED_SUFFIX = re.compile(r"\$?([\w-]*)(\\?)")
+# POSIX classes and fuzzy braces are plain text to `re` and syntax to `regex`.
+_READ_DIFFERENTLY = re.compile(r"\[:|(?<!\\)\{(?!\d*,?\d*\})")
+
+
+class SlowPatternError(PolicyError):
+    """A regex gave no answer in time."""
+
+
+def _compile(text: str) -> re.Pattern[str]:
+    # `re` warns about some valid patterns, and `-W error` must not make them invalid.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return re.compile(text)
+
+
+def pattern_fault(text: str) -> str | None:
+    """Cause and fix if `text` is no valid regex."""
+    if _PLAIN.fullmatch(text):
+        return None
+    try:
+        _compile(text)
+    except (re.error, OverflowError, RecursionError, ValueError) as error:
+        if text.startswith("*") or "**" in text:
+            return f"{error}. A regex is no glob: write '.*' for '*'."
+        return f"{error}. Put a backslash before a character that is meant literally."
+    return None
+
+
+class Pattern:
+    """One valid regex. It is compiled when it is first needed."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._timeout = _TIMEOUT
+
+    def matches(self, subject: str) -> bool:
+        if len(subject) <= self._safe_length:
+            return self._compiled.fullmatch(subject) is not None
+        return self._matches_in_time(subject)
+
+    def literal_ends(self) -> tuple[str, str]:
+        """Text with which every match starts, and text with which every match ends."""
+        if _FLAGS_OR_COMMENT.search(self.text) or self._has_top_level_choice():
+            return "", ""
+        start = _PREFIX.match(self.text)
+        end = _REVERSED_SUFFIX.match(self.text[::-1])
+        assert start and end  # both match the empty string
+        return start[1].replace("\\", ""), "" if end[2] else end[1][::-1]
+
+    @cached_property
+    def _compiled(self) -> re.Pattern[str]:
+        return _compile(self.text)
+
+    @cached_property
+    def _syntax(self) -> str:
+        return _ESCAPE_OR_CLASS.sub("x", self.text)
+
+    @cached_property
+    def _safe_length(self) -> float:
+        """The longest subject on which backtracking stays within `_MAX_STEPS`."""
+        syntax = self._syntax
+        forks = syntax.count("?") + syntax.count("|")
+        if forks > 12 or _REPEATED_GROUP.search(syntax) or _FLAGS_OR_COMMENT.search(self.text):
+            return -1
+        repeats = syntax.count("*") + syntax.count("+") + syntax.count("{")
+        return float((_MAX_STEPS >> forks) ** (1 / max(repeats, 1))) - 1
+
+    def _has_top_level_choice(self) -> bool:
+        if "|" not in self.text:
+            return False
+        depth = 0
+        for character in self._syntax:
+            depth += (character == "(") - (character == ")")
+            if character == "|" and not depth:
+                return True
+        return False
+
+    def _matches_in_time(self, subject: str) -> bool:
+        import regex
+
+        if not _READ_DIFFERENTLY.search(self.text) and _same_classes(subject):
+            try:
+                return regex.fullmatch(self.text, subject, regex.V0, timeout=self._timeout) is not None
+            except (TimeoutError, regex.error):
+                self._timeout = _TIMEOUT_AFTER_ONE
+        raise SlowPatternError(
+            f"the regex {brief(self.text)} cannot be matched against {brief(subject)} in bounded time. "
+            "Rewrite it without a repeat inside a repeat."
+        )
+
+
+def _same_classes(subject: str) -> bool:
+    """Whether `re` and `regex` agree on which of these characters are letters, digits and spaces."""
+    import regex
+
+    return subject.isascii() or all(
+        re.findall(kind, subject) == regex.findall(kind, subject) for kind in (r"\w", r"\d", r"\s")
+    )
+
+
+class PatternIndex(Generic[T]):
+    """Items filed under exact names or regexes. A regex is tried only if its literal end fits."""
+
+    def __init__(self) -> None:
+        self._exact: dict[str, T] = {}
+        self._regexes: dict[str, T] = {}
+        self._by_start: dict[int, dict[str, list[Pattern]]] = {}
+        self._by_end: dict[int, dict[str, list[Pattern]]] = {}
+
+    def setdefault(self, text: str, item: T, *, regex: bool) -> T:
+        if not regex:
+            return self._exact.setdefault(text, item)
+        if text not in self._regexes:
+            pattern = Pattern(text)
+            start, end = pattern.literal_ends()
+            table, literal = (self._by_end, end) if len(end) > len(start) else (self._by_start, start)
+            table.setdefault(len(literal), {}).setdefault(literal, []).append(pattern)
+        return self._regexes.setdefault(text, item)
+
+    def find(self, subject: str) -> list[T]:
+        found = [self._exact[subject]] if subject in self._exact else []
+        if self._regexes:
+            found += [self._regexes[p.text] for p in self._candidates(subject) if p.matches(subject)]
+        return found
+
+    def _candidates(self, subject: str) -> Iterator[Pattern]:
+        for length, patterns in self._by_start.items():
+            if (start := subject[:length]) in patterns:
+                yield from patterns[start]
+        for length, patterns in self._by_end.items():
+            if (end := subject[-length:]) in patterns:
+                yield from patterns[end]

@@ -1,0 +1,220 @@
+"""Where in an event each control's data can be."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ol_authoring._core.redaction import texts, tree
+from ol_authoring._core.redaction.datasets import AssetNames, Excluded
+from ol_authoring._core.redaction.plan import CONF_KEY, SOURCE_KEY, Plan, sql_key
+from ol_authoring._core.redaction.texts import REDACTED, Masker
+from ol_authoring._core.redaction.tree import Rewriter
+
+_DATASET_FACETS = ("facets", "inputFacets", "outputFacets")
+#: Facets that tie runs together or describe the deployment. No task's data gets into them.
+_STRUCTURE = frozenset(
+    {"parent", "nominalTime", "processing_engine", "jobType", "ownership", "tags", "debug", "externalQuery"}
+    | {"airflow_mappedTask", "schema", "dataSource"}
+)
+#: Fields that say what something is. They stay even if a conf value happens to be the same word.
+_IDENTITY = frozenset(
+    {"_producer", "_schemaURL", "language", "programmingLanguage", "contentType", "dialect", "taskUuid"}
+    | {"task_id", "dag_id", "run_id", "run_type", "triggered_by", "operator_class", "operator_class_path"}
+    | {"operator_provider_version", "owner", "queue", "pool", "trigger_rule", "fileloc", "log_url"}
+)
+
+
+def redact(event: Any, plan: Plan, asset_names: AssetNames) -> Any:
+    """A copy of the event without what the plan keeps in."""
+    return _Redaction(event, plan, asset_names).result()
+
+
+def without_facets(event: Any, names: frozenset[str]) -> Any:
+    """A copy of the event without the named run and job facets."""
+    return tree.changed(
+        event,
+        {
+            part: tree.changed(holder, {"facets": {n: f for n, f in facets.items() if n not in names}})
+            for part in ("run", "job")
+            if not names.isdisjoint(facets := _facets(holder := tree.get(event, part)))
+        },
+    )
+
+
+def upstream_jobs(event: Any) -> list[str]:
+    dependencies = _facets(event.run).get("jobDependencies")
+    return [_job_name(entry) for entry in tree.get(dependencies, "upstream") or ()]
+
+
+def _facets(holder: object) -> Mapping[str, Any]:
+    return tree.get(holder, "facets") or {}
+
+
+def _job_name(dependency: object) -> str:
+    return str(tree.get(tree.get(dependency, "job"), "name"))
+
+
+class _Redaction:
+    def __init__(self, event: Any, plan: Plan, asset_names: AssetNames) -> None:
+        self._event, self._plan = event, plan
+        self._excluded = Excluded(plan.datasets, asset_names)
+        switched = {"sql": plan.no_sql, "sourceCode": plan.no_source, "errorMessage": plan.no_errors}
+        self._dropped = plan.facets | {name for name, off in switched.items() if off}
+        keys = [
+            (sql_key(plan.sql_fields), plan.no_sql),
+            (SOURCE_KEY, plan.no_source),
+            (CONF_KEY, plan.no_conf),
+        ]
+        key = "|".join(pattern for pattern, off in keys if off) or "(?!)"
+        # The provider turns some lists into text, with the keys of the dicts in them.
+        self._key_in_text = re.compile(f"'(?:{key})'[:,]").search
+        self._free = Rewriter(self._attribute_text, re.compile(key).fullmatch, self._excluded.covers)
+        self._sides = {side: self._included(tree.get(event, side)) for side in ("inputs", "outputs")}
+        query = tree.get(_facets(event.job).get("sql"), "query")
+        self._statements = [*plan.statements, *([query] if isinstance(query, str) else [])]
+        self._mask = Masker([*plan.conf_values, *plan.commands, *plan.statements, *self._dataset_texts()])
+
+    def result(self) -> Any:
+        event = self._event
+        changes = {
+            "run": self._with_facets(event.run, "facets", self._run_facet),
+            "job": self._with_facets(event.job, "facets", self._job_facet),
+        }
+        for side, datasets in self._sides.items():
+            if datasets is not None:
+                changes[side] = [self._dataset(dataset) for dataset in datasets]
+        return tree.changed(event, changes)
+
+    def _included(self, datasets: list[Any] | None) -> list[Any] | None:
+        return None if datasets is None else [d for d in datasets if not self._excluded.covers(d)]
+
+    def _dataset_texts(self) -> list[str]:
+        """The excluded datasets that this event names, and the regexes, which DAG source may spell out."""
+        if not self._plan.datasets:
+            return []
+        task = tree.get(_facets(self._event.run).get("airflow"), "task")
+        for side in ("inlets", "outlets"):
+            self._excluded.in_list(str(tree.get(task, side)))
+        return [*self._excluded.seen, *self._plan.datasets]
+
+    def _with_facets(self, holder: Any, field: str, redact_one: Callable[[str, Any], Any]) -> Any:
+        facets = tree.get(holder, field)
+        if not facets:
+            return holder
+        kept = {
+            name: facet if name in _STRUCTURE else redact_one(name, facet)
+            for name, facet in facets.items()
+            if name not in self._dropped
+        }
+        return tree.changed(holder, {field: kept})
+
+    def _run_facet(self, name: str, facet: Any) -> Any:
+        if name in ("airflow", "airflowDagRun"):
+            parts = {part: tree.get(facet, part) for part in ("dag", "dagRun", "taskInstance", "task")}
+            return tree.changed(facet, {p: self._info(info) for p, info in parts.items() if info is not None})
+        if name == "unknownSourceAttribute":
+            return self._each(facet, "unknownItems", self._unknown_item)
+        if name == "airflowState":
+            return self._without_hidden(facet, "tasksState", "tasksDuration")
+        if name == "errorMessage":
+            return Rewriter(self._error_text)(facet, _IDENTITY)
+        if name == "extractionError":
+            return self._each(facet, "errors", self._extraction_error)
+        if name == "jobDependencies":
+            return self._each(facet, "upstream", self._dependency)
+        return self._free(facet, _IDENTITY)
+
+    def _job_facet(self, name: str, facet: Any) -> Any:
+        if name == "airflow":
+            return self._task_graph(facet)
+        if name == "sql":  # dataset names in it are for `include_sql` to keep in
+            return Rewriter(Masker(self._plan.conf_values))(facet, _IDENTITY)
+        if name in ("sourceCode", "documentation"):
+            return Rewriter(self._source_text)(facet, _IDENTITY)
+        return self._free(facet, _IDENTITY)
+
+    def _dataset(self, dataset: Any) -> Any:
+        for field in _DATASET_FACETS:
+            dataset = self._with_facets(dataset, field, self._dataset_facet)
+        return dataset
+
+    def _dataset_facet(self, name: str, facet: Any) -> Any:
+        if name not in ("columnLineage", "symlinks"):
+            return self._free(facet, _IDENTITY)
+        # Their keys and texts are the names of columns and tables, which only `exclude_datasets` touches.
+        return Rewriter(drops_node=self._excluded.covers)(facet) if self._plan.datasets else facet
+
+    def _info(self, info: Any) -> Any:
+        return self._free(info, _IDENTITY)
+
+    def _unknown_item(self, item: Any) -> Any:
+        return tree.changed(item, {"properties": self._info(tree.get(item, "properties"))})
+
+    def _extraction_error(self, error: Any) -> Any:
+        # The parser's message quotes the statement, and `task` is the statement.
+        changes: dict[str, str | None] = {}
+        if self._plan.no_sql or self._plan.no_errors:
+            changes = {"errorMessage": REDACTED, "stackTrace": None}
+        if self._plan.no_sql:
+            changes["task"] = None
+        return Rewriter(self._error_text)(tree.changed(error, changes))
+
+    def _dependency(self, dependency: Any) -> Any:
+        if _job_name(dependency) in self._plan.hidden_jobs:
+            return None
+        details = tree.get(dependency, "airflow")
+        return tree.changed(dependency, {"airflow": self._free(details)}) if details else dependency
+
+    def _task_graph(self, facet: Any) -> Any:
+        hidden = self._plan.hidden
+        if not hidden:
+            return facet
+
+        def node(details: Any) -> Any:
+            details = self._without_hidden(details, "downstream_task_edges", "downstream_group_edges")
+            ids = tree.get(details, "downstream_task_ids")
+            return tree.changed(details, {"downstream_task_ids": ids and [i for i in ids if i not in hidden]})
+
+        def branch(children: Mapping[str, Any]) -> dict[str, Any]:
+            return {key: branch(below) for key, below in children.items() if key not in hidden}
+
+        changes = {
+            part: {key: node(d) for key, d in (tree.get(facet, part) or {}).items() if key not in hidden}
+            for part in ("tasks", "taskGroups")
+        }
+        return tree.changed(facet, {**changes, "taskTree": branch(tree.get(facet, "taskTree") or {})})
+
+    def _without_hidden(self, holder: Any, *by_id: str) -> Any:
+        hidden = self._plan.hidden
+        found = {field: tree.get(holder, field) for field in by_id}
+        kept = {f: {k: v for k, v in old.items() if k not in hidden} for f, old in found.items() if old}
+        return tree.changed(holder, kept)
+
+    @staticmethod
+    def _each(holder: Any, field: str, redact_one: Callable[[Any], Any]) -> Any:
+        items = tree.get(holder, field)
+        kept = [new for item in items or () if (new := redact_one(item)) is not None]
+        return tree.changed(holder, {field: kept}) if items else holder
+
+    def _attribute_text(self, text: str) -> str:
+        if ("'" in text and self._key_in_text(text)) or (self._plan.no_sql and texts.holds_sql(text)):
+            return REDACTED
+        return self._any_text(text)
+
+    def _source_text(self, text: str) -> str:
+        return self._any_text(texts.source_without_sql(text) if self._plan.no_sql else text)
+
+    def _error_text(self, text: str) -> str:
+        if self._plan.no_source or self._plan.no_sql:
+            text = texts.traceback_without_source(text)
+        return self._any_text(texts.error_without_sql(text, self._statements) if self._plan.no_sql else text)
+
+    def _any_text(self, text: str) -> str:
+        plan = self._plan
+        if plan.datasets:
+            text = self._excluded.out_of_text(text)
+        if plan.hidden:
+            text = texts.without_ids(text, plan.hidden, plan.dag_id)
+        return self._mask(text)
