@@ -1,0 +1,113 @@
+"""The admin's configuration, read from Airflow and followed as it changes."""
+
+from __future__ import annotations
+
+import configparser
+import importlib
+import os
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from ol_authoring._airflow import versions
+from ol_authoring._core import legacy, rules_file
+from ol_authoring._core.errors import UnreadableError
+from ol_authoring._core.rulebook import Rulebook, Sources
+
+#: How long a decision that sends no event itself may use the configuration last read.
+_MAX_AGE_SECONDS = 1.0
+_ENV_TRUE = ("true", "t", "1")
+
+_current: Rulebook | None = None
+_read_at = 0.0
+
+
+def rulebook(*, fresh: bool = False) -> Rulebook:
+    """The configured rules. They are parsed again only when their text has changed."""
+    global _current, _read_at
+    book = _current
+    if book is None or fresh or time.monotonic() - _read_at > _MAX_AGE_SECONDS:
+        sources = _with_rules(_other_options(), known=book.sources.content if book else None)
+        if book is None or sources != book.sources:
+            book = _current = Rulebook(sources, provider_controls)
+        _read_at = time.monotonic()
+    return book
+
+
+def stand_in(*, entries: Sequence[object] = (), path: str = "") -> Rulebook:
+    """The configuration with the given rules, or those of a file, in place of the configured ones."""
+    return Rulebook(_with_file(replace(_other_options(), entries=entries), path), provider_controls)
+
+
+def provider_controls() -> Collection[str]:
+    resolver = importlib.import_module(f"{versions.PROVIDER}.utils.emission_policy")
+    return getattr(resolver, "_ALLOWED_CONTROL_KEYS", ())
+
+
+def notes(book: Rulebook) -> list[str]:
+    """What keeps events from leaving although no decision does."""
+    from airflow.providers.openlineage import conf
+
+    if book.sources.disabled:
+        return [f"OpenLineage is switched off by {book.sources.disabled}, which beats every rule and policy."]
+    try:
+        inactive = conf.is_disabled()
+    except Exception:  # the provider's message could quote transport settings
+        return ["The provider cannot read its transport settings, so nothing is sent from here."]
+    return ["No OpenLineage transport is configured here, so nothing is sent from here."] if inactive else []
+
+
+class _Reader:
+    """Reads options, and keeps the fault of each that cannot be read."""
+
+    def __init__(self) -> None:
+        self.faults: tuple[tuple[str, str], ...] = ()
+
+    def get(self, section: str, option: str) -> str:
+        from airflow.configuration import conf
+
+        try:
+            return str(conf.get(section, option, fallback="") or "")
+        except configparser.InterpolationError:
+            cause = "airflow.cfg gives a bare % a meaning of its own. Write %% for each %."
+            self.faults += ((f"[{section}] {option}", cause),)
+            return ""
+
+
+def _other_options() -> Sources:
+    reader = _Reader()
+    options = {option: reader.get("openlineage", option) for option in legacy.OPTIONS}
+    if _env_is_true("OPENLINEAGE_AIRFLOW_DISABLE_SOURCE_CODE"):
+        options["disable_source_code"] = "true"
+    strict = reader.get("ol_authoring", "strict")
+    return Sources(legacy=options, strict=strict, disabled=_kill_switch(), faults=reader.faults)
+
+
+def _with_rules(sources: Sources, known: bytes | None) -> Sources:
+    reader = _Reader()
+    text, path = reader.get("openlineage", "emission_policy"), reader.get("ol_authoring", "rules_file")
+    return _with_file(replace(sources, text=text, faults=sources.faults + reader.faults), path.strip(), known)
+
+
+def _with_file(sources: Sources, path: str, known: bytes | None = None) -> Sources:
+    if not path:
+        return sources
+    try:
+        return replace(sources, path=path, content=rules_file.load(path, known))
+    except UnreadableError as error:
+        return replace(sources, path=path, faults=(*sources.faults, (path, str(error))))
+
+
+def _kill_switch() -> str:
+    from airflow.configuration import conf
+
+    try:
+        if conf.getboolean("openlineage", "disabled", fallback="False"):
+            return "[openlineage] disabled"
+    except Exception:  # the provider fails on the same value, and then loads no listener
+        return "[openlineage] disabled (the provider reads only True or False there)"
+    return "OPENLINEAGE_DISABLED" if _env_is_true("OPENLINEAGE_DISABLED") else ""
+
+
+def _env_is_true(name: str) -> bool:
+    return os.environ.get(name, "").strip().lower() in _ENV_TRUE

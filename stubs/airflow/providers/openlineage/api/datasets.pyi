@@ -1,0 +1,3 @@
+from collections.abc import Callable
+
+emit_dataset_lineage: Callable[..., None]

@@ -1,0 +1,3 @@
+from collections.abc import Callable
+
+emit_query_lineage: Callable[..., None]

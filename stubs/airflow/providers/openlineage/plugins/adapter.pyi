@@ -1,0 +1,6 @@
+from typing import Any
+
+class OpenLineageAdapter:
+    _client: Any
+    def get_or_create_openlineage_client(self) -> Any: ...
+    def emit(self, event: Any) -> Any: ...

@@ -1,0 +1,3 @@
+from typing import Any
+
+_CURRENT_CONTEXT: list[Any]

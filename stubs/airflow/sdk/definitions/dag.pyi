@@ -1,0 +1,15 @@
+from collections.abc import Callable
+from typing import Any
+
+from airflow.models.dagrun import DagRun
+from airflow.sdk.bases.operator import BaseOperator
+from airflow.sdk.definitions.mappedoperator import MappedOperator
+
+class DAG:
+    dag_id: str
+    default_args: dict[str, Any]
+    fileloc: str
+    params: Any
+    task_dict: dict[str, BaseOperator | MappedOperator]
+    test: Callable[..., DagRun]
+    def __attrs_post_init__(self) -> None: ...

@@ -1,0 +1,3 @@
+from typing import Any
+
+def process_params(dag: Any, task: Any, dagrun_conf: Any, *, suppress_exception: bool) -> dict[str, Any]: ...

@@ -1,0 +1,13 @@
+from typing import Any
+
+from airflow.sdk.definitions.dag import DAG
+
+class TaskGroup:
+    dag: DAG
+    default_args: dict[str, Any]
+    parent_group: TaskGroup | None
+    @property
+    def group_id(self) -> str | None: ...
+    def __attrs_post_init__(self) -> None: ...
+    def __enter__(self) -> TaskGroup: ...
+    def __exit__(self, _type: object, _value: object, _tb: object, /) -> None: ...

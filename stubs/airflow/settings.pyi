@@ -1,0 +1,6 @@
+from typing import Any
+
+engine: Any
+
+def configure_vars() -> None: ...
+def configure_orm(disable_connection_pool: bool = ..., pool_class: Any = ...) -> None: ...
