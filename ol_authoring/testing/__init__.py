@@ -1,0 +1,68 @@
+"""A pytest plugin. Its `lineage_events` fixture runs a DAG in real Airflow and returns what was sent.
+
+pytest loads this module in every suite, so Airflow is imported only once the fixture is called.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from ol_authoring.testing._events import Event, Events
+
+__all__ = ["Event", "Events", "LineageEvents", "lineage_events"]
+
+Rules = Sequence[Mapping[str, Any]] | str | os.PathLike[str]
+
+
+class LineageEvents:
+    """The value of the `lineage_events` fixture."""
+
+    def __init__(self, folders: pytest.TempPathFactory, config: pytest.Config) -> None:
+        self._folders = folders
+        self._config = config
+
+    def __call__(
+        self,
+        dag: object,
+        *,
+        rules: Rules | None = None,
+        conf: Mapping[str, Any] | None = None,
+        expect_failure: bool = False,
+    ) -> Events:
+        """Run `dag` once and return its events, in the order in which they were sent.
+
+        `rules` is a list of admin rules or the path of a rules file; without it there are none.
+        `conf` is the run's conf. The test fails if the run fails, or with `expect_failure` if it does not.
+        """
+        __tracebackhide__ = True
+        from ol_authoring._airflow import objects, sandbox
+
+        if not objects.is_dag(dag):
+            pytest.fail(f"lineage_events() takes a DAG, not {dag!r}. For a @dag function, call it first.")
+        result = sandbox.run(dag, self._folders.mktemp("airflow"), self._databases(), rules, conf)
+        if result.errors:
+            pytest.fail(f"the events of {dag.dag_id!r} cannot be judged:\n" + "\n".join(result.errors))
+        if result.failed and not expect_failure:
+            pytest.fail(
+                f"the run of {dag.dag_id!r} failed, in: {', '.join(result.failed_tasks) or 'no task'}. "
+                "Its log is in the captured output. If it should fail, pass expect_failure=True."
+            )
+        if expect_failure and not result.failed:
+            pytest.fail(f"the run of {dag.dag_id!r} succeeded, but expect_failure=True.")
+        return Events(result.events, dag.dag_id, list(dag.task_dict))
+
+    def _databases(self) -> Path:
+        """Where an empty, migrated database is kept. Making one takes longer than most runs."""
+        cache = getattr(self._config, "cache", None)
+        return Path(cache.mkdir("ol_authoring")) if cache else self._folders.getbasetemp()
+
+
+@pytest.fixture(scope="session")
+def lineage_events(tmp_path_factory: pytest.TempPathFactory, pytestconfig: pytest.Config) -> LineageEvents:
+    """`lineage_events(dag, *, rules=None, conf=None)` runs a DAG and returns the events that it sent."""
+    return LineageEvents(tmp_path_factory, pytestconfig)

@@ -1,0 +1,30 @@
+import pytest
+
+from ol_authoring._airflow import sandbox
+from tests.support.home import Home
+
+
+@pytest.fixture(scope="session")
+def new_home(tmp_path_factory, pytestconfig):
+    """Makes a throwaway Airflow home with a migrated database."""
+
+    def make(**options):
+        database = sandbox.empty_database(pytestconfig.cache.mkdir("ol_authoring"))
+        return Home(tmp_path_factory.mktemp("home"), database, **options)
+
+    return make
+
+
+@pytest.fixture
+def configure(monkeypatch):
+    """Sets Airflow options for this process, as `section__option=value`."""
+    from ol_authoring._airflow import settings
+
+    def set_options(**options):
+        for name, value in options.items():
+            monkeypatch.setenv(f"AIRFLOW__{name.upper()}", str(value))
+        return settings.rulebook(fresh=True)
+
+    yield set_options
+    monkeypatch.undo()
+    settings.rulebook(fresh=True)
