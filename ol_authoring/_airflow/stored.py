@@ -1,4 +1,4 @@
-"""Serialized DAGs from the database, for the places where Airflow hands the listener none."""
+"""Serialized DAGs from the database, for the UI and where Airflow hands the listener none."""
 
 from __future__ import annotations
 
@@ -18,6 +18,15 @@ if TYPE_CHECKING:
 #: Marking a run changes many tasks of one DAG, and deserializing it for each would be slow.
 _recent: dict[tuple[str, str], DAG] = {}
 _RECENT_SIZE = 8
+
+
+def latest(dag_id: str) -> DAG | None:
+    """The DAG's latest version, if it has one."""
+    from airflow.models.serialized_dag import SerializedDagModel
+
+    with _session(None) as session:
+        row = SerializedDagModel.get(dag_id, session=session)
+        return None if row is None else _deserialized(row)
 
 
 def dag_of(run: DagRun) -> DAG:

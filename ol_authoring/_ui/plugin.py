@@ -1,0 +1,39 @@
+"""The `airflow.plugins` entry point. Every Airflow process loads it, so it imports next to nothing."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from airflow.configuration import conf
+from airflow.plugins_manager import AirflowPlugin
+
+from ol_authoring._airflow import versions
+
+if TYPE_CHECKING:
+    from starlette.types import Receive, Scope, Send
+
+_NAME = "Lineage policy"
+_ROUTE = "lineage-policy"
+
+
+class LazyApp:
+    """Stands for the app until a request comes, which happens in the API server alone."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        from ol_authoring._ui.app import app
+
+        await app(scope, receive, send)
+
+
+class LineagePolicyPlugin(AirflowPlugin):
+    name = "ol_authoring"
+
+    def __init__(self) -> None:
+        if versions.airflow() < (3, 1):
+            return
+        # Airflow mounts the app under the path of its base URL, but takes a view's link as it is.
+        root = urlsplit(conf.get("api", "base_url", fallback="") or "").path.rstrip("/")
+        href = f"{root}/{_ROUTE}/dags/{{DAG_ID}}"
+        self.fastapi_apps = [{"name": _NAME, "app": LazyApp(), "url_prefix": f"/{_ROUTE}"}]
+        self.external_views = [{"name": _NAME, "href": href, "destination": "dag", "url_route": _ROUTE}]
