@@ -14,12 +14,15 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 import traceback
 import warnings
 from collections.abc import Mapping
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+
+import pluggy
 
 from ol_authoring._airflow import settings, versions
 from ol_authoring._airflow.versions import PROVIDER
@@ -207,10 +210,34 @@ def _test(dag: DAG, home: Path, conf: Mapping[str, Any] | None) -> tuple[str, li
     listener = get_openlineage_listener()
     if not get_listener_manager().pm.is_registered(listener):
         raise PolicyError("Airflow did not load the OpenLineage listener. Check `airflow plugins`.")
+    get_listener_manager().add_listener(_PoolRenewal(listener))
     _register(dag, home)
+    if (3, 0) <= versions.airflow() < (3, 3):
+        _start_execution_api()
     dag_run = dag.test(run_conf=dict(conf) if conf else None)
     listener.executor.shutdown(wait=True)  # the DAG's event is sent from there
     return dag_run.state, sorted({ti.task_id for ti in dag_run.get_task_instances() if ti.state == "failed"})
+
+
+class _PoolRenewal:
+    """Provider 2.19 keeps its pool after the first task has shut it down, and so loses the DAG's event."""
+
+    def __init__(self, listener: object) -> None:
+        self._listener = listener
+
+    @pluggy.HookimplMarker("airflow")(trylast=True)
+    def before_stopping(self) -> None:
+        vars(self._listener)["_executor"] = None
+
+
+def _start_execution_api() -> None:
+    """These versions start one for each task without waiting for it, which fails tasks on a busy machine."""
+    supervisor: Any = importlib.import_module("airflow.sdk.execution_time.supervisor")
+    api = supervisor.in_process_api_server()
+    deadline = time.monotonic() + 60
+    while api.transport and not hasattr(api.app.state, "svcs_registry") and time.monotonic() < deadline:
+        time.sleep(0.01)
+    supervisor.in_process_api_server = lambda: api
 
 
 def _register(dag: DAG, home: Path) -> None:

@@ -1,0 +1,57 @@
+# Needs only Python and make. Every environment is made under .venvs/.
+PYTHON ?= python3
+VENVS := .venvs
+UV := $(VENVS)/uv/bin/uv
+
+# For each Airflow: a Python, and the pins that the release needs in order to start.
+python_3.3 := >=3.11,<3.14
+python_2.11 := >=3.11,<3.13
+python_3.0 := 3.10
+python_3.1 := >=3.11,<3.14
+python_3.2 := 3.13
+pins_3.0 := apache-airflow-providers-openlineage==2.19.0 'fastapi<0.118' 'cadwyn<5.5' 'starlette<0.49'
+pins_3.2 := cadwyn==7.0.0 fastapi==0.136.3
+OTHERS := 3.0 3.1 3.2
+
+# uv looks for each Python on PATH, and downloads one that it does not find.
+PYENV_BINS := $(subst $() ,,$(addprefix :,$(wildcard $(or $(PYENV_ROOT),$(HOME)/.pyenv)/versions/3.1*/bin)))
+export PATH := $(PATH)$(PYENV_BINS)
+
+pytest = $(VENVS)/$(1)/bin/python -m pytest -q -n 2 --dist loadfile
+
+.PHONY: demo test test-all lint bench clean
+
+demo: $(VENVS)/3.3/ready
+	@$(VENVS)/3.3/bin/python demo/run.py
+
+test: $(VENVS)/3.3/ready $(VENVS)/2.11/ready
+	$(call pytest,3.3) -m 'not services'
+	$(call pytest,2.11) -m 'not services and not once' tests
+
+# Also needs PostgreSQL, Redis and Chromium.
+test-all: test $(OTHERS:%=$(VENVS)/%/ready)
+	$(UV) pip install -q -p $(VENVS)/3.3 -e '.[services]'
+	$(call pytest,3.3) -m services tests
+	$(foreach version,$(OTHERS),$(call pytest,$(version)) -m every_version tests &&) true
+
+lint: $(VENVS)/3.3/ready
+	$(VENVS)/3.3/bin/ruff check
+	$(VENVS)/3.3/bin/ruff format --check
+	$(VENVS)/3.3/bin/mypy
+
+bench: $(VENVS)/3.3/ready
+	$(UV) venv -q --clear -p $(VENVS)/3.3/bin/python $(VENVS)/stock
+	$(UV) pip freeze -q -p $(VENVS)/3.3 --exclude-editable | $(UV) pip install -q -p $(VENVS)/stock -r -
+	$(VENVS)/3.3/bin/python -m benchmarks --stock $(VENVS)/stock/bin/python
+
+clean:
+	rm -rf $(VENVS)
+
+$(UV):
+	$(PYTHON) -m venv $(VENVS)/uv
+	$(VENVS)/uv/bin/python -m pip install -q uv
+
+$(VENVS)/%/ready: pyproject.toml Makefile | $(UV)
+	$(UV) venv -q --clear -p '$(python_$*)' $(VENVS)/$*
+	$(UV) pip install -q -p $(VENVS)/$* -e '.[dev]' 'apache-airflow==$*.*' $(pins_$*)
+	touch $@

@@ -1,0 +1,72 @@
+"""Runs one DAG on real Airflow in a throwaway home, and prints what was sent beside why."""
+
+import json
+import os
+import runpy
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from ol_authoring import Explanation, explain
+
+HERE = Path(__file__).resolve().parent
+
+
+def configure(home: Path) -> None:
+    for name in [name for name in os.environ if name.startswith(("AIRFLOW", "OPENLINEAGE"))]:
+        del os.environ[name]
+    transport = {"type": "file", "log_file_path": str(home / "events.jsonl"), "append": True}
+    os.environ.update(
+        AIRFLOW_HOME=str(home),
+        AIRFLOW__CORE__DAGS_FOLDER=str(HERE / "dags"),
+        AIRFLOW__CORE__LOAD_EXAMPLES="False",
+        AIRFLOW__LOGGING__LOGGING_LEVEL="ERROR",
+        AIRFLOW__OPENLINEAGE__TRANSPORT=json.dumps(transport),
+        AIRFLOW__OPENLINEAGE__EXECUTION_TIMEOUT="60",
+        AIRFLOW__OL_AUTHORING__RULES_FILE=str(HERE / "rules.yaml"),
+    )
+
+
+def airflow(*arguments: str) -> None:
+    print(f"$ airflow {' '.join(arguments)}", flush=True)
+    done = subprocess.run([sys.executable, "-m", "airflow", *arguments], capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stdout + done.stderr)
+
+
+def sent(events: list[dict[str, Any]]) -> str:
+    if not events:
+        return "nothing"
+    run, job = events[-1]["run"]["facets"], events[-1]["job"]["facets"]
+    source = job.get("sourceCode", {}).get("sourceCode")
+    conf = (run.get("airflow") or run["airflowDagRun"])["dagRun"].get("conf")
+    types = ", ".join(event["eventType"] for event in events)
+    return f"{types}; source: {repr(source) if source else 'none'}; run conf: {conf or 'none'}"
+
+
+def reasons(explanation: Explanation) -> list[str]:
+    lines = []
+    for control, decision in explanation.items():
+        if decision.source != "default":
+            lines.append(f"{control}={decision.value} by {decision.source}, {decision.where}")
+        lines += [f"BLOCKED by that lock: {control}={s.value} at {s.where}" for s in decision.blocked]
+    return [line.replace(f"{HERE}{os.sep}", "") for line in lines] or ["the defaults"]
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        configure(Path(folder))
+        airflow("db", "migrate")
+        airflow("dags", "test", "payroll", "--conf", '{"employee": "E-20417"}')
+        events = [json.loads(line) for line in (Path(folder) / "events.jsonl").read_text().splitlines()]
+        dag = runpy.run_path(str(HERE / "dags" / "payroll.py"))["payroll_dag"]
+        for explanation in map(explain, [*dag.topological_sort(), dag]):
+            print(f"\n{explanation.subject}")
+            print("  sent:", sent([event for event in events if event["job"]["name"] == explanation.subject]))
+            print("  why: ", "\n        ".join(reasons(explanation)))
+
+
+if __name__ == "__main__":
+    main()
