@@ -1,4 +1,4 @@
-"""The `apache_airflow_provider` entry point, through which Airflow learns of our options."""
+"""The `apache_airflow_provider` entry point, through which Airflow learns of our options and commands."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ def get_provider_info() -> dict[str, Any]:
         "package-name": "ol-authoring",
         "name": "ol-authoring",
         "description": "Say in DAG code what Airflow may tell an OpenLineage backend.",
+        # Read from Airflow 3.2 on.
+        "cli": ["ol_authoring._cli.under_airflow.commands"],
         "config": {
             "ol_authoring": {
                 "description": "How ol-authoring reads the admin's OpenLineage emission rules.",

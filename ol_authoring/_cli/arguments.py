@@ -1,0 +1,81 @@
+"""The commands and their arguments, as one table for our own parser and for Airflow's."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, NoReturn
+
+from ol_authoring._cli.console import printable
+from ol_authoring._core.errors import brief, did_you_mean
+
+SUMMARY = "Ask what DAGs and tasks send to OpenLineage, and who decided that."
+STATUSES = "Exit status: 0 clean, 1 findings or differences, 2 could not run."
+
+
+class Command(NamedTuple):
+    help: str
+    #: The keywords of `add_argument`, by flag.
+    arguments: Mapping[str, Mapping[str, Any]]
+
+
+def _formats(*names: str) -> dict[str, dict[str, Any]]:
+    return {"--format": {"choices": names, "default": names[0], "help": f"default: {names[0]}"}}
+
+
+_PATHS = {
+    "paths": {"nargs": "*", "default": [], "metavar": "PATH", "help": "default: Airflow's DAGs folder"},
+}
+_COMMON: Mapping[str, Mapping[str, Any]] = {
+    "--rules": {"metavar": "FILE", "help": "JSON or YAML rules to use in place of the configured ones"},
+    "--verbose": {"action": "store_true", "help": "show what Airflow and DAG files print, on standard error"},
+}
+
+COMMANDS = {
+    "explain": Command(
+        "show what each DAG and task emits, and why",
+        {
+            **_PATHS,
+            "--dag": {"metavar": "ID", "help": "only this DAG"},
+            "--task": {"metavar": "ID", "help": "only this task, with every control"},
+            **_formats("table", "json"),
+            **_COMMON,
+        },
+    ),
+    "check": Command(
+        "find faults in rules and DAGs",
+        {
+            **_PATHS,
+            "--strict": {"action": "store_true", "help": "fail on warnings too"},
+            **_formats("text", "json", "github"),
+            **_COMMON,
+        },
+    ),
+    "diff": Command(
+        "compare today's decisions with saved ones",
+        {"old": {"metavar": "OLD.json", "help": "saved by `explain --format json`"}, **_PATHS, **_COMMON},
+    ),
+    "migrate": Command("print the rules that replace the legacy options", {**_PATHS, **_COMMON}),
+    "doctor": Command("show versions, seams and where the rules come from", _COMMON),
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(printable(message))
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser(prog="ol-authoring", description=SUMMARY, epilog=STATUSES)
+    choices = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, command in COMMANDS.items():
+        own = choices.add_parser(name, help=command.help, description=command.help, epilog=STATUSES)
+        own.set_defaults(command=name)
+        for flag, keywords in command.arguments.items():
+            own.add_argument(flag, **keywords)
+    if argv and argv[0] in COMMANDS:
+        # Only a parser without subcommands lets options stand between paths.
+        return choices.choices[argv[0]].parse_intermixed_args(argv[1:])
+    if argv and not argv[0].startswith("-"):
+        parser.error(f"unknown command {brief(argv[0])}. {did_you_mean(argv[0], COMMANDS)}")
+    return parser.parse_args(argv)

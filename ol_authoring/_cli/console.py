@@ -1,0 +1,112 @@
+"""Standard output for results, standard error for remarks, and neither for anything else."""
+
+from __future__ import annotations
+
+import os
+import sys
+import textwrap
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import NamedTuple, TextIO
+
+WIDTH = 80
+BOLD, DIM, RED, GREEN, YELLOW = "1", "2", "31", "32", "33"
+
+_MANY_FILES = 50
+
+
+def printable(text: str) -> str:
+    """The text with each character that could steer a terminal spelt as an escape."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+class Stream:
+    """Writes lines. Ids, paths and messages come from others, so every line is made printable."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
+        self.is_terminal = file.isatty() and os.environ.get("TERM") != "dumb"
+        self._coloured = self.is_terminal and not os.environ.get("NO_COLOR")
+
+    def line(self, text: str = "", style: str = "") -> None:
+        text = printable(text)
+        self.raw(f"\x1b[{style}m{text}\x1b[0m\n" if style and self._coloured else f"{text}\n")
+
+    def paragraph(self, text: str, style: str = "", *, indent: int = 0, hang: int = 0) -> None:
+        text, first, rest = printable(text), " " * indent, " " * (indent + hang)
+        if indent + len(text) <= WIDTH:
+            self.line(first + text, style)
+            return
+        for line in textwrap.wrap(
+            text, WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
+        ):
+            self.line(line, style)
+
+    def raw(self, text: str) -> None:
+        """For text that is escaped already, such as JSON."""
+        with suppress(BrokenPipeError):  # as after `| head`; the exit status still counts
+            self._file.write(text)
+            self._file.flush()
+
+
+class Console(NamedTuple):
+    out: Stream
+    err: Stream
+
+    def progress(self, files: Sequence[str]) -> Iterator[str]:
+        """The files, counted on standard error if they are many."""
+        total = len(files)
+        if total < _MANY_FILES:
+            yield from files
+            return
+        for done, file in enumerate(files):
+            text = f"Loading DAG files: {done} of {total}"
+            if self.err.is_terminal:
+                self.err.raw(f"\r{text}")
+            elif done % (total // 5) == 0:
+                self.err.line(text)
+            yield file
+        if self.err.is_terminal:
+            self.err.raw("\r\x1b[K")
+
+
+@contextmanager
+def opened(*, verbose: bool) -> Iterator[Console]:
+    """Takes over the descriptors themselves, which log handlers and child processes write to as well."""
+    with _taken(1, keep=verbose) as out, _taken(2, keep=verbose) as err:
+        yield Console(Stream(out), Stream(err))
+
+
+def end_results() -> None:
+    """Keep out of standard output what DAG files and Airflow print as the process exits."""
+    _divert(1, keep=False)
+
+
+@contextmanager
+def _taken(descriptor: int, *, keep: bool) -> Iterator[TextIO]:
+    file = os.fdopen(os.dup(descriptor), "w", errors="backslashreplace")
+    _divert(descriptor, keep=keep)
+    try:
+        yield file
+    finally:
+        _flush()
+        os.dup2(file.fileno(), descriptor)
+        with suppress(BrokenPipeError):
+            file.close()
+
+
+def _divert(descriptor: int, *, keep: bool) -> None:
+    _flush()
+    target = os.dup(2) if keep else os.open(os.devnull, os.O_WRONLY)
+    os.dup2(target, descriptor)
+    os.close(target)
+
+
+def _flush() -> None:
+    for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
+        with suppress(AttributeError, OSError, ValueError):  # a DAG file may have closed or replaced it
+            stream.flush()  # type: ignore[union-attr]

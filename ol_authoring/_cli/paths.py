@@ -1,0 +1,76 @@
+"""The paths that a user gives, and how paths are shown."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from ol_authoring._core.errors import PolicyError, closest
+
+
+def existing(given: str | Path) -> Path:
+    """The absolute path, or PolicyError with the nearest one that exists."""
+    path = Path(os.path.expanduser(given))  # noqa: PTH111  (Path.expanduser raises for an unknown user)
+    try:
+        if given and path.exists():
+            return absolute(path)
+        near = _nearest(path) if given else None
+    except OSError as error:
+        raise PolicyError(f"{given}: this cannot be read ({error.strerror}). Check the path.") from None
+    hint = f"Did you mean {str(near)!r}?" if near else "Check the path."
+    raise PolicyError(f"{given or repr(given)}: there is no such file or folder. {hint}")
+
+
+def absolute(path: str | Path) -> Path:
+    """Links are kept, as Airflow keeps them."""
+    return Path(os.path.normpath(Path(path).absolute()))
+
+
+def _nearest(path: Path) -> Path | None:
+    found = Path()
+    for part in path.parts:
+        if (found / part).exists():
+            found /= part
+        elif found.is_dir() and (name := closest(part, sorted(entry.name for entry in found.iterdir()))):
+            found /= name
+        else:
+            return None
+    return found
+
+
+class Shortener:
+    """Rewrites the absolute paths in a text. A rule's own text, which is in double quotes, stays."""
+
+    def __init__(self, replacements: Iterable[tuple[str, str]]) -> None:
+        """Each start of a path with what replaces it. The first that fits is used."""
+        self._replacements: dict[str, str] = {}
+        for start, replacement in replacements:
+            self._replacements.setdefault(start, replacement)
+        self._starts = re.compile(rf"(?<![^\s('])(?:{'|'.join(map(re.escape, self._replacements))})")
+
+    def __call__(self, text: str) -> str:
+        return self._starts.sub(lambda found: self._replacements[found[0]], text)
+
+
+def from_here() -> Shortener:
+    """For people and for GitHub, who look for a file from the current folder."""
+    return Shortener(_inside(Path.cwd()))
+
+
+def portable(root: Path, rules_file: str, import_from: Iterable[str | Path]) -> Shortener:
+    """For JSON, which must not depend on the current folder or on where the checkout lies."""
+    replacements = _inside(root)
+    if rules_file:
+        rules = absolute(rules_file)
+        name = str(rules.relative_to(root)) if rules.is_relative_to(root) else rules.name
+        replacements.insert(0, (rules_file, name))
+    # Other code is named from the nearest folder: one that it is imported from, or one above the DAGs.
+    others = [pair for up, folder in enumerate(root.parents, 1) for pair in _inside(folder, "../" * up)]
+    others += [pair for folder in import_from for pair in _inside(absolute(folder))]
+    return Shortener(replacements + sorted(others, key=lambda pair: -len(pair[0])))
+
+
+def _inside(folder: Path, shown: str = "") -> list[tuple[str, str]]:
+    return [(f"{folder}{os.sep}", shown), (f"{folder.resolve()}{os.sep}", shown)]

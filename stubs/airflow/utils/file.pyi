@@ -1,0 +1,3 @@
+from collections.abc import Callable
+
+list_py_file_paths: Callable[..., list[str]]
