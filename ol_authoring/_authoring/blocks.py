@@ -15,7 +15,7 @@ from ol_authoring._authoring import marks
 from ol_authoring._authoring.marks import Entered, Opening, Stack
 from ol_authoring._core.errors import PolicyError
 from ol_authoring._core.places import caller, place_of, warn_at
-from ol_authoring._core.policy import Controls, Layer, Policy
+from ol_authoring._core.policy import Controls, Layer, PolicyLike
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -59,7 +59,7 @@ class Block:
             )
 
 
-def emission_policy(policy: Policy | Controls | None = None, /, **controls: Unpack[Controls]) -> Block:
+def emission_policy(policy: PolicyLike = None, /, **controls: Unpack[Controls]) -> Block:
     """A block that covers every DAG, task group and task created inside it."""
     return Block(marks.new_layer(policy, controls, "block", caller(sys._getframe(1))))
 

@@ -14,7 +14,7 @@ from ol_authoring._authoring import marks
 from ol_authoring._authoring.functions import PolicyFunction
 from ol_authoring._core.errors import PolicyError, brief
 from ol_authoring._core.places import caller, place_of
-from ol_authoring._core.policy import Controls, Layer, Policy
+from ol_authoring._core.policy import Controls, Layer, PolicyLike
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -54,7 +54,7 @@ class Decorator:
         __exit__ = __enter__
 
 
-def lineage_policy(policy: Policy | Controls | None = None, /, **controls: Unpack[Controls]) -> Decorator:
+def lineage_policy(policy: PolicyLike = None, /, **controls: Unpack[Controls]) -> Decorator:
     """A decorator for a `@dag`, a `@task`, a `@task_group`, an operator class or a plain function."""
     frame = caller(sys._getframe(1))
     if callable(policy):

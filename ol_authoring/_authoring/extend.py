@@ -11,7 +11,7 @@ from ol_authoring._airflow import objects
 from ol_authoring._authoring import marks
 from ol_authoring._core.errors import PolicyError, brief
 from ol_authoring._core.places import caller, warn_at
-from ol_authoring._core.policy import Controls, Layer, Policy
+from ol_authoring._core.policy import Controls, Layer, PolicyLike
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 def extend_global_openlineage_emission_policy(
-    obj: T, policy: Policy | Controls | None = None, /, **controls: Unpack[Controls]
+    obj: T, policy: PolicyLike = None, /, **controls: Unpack[Controls]
 ) -> T:
     """Layer a policy over a DAG, task group, task or XComArg, or over a list of them. Returns `obj`."""
     layer = marks.new_layer(policy, controls, "task", caller(sys._getframe(1)))

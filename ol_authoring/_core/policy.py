@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Mapping, Sequence
-from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
 from types import FrameType, MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypedDict
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 # `Sequence[str]` would let a bare string through.
-Names = list[str] | tuple[str, ...] | AbstractSet[str]
+Names = list[str] | tuple[str, ...] | set[str] | frozenset[str]
 
 
 class Controls(TypedDict, total=False):
@@ -86,6 +85,11 @@ class Policy:
             raise AttributeError("a Policy is immutable. Make a new one: policy | Policy(...)")
 
         __delattr__ = __setattr__
+
+
+#: What the authoring forms take. Checkers infer a dict in a variable as `dict[str, ...]`, which no
+#: TypedDict accepts, hence the Mapping. `Controls` stays so that editors complete a literal's keys.
+PolicyLike = Policy | Controls | Mapping[str, object] | None
 
 
 def _fill(policy: Policy, controls: dict[str, Value]) -> Policy:
