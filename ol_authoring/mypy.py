@@ -1,0 +1,297 @@
+"""The mypy plugin: `plugins = ol_authoring.mypy`.
+
+`lineage_policy=` reaches Airflow through `**kwargs`, where no annotation can describe it. The hooks here
+only add errors. They change no type, and need no module that the checked code does not import itself.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import mypy.types  # noqa: F401  # outside a mypy run, its modules import one another only in this order
+
+# isort: split
+from mypy.errorcodes import ErrorCode
+from mypy.maptype import map_instance_to_supertype
+from mypy.meet import is_overlapping_types
+from mypy.messages import format_type
+from mypy.nodes import (
+    CallExpr,
+    ConditionalExpr,
+    Context,
+    DictExpr,
+    Expression,
+    IntExpr,
+    RefExpr,
+    StrExpr,
+    SuperExpr,
+    TypeInfo,
+)
+from mypy.plugin import CheckerPluginInterface, FunctionContext, MethodContext, Plugin, ReportConfigContext
+from mypy.subtypes import is_subtype
+from mypy.typeops import try_getting_str_literals_from_type
+from mypy.types import (
+    AnyType,
+    CallableType,
+    FunctionLike,
+    Instance,
+    NoneType,
+    ProperType,
+    Type,
+    TypedDictType,
+    TypeVarType,
+    UninhabitedType,
+    UnionType,
+    get_proper_type,
+)
+
+from ol_authoring import Policy, emission_policy, extend_global_openlineage_emission_policy, lineage_policy
+from ol_authoring._authoring.marks import KEYWORD
+from ol_authoring._core import controls as table
+from ol_authoring._core.errors import did_you_mean
+
+Call = FunctionContext | MethodContext
+Hook = Callable[[Call], Type]
+
+CODE = ErrorCode("lineage-policy", "Check OpenLineage emission policies", "ol-authoring")
+
+# Each class as Airflow 3 and as Airflow 2 name it.
+_OPERATOR = ("airflow.sdk.bases.operator.BaseOperator", "airflow.models.baseoperator.BaseOperator")
+_PARTIAL = (
+    "airflow.sdk.definitions.mappedoperator.OperatorPartial",
+    "airflow.models.mappedoperator.OperatorPartial",
+)
+_FLAVOURS = (
+    "airflow.sdk.definitions.decorators.TaskDecoratorCollection",
+    "airflow.decorators.TaskDecoratorCollection",
+)
+# What a flavour that Airflow's stub does not list is typed as.
+_OTHER_FLAVOUR = ("airflow.sdk.bases.decorator.TaskDecorator", "airflow.decorators.base.TaskDecorator")
+_TASK = (
+    "airflow.sdk.bases.decorator.Task",
+    "airflow.decorators.base.Task",
+    "airflow.sdk.bases.decorator._TaskDecorator",
+    "airflow.decorators.base._TaskDecorator",
+)
+
+_POLICY = f"{Policy.__module__}.{Policy.__name__}"
+#: Our own forms, each with the position of its policy.
+_FORMS = {
+    f"{form.__module__}.{form.__name__}": position
+    for form, position in (
+        (lineage_policy, 0),
+        (emission_policy, 0),
+        (extend_global_openlineage_emission_policy, 1),
+    )
+}
+
+
+class PolicyPlugin(Plugin):
+    """Claims only the calls that can take a policy, as mypy gives each call to one plugin."""
+
+    def get_function_hook(self, fullname: str) -> Hook | None:
+        if fullname in _FORMS:
+            return partial(_check_positional, _FORMS[fullname])
+        if fullname.startswith("__init__ of "):  # all that mypy tells of a `super().__init__(...)`
+            return _check_super
+        return self._constructor_hook(fullname)
+
+    def get_method_hook(self, fullname: str) -> Hook | None:
+        owner, _, method = fullname.rpartition(".")
+        if method == "__init__":
+            return self._constructor_hook(owner)
+        if method == "expand" and owner in _TASK + _PARTIAL:
+            return _refuse_keyword
+        if (
+            owner in _FLAVOURS
+            or (owner in _OTHER_FLAVOUR and method == "__call__")
+            or (owner in _TASK and method in ("override", "partial"))
+            or (method == "partial" and self._operator(owner))
+        ):
+            return _check_keyword
+        # A class that is kept in an attribute is called as a method, but under the class's name.
+        return self._constructor_hook(fullname)
+
+    def report_config_data(self, ctx: ReportConfigContext) -> object:
+        # Cached results must not outlive an upgrade that changes the controls.
+        return {name: name in table.LISTS for name in table.NAMES}
+
+    def _constructor_hook(self, fullname: str) -> Hook | None:
+        operator = self._operator(fullname)
+        return partial(_check_constructor, operator.mro) if operator else None
+
+    def _operator(self, fullname: str) -> TypeInfo | None:
+        symbol = self.lookup_fully_qualified(fullname)
+        node = symbol.node if symbol else None
+        return node if isinstance(node, TypeInfo) and any(map(node.has_base, _OPERATOR)) else None
+
+
+def plugin(version: str) -> type[Plugin]:
+    return PolicyPlugin
+
+
+def _check_super(call: Call) -> Type:
+    callee = call.context.callee if isinstance(call.context, CallExpr) else None
+    if isinstance(callee, SuperExpr) and callee.info and any(map(callee.info.has_base, _OPERATOR)):
+        return _check_constructor(callee.info.mro[1:], call)
+    return call.default_return_type
+
+
+def _check_constructor(classes: Sequence[TypeInfo], call: Call) -> Type:
+    # A constructor on the way that names the keyword gets the value first, and has its own type for it.
+    if any(_keyword(call)) and not any(KEYWORD in init.arg_names for init in _constructors(classes)):
+        return _check_keyword(call)
+    return call.default_return_type
+
+
+def _constructors(classes: Sequence[TypeInfo]) -> Iterator[CallableType]:
+    for cls in classes:
+        symbol = cls.names.get("__init__")
+        signature = get_proper_type(symbol.type if symbol else None)
+        if isinstance(signature, FunctionLike):
+            yield from signature.items
+
+
+def _check_keyword(call: Call) -> Type:
+    for value, found in _keyword(call):
+        if not all(map(_can_be_policy, _alternatives(found))):
+            shown = format_type(found, call.api.options)
+            _fail(call.api, value, f"A policy is a Policy or a dict of controls, not {shown}")
+        else:
+            _check_dict(call.api, value, found)
+    return call.default_return_type
+
+
+def _check_positional(position: int, call: Call) -> Type:
+    """Our own forms take any mapping, for the sake of dicts in variables, so mypy looks no closer."""
+    for value, found in zip(call.args[position], call.arg_types[position], strict=True):
+        _check_dict(call.api, value, found)
+    return call.default_return_type
+
+
+def _refuse_keyword(call: Call) -> Type:
+    for value, _ in _keyword(call):
+        _fail(call.api, value, f"A policy cannot be mapped. Give it to .partial({KEYWORD}=...)")
+    return call.default_return_type
+
+
+def _keyword(call: Call) -> Iterator[tuple[Expression, Type]]:
+    """The value of `lineage_policy=` and its type, unless the callee declares a parameter for it."""
+    if KEYWORD in call.callee_arg_names:
+        return
+    for names, values, types in zip(call.arg_names, call.args, call.arg_types, strict=True):
+        if KEYWORD in names:
+            yield values[names.index(KEYWORD)], types[names.index(KEYWORD)]
+            return
+
+
+def _alternatives(found: Type) -> Iterator[ProperType]:
+    found = get_proper_type(found)
+    if isinstance(found, UnionType):
+        for item in found.items:
+            yield from _alternatives(item)
+    elif isinstance(found, TypeVarType):
+        yield from _alternatives(found.upper_bound)
+    else:
+        yield found
+
+
+def _can_be_policy(found: ProperType) -> bool:
+    if isinstance(found, Instance):
+        return found.type.fallback_to_any or any(map(found.type.has_base, (_POLICY, "typing.Mapping")))
+    return isinstance(found, (AnyType, NoneType, TypedDictType, UninhabitedType))
+
+
+def _check_dict(api: CheckerPluginInterface, value: Expression, found: Type) -> None:
+    """Check the entries where they are written out, and otherwise what the type tells of them."""
+    if _is_written_out(value):
+        _check_entries(api, value, in_branch=False)
+        return
+    for item in _alternatives(found):
+        if isinstance(item, TypedDictType):
+            for name, held in item.items.items():
+                if _check_name(api, value, name):
+                    _check_value(api, value, name, held)
+        elif isinstance(item, Instance) and not _can_hold_controls(api, item):
+            _fail(api, value, f"{format_type(item, api.options)} cannot hold controls")
+
+
+def _is_written_out(value: Expression) -> bool:
+    if isinstance(value, ConditionalExpr):
+        return _is_written_out(value.if_expr) or _is_written_out(value.else_expr)
+    if isinstance(value, CallExpr):
+        return isinstance(value.callee, RefExpr) and value.callee.fullname == "builtins.dict"
+    return isinstance(value, DictExpr)
+
+
+def _check_entries(api: CheckerPluginInterface, written: Expression, *, in_branch: bool) -> None:
+    for name, value in _entries(api, written):
+        if name is None:
+            if _is_written_out(value):
+                _check_entries(api, value, in_branch=in_branch or isinstance(written, ConditionalExpr))
+        # A condition narrows the variables in its branches, which is not visible from here.
+        elif _check_name(api, value, name) and (not in_branch or isinstance(value, (StrExpr, IntExpr))):
+            _check_value(api, value, name, api.get_expression_type(value, _type_of(api, name)))
+
+
+def _entries(api: CheckerPluginInterface, written: Expression) -> Iterator[tuple[str | None, Expression]]:
+    """Each value under its name. What has none is a further dict: a branch, or one that is merged in."""
+    if isinstance(written, ConditionalExpr):
+        yield from ((None, written.if_expr), (None, written.else_expr))
+    elif isinstance(written, CallExpr):
+        yield from zip(written.arg_names, written.args, strict=True)
+    elif isinstance(written, DictExpr):
+        for key, value in written.items:
+            if key is None:
+                yield None, value
+            elif (name := _name_in(api, key)) is not None:
+                yield name, value
+
+
+def _name_in(api: CheckerPluginInterface, key: Expression) -> str | None:
+    """The text of a key, if it is known before the code runs."""
+    found = api.get_expression_type(key)
+    if not _may_be(found, _text(api)):
+        _fail(api, key, f"A control's name is a string, not {format_type(found, api.options)}")
+    names = try_getting_str_literals_from_type(found) or []
+    return names[0] if len(names) == 1 else None
+
+
+def _can_hold_controls(api: CheckerPluginInterface, found: Instance) -> bool:
+    mapping = next((cls for cls in found.type.mro if cls.fullname == "typing.Mapping"), None)
+    if mapping is None:
+        return True
+    keys, values = map_instance_to_supertype(found, mapping).args
+    return _may_be(keys, _text(api)) and any(_may_be(values, _type_of(api, name)) for name in table.NAMES)
+
+
+def _may_be(found: Type, wanted: Type) -> bool:
+    return is_subtype(found, wanted) or is_overlapping_types(found, wanted)
+
+
+def _check_name(api: CheckerPluginInterface, place: Context, name: str) -> bool:
+    if name not in table.NAMES:
+        _fail(api, place, f"Unknown control {name!r}. {did_you_mean(name, table.NAMES)}")
+    return name in table.NAMES
+
+
+def _check_value(api: CheckerPluginInterface, place: Context, name: str, found: Type) -> None:
+    if not is_subtype(found, _type_of(api, name)):
+        wanted = "a list, tuple or set of strings" if name in table.LISTS else "True or False"
+        _fail(api, place, f"{name!r} must be {wanted}, not {format_type(found, api.options)}")
+
+
+def _type_of(api: CheckerPluginInterface, name: str) -> Type:
+    if name not in table.LISTS:
+        return UnionType([api.named_generic_type("builtins.bool", []), NoneType()])
+    kinds = ("builtins.list", "builtins.tuple", "builtins.set", "builtins.frozenset")
+    return UnionType([*(api.named_generic_type(kind, [_text(api)]) for kind in kinds), NoneType()])
+
+
+def _text(api: CheckerPluginInterface) -> Type:
+    return api.named_generic_type("builtins.str", [])
+
+
+def _fail(api: CheckerPluginInterface, place: Context, message: str) -> None:
+    api.fail(message, place, code=CODE)
