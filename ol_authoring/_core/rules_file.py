@@ -87,5 +87,6 @@ def _cut_short(last: object, text: str) -> bool:
     except InvalidRuleError:
         if not isinstance(last, dict) or not text.endswith("\n"):
             return True
-        return len(last) < 2 or None in last.values()
+        inner = [value for part in last.values() if isinstance(part, dict) for value in part.values()]
+        return len(last) < 2 or None in [*last.values(), *inner]
     return False

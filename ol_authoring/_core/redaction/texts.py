@@ -51,9 +51,14 @@ def holds_sql(text: str) -> bool:
 
 def source_without_sql(source: str) -> str:
     """Replace the string literals that hold SQL, and keep the rest of the code."""
-    if not holds_sql(source):
+    if not _SQL_WORDS.search(source.lower()):
         return source
-    return cut_at_sql(_LITERALS.sub(lambda m: f'"{REDACTED}"' if holds_sql(m[0]) else m[0], source))
+    return cut_at_sql(_LITERALS.sub(_literals_without_sql, source))
+
+
+def _literals_without_sql(found: re.Match[str]) -> str:
+    joined = "".join(literal.strip(literal[0]) for literal in re.findall(_LITERAL, found[0]))
+    return f'"{REDACTED}"' if holds_sql(found[0]) or holds_sql(joined) else found[0]
 
 
 def cut_at_sql(text: str) -> str:

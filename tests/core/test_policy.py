@@ -1,0 +1,69 @@
+import copy
+import pickle
+from typing import get_type_hints
+
+import pytest
+
+from ol_authoring import Controls, Policy, PolicyError, PolicyWarning
+from ol_authoring._core.controls import NAMES
+
+pytestmark = pytest.mark.once
+
+
+def test_the_typed_keywords_are_the_controls_of_the_table():
+    assert tuple(get_type_hints(Controls)) == NAMES
+
+
+def test_a_policy_is_an_immutable_hashable_value():
+    policy = Policy(emit=False, exclude_facets=["sql", "schema"])
+    same = Policy(emit_task_events=False, emit_dag_events=False, exclude_facets=("schema", "sql", "sql"))
+    assert {policy, same, pickle.loads(pickle.dumps(policy)), copy.deepcopy(policy)} == {policy}
+    assert policy != Policy(emit=False)
+    with pytest.raises(AttributeError, match="immutable"):
+        policy.emit = True
+    with pytest.raises(TypeError):
+        policy.controls["emit"] = True
+
+
+def test_none_leaves_a_control_unset():
+    assert Policy(emit=False) | Policy(emit=None, exclude_facets=None) == Policy(emit=False)
+
+
+@pytest.mark.parametrize(
+    ("below", "above", "layered"),
+    [
+        ({"emit": False, "hook_lineage": False}, {"emit": True}, {"emit": True, "hook_lineage": False}),
+        ({"emit_task_events": True}, {"emit": False}, {"emit": False}),
+        ({"emit": False}, {"emit_dag_events": True}, {"emit_task_events": False, "emit_dag_events": True}),
+        ({"exclude_datasets": ["a"]}, {"exclude_datasets": ["b"]}, {"exclude_datasets": ["a", "b"]}),
+        ({"exclude_datasets": ["a"]}, {"exclude_datasets": []}, {"exclude_datasets": ["a"]}),
+    ],
+)
+def test_the_right_side_is_layered_over_the_left(below, above, layered):
+    assert Policy(**below) | Policy(**above) == Policy(**layered)
+
+
+@pytest.mark.parametrize(
+    ("controls", "message"),
+    [
+        ({"include_source": False}, "unknown control 'include_source'. Did you mean 'include_source_code'?"),
+        ({"emmit": None}, "Did you mean 'emit'?"),
+        ({"emit": "false"}, "Drop the quotes"),
+        ({"emit": 0}, "must be true or false, not 0"),
+        ({"exclude_datasets": "tmp.*"}, "Write ['tmp.*']"),
+        ({"exclude_datasets": ["*_tmp"]}, "write '.*' for '*'"),
+        ({"exclude_datasets": ["tmp("]}, "bad regex"),
+        ({"exclude_datasets": ["tmp\b"]}, "double it"),
+        ({"exclude_facets": [1]}, "must be a string"),
+    ],
+)
+def test_a_wrong_control_is_refused_with_place_cause_and_fix(controls, message):
+    with pytest.raises(PolicyError, match=r"test_policy\.py:\d+: ") as error:
+        Policy(**controls)
+    assert message in str(error.value)
+
+
+def test_only_a_near_miss_of_a_known_facet_warns():
+    with pytest.warns(PolicyWarning, match="'sourcecode'.*Did you mean 'sourceCode'") as caught:
+        Policy(exclude_facets=["sourcecode", "sql", "acme_billing"])
+    assert len(caught) == 1

@@ -1,0 +1,53 @@
+import pytest
+
+from ol_authoring import Policy
+from ol_authoring._core.policy import Layer
+from ol_authoring._core.record import Record, RecordError, decode, encode
+
+pytestmark = pytest.mark.once
+
+#: As the first release stores it. It must open, whole, in every later one.
+FORMAT_1 = (
+    '{"dag":[["DAG",{"emit":false,"exclude_facets":["sql"]}]],'
+    '"tasks":[[[["task",{"emit":true}],["DAG",{"emit":false,"exclude_facets":["sql"]}]],["a","b"]]],"v":1}'
+)
+ON_DAG = Layer(Policy(emit=False, exclude_facets=["sql"]), "DAG", "DAG")
+ON_TASK = Layer(Policy(emit=True), "task", "task")
+
+
+def test_format_1_opens_whole():
+    record = decode(FORMAT_1)
+    assert (record.dag, record.tasks) == ((ON_DAG,), {"a": (ON_TASK, ON_DAG), "b": (ON_TASK, ON_DAG)})
+
+
+def test_a_record_holds_no_place_no_order_and_no_task_that_only_inherits():
+    moved = Layer(ON_TASK.policy, "task", "dag.py:9")
+    assert (
+        encode(Record((ON_DAG,), {"c": (ON_DAG,), "b": (moved, ON_DAG), "a": (ON_TASK, ON_DAG)})) == FORMAT_1
+    )
+    assert encode(Record((), {"a": (Layer(Policy(), "task", "dag.py:1"),)})) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        None,
+        "",
+        "[]",
+        FORMAT_1[:-9],
+        FORMAT_1.replace("false", '"no"'),
+        FORMAT_1.replace("emit", "omit"),
+        FORMAT_1.replace('"task"', '"job"'),
+        FORMAT_1.replace('["a","b"]', '"ab"'),
+        FORMAT_1.replace('"v":1', '"v":true'),
+        FORMAT_1.replace('"tasks"', '"task_list"'),
+    ],
+)
+def test_a_damaged_record_is_refused(text):
+    with pytest.raises(RecordError, match="damaged"):
+        decode(text)
+
+
+def test_a_record_of_a_later_release_is_refused():
+    with pytest.raises(RecordError, match=r"format 2.*Install the same"):
+        decode(FORMAT_1.replace('"v":1', '"v":2'))

@@ -1,0 +1,113 @@
+"""CeleryExecutor with PostgreSQL, Redis and a separate worker."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from ol_authoring import explain
+from tests.dags import markers
+from tests.support import markers as checks
+from tests.support.cluster import Cluster, free_port, stop_tree, wait_for
+from tests.support.home import ROOT
+
+pytestmark = pytest.mark.services
+
+SQL_RUNS = """
+from tests.dags import markers  # airflow DAGs
+
+with_sql = markers.build("with_sql", full=True)
+without_sql = markers.build("without_sql", {markers.SQL}, full=True)
+"""
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    """The URL of a new server's only database."""
+    found = [shutil.which("initdb"), *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))]
+    assert any(found), "install PostgreSQL, or run `make test`, which does not need it"
+    programs, port = Path(next(filter(None, found))).parent, str(free_port())
+    user = {"user": "nobody"} if os.geteuid() == 0 else {}  # PostgreSQL refuses to run as root
+    with tempfile.TemporaryDirectory() as data:
+        if user:
+            shutil.chown(data, "nobody")
+        run = {"cwd": data, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, **user}
+        subprocess.run(
+            [programs / "initdb", "-A", "trust", "-U", "airflow", "-E", "UTF8", "-N", data], check=True, **run
+        )
+        address = ["-h", "127.0.0.1", "-p", port]
+        server = subprocess.Popen([programs / "postgres", "-D", data, "-F", "-k", "", *address], **run)
+        try:
+            wait_for(lambda: not subprocess.call([programs / "pg_isready", *address], **run), "PostgreSQL")
+            yield f"airflow@127.0.0.1:{port}/postgres"
+        finally:
+            server.send_signal(3)  # its immediate shutdown, which also frees its shared memory
+            server.wait()
+
+
+@pytest.fixture(scope="module")
+def redis(tmp_path_factory):
+    assert shutil.which("redis-server"), "install Redis, or run `make test`, which does not need it"
+    port = str(free_port())
+    command = ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""]
+    server = subprocess.Popen(command, cwd=tmp_path_factory.mktemp("redis"), stdout=subprocess.DEVNULL)
+    yield f"redis://127.0.0.1:{port}/0"
+    stop_tree(server)
+
+
+@pytest.fixture(scope="module")
+def cluster(new_home, postgres, redis):
+    home = new_home(
+        core__executor="CeleryExecutor",
+        database__sql_alchemy_conn=f"postgresql+psycopg2://{postgres}",
+        celery__broker_url=redis,
+        celery__result_backend=redis,
+        celery__sync_parallelism=1,
+        ol_authoring__rules_file=ROOT / "demo/rules.yaml",
+    )
+    home.env["AIRFLOW_CONN_WAREHOUSE"] = f"postgres://{postgres}"
+    home.add_dags(ROOT / "demo/dags/payroll.py")
+    (home.dags / "sql_runs.py").write_text(SQL_RUNS)
+    home.airflow("db", "migrate")
+    with Cluster(home) as running:
+        running.start("dag-processor", "worker", "api-server", "scheduler")
+        running.wait_for_dags("payroll", "with_sql", "without_sql")
+        for dag_id in ("payroll", "with_sql", "without_sql"):
+            running.trigger(dag_id, conf=markers.RUN_CONF)
+        yield running
+
+
+def test_the_demo_dag_gets_the_same_decisions_as_anywhere_else(cluster, configure):
+    from demo.dags.payroll import payroll_dag
+
+    configure(ol_authoring__rules_file=ROOT / "demo/rules.yaml")
+    cluster.wait_for_event("payroll", "COMPLETE")
+    with_source = set()
+    for task in payroll_dag.tasks:
+        events, decisions = cluster.events(f"payroll.{task.task_id}"), explain(task)
+        assert len(events) == (2 if decisions["emit"].value else 0)
+        assert all(
+            ("sourceCode" in e["job"]["facets"]) == decisions["include_source_code"].value for e in events
+        )
+        assert markers.CONF not in json.dumps(events)
+        with_source |= {task.task_id for event in events if "sourceCode" in event["job"]["facets"]}
+    assert with_source == {"publish"}
+    assert cluster.types("payroll.decrypt") == []
+    assert cluster.types("payroll") == ["START", "COMPLETE"]
+    assert "execute_workload" in cluster.log("worker")
+
+
+@pytest.mark.parametrize(("dag_id", "gone"), [("with_sql", ()), ("without_sql", [markers.SQL])])
+def test_sql_on_postgresql_is_kept_in_and_its_lineage_is_not(cluster, dag_id, gone):
+    cluster.wait_for_event(dag_id, "FAIL")
+    events = checks.as_events(cluster.events(), dag_id)
+    checks.assert_only_these_are_gone(events, gone)
+    checks.assert_valid_and_paired(events)
+    checks.assert_sql_lineage_survives(events, dag_id)
+    error = events.for_task("bad_sql")[-1]["run"]["facets"]["errorMessage"]["message"]
+    assert error.startswith("syntax error")
+    assert (markers.SQL in error) == (not gone)

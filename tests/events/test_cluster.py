@@ -1,0 +1,178 @@
+"""A real scheduler (on Airflow 3 with DAG processor and API server) that sends by HTTP."""
+
+import json
+import time
+
+import pytest
+
+from tests.dags import markers
+from tests.dags.marker_runs import RUNS
+from tests.support import markers as checks
+from tests.support.cluster import Cluster
+from tests.support.compat import AIRFLOW
+from tests.support.home import ROOT
+
+airflow_3 = pytest.mark.skipif(AIRFLOW < (3, 0), reason="needs the API server of Airflow 3")
+
+LOCK = {"scope": {"dag_id": "endings", "task_id": "on_skip"}, "controls": {"emit": False}, "locked": True}
+CLUSTER_POLICY = """
+from ol_authoring import extend_global_openlineage_emission_policy
+
+def task_policy(task):
+    if task.dag_id == "by_cluster_policy":
+        extend_global_openlineage_emission_policy(task, emit=task.task_id.startswith("on_"))
+"""
+FIRST_RUNS = ("endings", "producer", "off_dag", "by_cluster_policy")
+
+
+@pytest.fixture(scope="module")
+def cluster(new_home):
+    home = new_home(core__executor="LocalExecutor")
+    home.env["_AIRFLOW__SKIP_DATABASE_EXECUTOR_COMPATIBILITY_CHECK"] = "1"  # Airflow 2 on SQLite
+    home.env["AIRFLOW_CONN_WAREHOUSE"] = json.dumps(
+        {"conn_type": "sqlite", "host": f"{home.path}/warehouse.db"}
+    )
+    home.configure(ol_authoring__rules_file=home.path / "rules.json")
+    (home.path / "rules.json").write_text("[]")
+    (home.path / "config").mkdir()
+    (home.path / "config/airflow_local_settings.py").write_text(CLUSTER_POLICY)
+    home.add_dags(ROOT / "tests/dags/run_time.py")
+    with Cluster(home) as running:
+        if AIRFLOW >= (3, 0):
+            home.add_dags(ROOT / "tests/dags/marker_runs.py")
+            running.start("dag-processor", "api-server")
+        running.start("scheduler", "triggerer")
+        running.wait_for_dags(*FIRST_RUNS)
+        for dag_id in FIRST_RUNS:
+            running.trigger(dag_id)
+        running.wait_for_runs("off_dag")
+        running.wait_for_event("by_cluster_policy", "COMPLETE")
+        running.wait_for_event("endings", "FAIL")
+        yield running
+
+
+def emitting(cluster, dag_id):
+    (start, *_) = cluster.events(dag_id)
+    return {
+        name for name, task in start["job"]["facets"]["airflow"]["tasks"].items() if task["emits_ol_events"]
+    }
+
+
+def run_once(cluster, dag_id, run_id, **kwargs):
+    ended = len(cluster.wait_for_runs(dag_id, 0))
+    cluster.trigger(dag_id, run_id, **kwargs)
+    cluster.wait_for_runs(dag_id, ended + 1)
+
+
+@pytest.mark.parametrize(
+    ("ending", "state"),
+    [
+        ("succeed", "success"),
+        ("fail", "failed"),
+        ("retry", "success"),
+        ("skip", "skipped"),
+        ("defer", "success"),
+        ("die", "failed"),
+    ],
+)
+def test_a_silenced_task_sends_nothing_however_it_ends(cluster, ending, state):
+    states = dict(cluster.query("SELECT task_id, state FROM task_instance WHERE dag_id = 'endings'"))
+    assert states[f"off_{ending}"] == states[f"on_{ending}"] == state
+    assert cluster.types(f"endings.on_{ending}")[0] == "START"
+    assert cluster.types(f"endings.off_{ending}") == []
+
+
+def test_a_hanging_extractor_is_never_called_when_extraction_is_off(cluster):
+    assert cluster.types("endings.extraction_off") == ["START", "COMPLETE"]
+    assert [file.name for file in cluster.home.path.glob("extracted-*")] == ["extracted-extraction_on"]
+
+
+def test_the_scheduler_sends_dag_events_only_where_the_record_allows(cluster):
+    assert cluster.types("by_cluster_policy") == ["START", "COMPLETE"]
+    assert cluster.types("off_dag") == []
+    assert cluster.types("off_dag.on_task") == ["START", "COMPLETE"]
+
+
+def test_a_cluster_policy_takes_effect_in_the_worker_and_the_scheduler(cluster):
+    assert cluster.types("by_cluster_policy.on_task") == ["START", "COMPLETE"]
+    assert cluster.types("by_cluster_policy.off_mapped") == []
+    assert emitting(cluster, "by_cluster_policy") == {"on_task"}
+
+
+def test_a_hidden_task_still_starts_other_dags_and_is_not_named_in_them(cluster):
+    for count, producer in enumerate(("producer", "open_producer"), 1):
+        if producer == "open_producer":
+            cluster.trigger(producer)
+        for dag_id in ("consumer", "triggered"):
+            cluster.wait_for_event(dag_id, "COMPLETE", count)
+        cluster.wait_for_event(producer, "COMPLETE")
+    assert "open_producer.open_writer" in json.dumps(cluster.events("consumer"))
+    assert "open_producer.open_trigger" in json.dumps(cluster.events("triggered"))
+    assert "secret_" not in json.dumps(cluster.events())
+
+
+def test_the_trigger_forms_defaults_posted_back_change_no_policy(cluster):
+    from tests.dags.run_time import form
+
+    defaults = form.params.dump()
+    assert defaults == {"_openlineage_emission_policy": {"emit": True}}
+    run_once(cluster, "form", "run", conf=defaults)
+    cluster.wait_for_event("form", "COMPLETE")
+    assert cluster.types("form.on_task") == ["START", "COMPLETE"]
+    assert cluster.types("form.off_flag") == []
+
+
+@airflow_3
+def test_states_set_through_the_api_obey_the_record_and_locks(cluster):
+    def mark(task_id, state):
+        cluster.api("PATCH", f"/dags/endings/dagRuns/run/taskInstances/{task_id}", new_state=state)
+
+    skip_events = cluster.types("endings.on_skip")
+    (cluster.home.path / "rules.json").write_text(json.dumps([LOCK]))
+    for task_id, state in [("off_succeed", "failed"), ("off_fail", "success"), ("on_skip", "failed")]:
+        mark(task_id, state)
+    cluster.api("PATCH", "/dags/off_dag/dagRuns/run", state="failed")
+    # The twins go last through the same pool, so once they have arrived nothing earlier is on its way.
+    mark("on_succeed", "failed")
+    mark("on_fail", "success")
+    cluster.api("PATCH", "/dags/by_cluster_policy/dagRuns/run", state="failed")
+    cluster.wait_for_event("endings.on_succeed", "FAIL")
+    cluster.wait_for_event("endings.on_fail", "COMPLETE")
+    cluster.wait_for_event("by_cluster_policy", "FAIL")
+    assert cluster.types("endings.off_succeed") == cluster.types("endings.off_fail") == []
+    assert cluster.types("endings.on_skip") == skip_events
+    assert cluster.types("off_dag") == []
+
+
+def test_an_edit_of_the_rules_file_takes_effect_without_a_restart(cluster):
+    silence = json.dumps([{"scope": {"dag_id": "hot"}, "controls": {"emit": False}}])
+    for run_id, text in [("silenced", silence), ("half_written", "[{"), ("whole", "[]")]:
+        (cluster.home.path / "rules.json").write_text(text)
+        run_once(cluster, "hot", run_id)
+        time.sleep(1)
+    cluster.wait_for_event("hot", "COMPLETE")
+    assert [e["run"]["facets"]["airflowDagRun"]["dagRun"]["run_id"] for e in cluster.events("hot")] == [
+        "whole"
+    ] * 2
+    assert "hot: no event is sent, as the policy is unreadable" in cluster.log("scheduler")
+
+
+@pytest.fixture(scope="module")
+def marker_events(cluster):
+    cluster.wait_for_dags(*RUNS)
+    for dag_id in RUNS:
+        cluster.trigger(dag_id, conf=markers.RUN_CONF)
+    for dag_id in RUNS:
+        cluster.wait_for_event(dag_id, "FAIL")
+    return cluster.events()
+
+
+@airflow_3
+@pytest.mark.parametrize("dag_id", RUNS)
+def test_each_control_keeps_its_marker_in_and_lets_the_others_out(marker_events, dag_id):
+    events = checks.as_events(marker_events, dag_id)
+    checks.assert_only_these_are_gone(events, gone=RUNS[dag_id][0])
+    checks.assert_valid_and_paired(events)
+    checks.assert_sql_lineage_survives(events, dag_id)
+    assert events.for_dag().types == ["START", "FAIL"]
+    assert events.for_task("fail").types == ["START", "START", "FAIL", "FAIL"]  # with its query's

@@ -1,0 +1,65 @@
+"""Every form, run by `airflow dags test` with nothing set up but the installed package."""
+
+import json
+from collections import Counter
+
+import pytest
+
+from ol_authoring import explain
+from tests.support.home import ROOT
+
+RULES = [
+    {"scope": {"dag_id": "forms", "task_id": "o.*_rule"}, "match_mode": "regex", "controls": {"emit": False}},
+    {"scope": {"dag_id": "forms", "task_id": "off_locked"}, "controls": {"emit": False}, "locked": True},
+]
+# What the provider alone would obey.
+CONF = {"_openlineage_emission_policy": {"emit": True, "include_source_code": True}}
+
+
+@pytest.fixture(scope="module")
+def run(new_home):
+    home = new_home(openlineage__emission_policy=RULES)
+    home.add_dags(ROOT / "tests/dags/forms.py")
+    log = home.airflow("dags", "test", "forms", "--conf", json.dumps(CONF)).stdout
+    return home.events(), log
+
+
+@pytest.fixture(scope="module")
+def tasks():
+    from tests.dags.forms import forms_dag
+
+    return forms_dag.task_dict
+
+
+def test_exactly_the_allowed_tasks_emit_whatever_the_conf_says(run, tasks):
+    expected = {f"forms.{task_id}": 2 for task_id in tasks if task_id.rpartition(".")[2].startswith("on_")}
+    expected |= {"forms.on_mapped": 4, "forms": 1}
+    assert Counter(event["job"]["name"] for event in run[0]) == expected
+
+
+def test_every_task_ran_to_success(run, tasks):
+    (last,) = (event for event in run[0] if event["job"]["name"] == "forms")
+    assert last["run"]["facets"]["airflowState"]["tasksState"] == dict.fromkeys(tasks, "success")
+
+
+def test_only_the_task_that_overrides_its_dag_sends_source(run):
+    assert {e["job"]["name"] for e in run[0] if "sourceCode" in e["job"]["facets"]} == {
+        "forms.on_with_source"
+    }
+
+
+def test_a_mapped_task_with_a_policy_keeps_its_other_defaults(run):
+    mapped = [event for event in run[0] if event["job"]["name"] == "forms.on_mapped"]
+    assert {event["run"]["facets"]["airflow"]["task"]["retries"] for event in mapped} == {3}
+
+
+def test_explain_agrees_with_the_events(run, tasks):
+    explained = {f"forms.{name}" for name, task in tasks.items() if explain(task, rules=RULES)["emit"].value}
+    assert explained == {event["job"]["name"] for event in run[0]} - {"forms"}
+
+
+def test_the_log_says_why(run):
+    log = run[1]
+    assert "forms.off_rule: emit=false (rule 1: " in log
+    assert "forms.py:" in next(line for line in log.splitlines() if "forms.off_block: emit=false" in line)
+    assert "has no effect: rule 2 locks it to false" in log

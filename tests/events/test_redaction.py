@@ -1,0 +1,71 @@
+"""The markers again, in a run that is quick enough for every supported version."""
+
+import json
+
+import pytest
+from airflow.providers.common.compat.lineage.hook import get_hook_lineage_collector
+
+from tests.dags import markers
+from tests.support import markers as checks
+from tests.support.compat import DAG, Asset, PythonOperator, bash
+
+
+@pytest.mark.every_version
+@pytest.mark.parametrize("gone", [(), tuple(markers.CONTROLS)], ids=["no control", "every control"])
+def test_markers_leave_only_without_their_controls(lineage_events, monkeypatch, tmp_path, gone):
+    connection = {"conn_type": "sqlite", "host": str(tmp_path / "warehouse.db")}
+    monkeypatch.setenv("AIRFLOW_CONN_WAREHOUSE", json.dumps(connection))
+    events = lineage_events(markers.build("d", gone, full=True), conf=markers.RUN_CONF, expect_failure=True)
+
+    checks.assert_only_these_are_gone(events, gone)
+    checks.assert_valid_and_paired(events)
+    checks.assert_sql_lineage_survives(events, "d")
+    assert events.for_task("fail")[-1]["eventType"] == "FAIL"
+    assert events.for_dag().types == ["FAIL"]
+    events.assert_absent("_lineage_marks")
+    events.assert_absent("_ol_authoring")
+
+
+def touch_many(report_output):
+    for number in range(150):
+        get_hook_lineage_collector().add_output_asset(None, uri=f"file:///tmp/part-{number}")
+    if report_output:
+        get_hook_lineage_collector().add_output_asset(None, uri="file:///data/real")
+
+
+@pytest.fixture(scope="module")
+def events(lineage_events):
+    with DAG("lists", schedule=None, tags=["finance"]) as dag:
+        temporary = {"exclude_datasets": ["file//tmp/.*"]}
+        PythonOperator(task_id="noisy", python_callable=touch_many, op_args=[True])
+        PythonOperator(
+            task_id="by_hook", python_callable=touch_many, op_args=[True], lineage_policy=temporary
+        )
+        PythonOperator(
+            task_id="by_outlet",
+            python_callable=touch_many,
+            op_args=[False],
+            outlets=[Asset("file:///data/real")],
+            lineage_policy=temporary,
+        )
+        bash("all_facets", outlets=[Asset("file:///data/other")])
+        bash("few_facets", lineage_policy={"exclude_facets": ["tags", "airflow"]})
+    rule = {
+        "scope": {"dag_id": "lists", "task_id": "few_facets"},
+        "controls": {"exclude_facets": ["sourceCode"]},
+    }
+    return lineage_events(dag, rules=[rule])
+
+
+@pytest.mark.parametrize("task_id", ["by_hook", "by_outlet"])
+def test_excluded_temporary_objects_do_not_crowd_out_the_real_output(events, task_id):
+    assert len(events.for_task("noisy")[-1]["outputs"]) >= 100
+    assert [dataset["name"] for dataset in events.for_task(task_id)[-1]["outputs"]] == ["/data/real"]
+
+
+def test_excluded_facets_add_up_and_cover_those_that_the_client_adds(events):
+    def facets(task_id):
+        return [{*event["run"]["facets"], *event["job"]["facets"]} for event in events.for_task(task_id)]
+
+    for every, few in zip(facets("all_facets"), facets("few_facets"), strict=True):
+        assert every - few == {"tags", "airflow", "sourceCode"}
