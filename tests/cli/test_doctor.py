@@ -1,0 +1,46 @@
+import json
+
+import airflow
+
+from ol_authoring._airflow import seam_table, seams
+from tests.cli.project import rule
+
+
+def test_it_shows_versions_each_seam_and_where_the_rules_come_from(project, configure):
+    project.rules(rule(emit=False), rule(include_sql=False))
+    configure(
+        openlineage__emission_policy=json.dumps([rule(hook_lineage=False)]),
+        openlineage__disable_source_code=True,
+        ol_authoring__rules_file=project.path / "rules.json",
+    )
+    done = project.run("doctor")
+    assert done.status == 0
+    assert f"apache-airflow {airflow.__version__}" in done.out
+    assert all(f"ok {seam.attribute}" in done.words for seam in seam_table.table() if not seam.optional)
+    assert "emission_policy: 1 rule, from AIRFLOW__OPENLINEAGE__EMISSION_POLICY" in done.words
+    assert "rules_file: 2 rules, from rules.json" in done.words
+    assert "disable_source_code (legacy): 1 rule" in done.words
+    assert max(map(len, done.out.splitlines())) <= 80
+
+
+def test_it_never_prints_transport_settings(project, configure):
+    transport = json.dumps({"type": "file", "log_file_path": "/secret-path"})
+    for text in (transport, transport[:-1]):
+        configure(openlineage__transport=text)
+        assert "secret-path" not in project.run("doctor", "--verbose").words
+
+
+def test_unreadable_rules_are_a_fault(project, configure):
+    configure(ol_authoring__rules_file="missing.yaml")
+    done = project.run("doctor")
+    assert done.status == 1
+    assert "missing.yaml: error: unreadable-policy" in done.out
+
+
+def test_a_missing_seam_is_a_fault_and_keeps_other_commands_from_answering(project, monkeypatch):
+    seam = seam_table.table()[0]
+    monkeypatch.setitem(seams._faults, seam, "the seam has moved.")
+    done = project.run("doctor")
+    assert done.status == 1
+    assert f"MISSING {seam.attribute}" in done.words
+    assert project.on_dags("check")[:2] == (2, "")

@@ -1,0 +1,153 @@
+import sys
+
+import pytest
+
+from ol_authoring._core.controls import CONTROLS
+from tests.cli.project import BASH, rule
+
+PAYROLL = """
+    with DAG("payroll", schedule=None):
+        Bash(task_id="publish", lineage_policy={"include_sql": True})
+        bash("archive")
+        with emission_policy(emit=False, exclude_datasets=["s3://tmp/.*"]):
+            bash("decrypt")
+    with DAG("audit", schedule=None), TaskGroup("nightly"):
+        bash("count")
+"""
+LOCK = rule({"dag_id": "payroll", "task_id": "publish"}, include_sql=False, locked=True)
+
+
+@pytest.fixture
+def payroll(project):
+    project.dag("payroll", PAYROLL)
+    project.rules(LOCK)
+    return project
+
+
+def test_json_is_sorted_and_has_every_decision_with_its_origin(payroll):
+    done = payroll.on_dags("explain", "--format", "json")
+    assert (done.status, done.json["version"]) == (0, 1)
+    audit, dag = done.json["dags"]
+    assert (audit["dag_id"], dag["dag_id"]) == ("audit", "payroll")
+    assert dag["controls"]["emit"] == {"value": True, "source": "default", "where": None, "locked": False}
+    assert [task["task_id"] for task in dag["tasks"]] == ["archive", "decrypt", "publish"]
+    _, decrypt, publish = dag["tasks"]
+    assert (decrypt["operator"], list(decrypt["controls"])) == (BASH, sorted(CONTROLS))
+    by_block = {"source": "author", "where": "payroll.py:5", "locked": False}
+    assert decrypt["controls"]["emit"] == {"value": False, **by_block}
+    assert decrypt["controls"]["exclude_datasets"] == {"value": ["s3://tmp/.*"], **by_block}
+    assert publish["controls"]["include_sql"]["locked"] is True
+    assert publish["controls"]["include_sql"]["where"].startswith('rule 1 (rules.json:2): {"scope"')
+
+
+def test_json_is_the_same_from_any_checkout_and_any_folder(new_project, monkeypatch):
+    saved = []
+    for name in ("one", "deeper/two (copy)"):
+        project = new_project(name)
+        (project.path / "lib").mkdir()
+        (project.path / "lib" / "cli_shared.py").write_text(
+            "from ol_authoring import emission_policy\n"
+            "def quiet(make):\n    with emission_policy(exclude_facets=['sql']): make()"
+        )
+        project.dag(
+            "team/sales",
+            """
+            import pathlib, sys; sys.path.append(str(pathlib.Path(__file__).parents[2] / "lib"))
+            from cli_shared import quiet
+            class Local(BashOperator): ...
+            with DAG("sales", schedule=None), emission_policy(exclude_facets=["schema"]):
+                quiet(lambda: Local(task_id="load", bash_command="true"))
+            """,
+        )
+        project.rules(rule(exclude_facets=["tags"]))
+        saved.append(project.on_dags("explain", "--format=json").out)
+        monkeypatch.chdir(project.path / "dags" / "team")
+        saved.append(project.run("explain", "..", "--rules", "../../rules.json", "--format=json").out)
+        del sys.modules["cli_shared"]
+    assert len(set(saved)) == 1
+    assert "../lib/cli_shared.py:3; team/sales.py:5; rule 1 (rules.json:2)" in saved[0]
+
+
+def test_a_path_in_a_rules_own_text_is_left_alone(project):
+    project.dag("d", "d = DAG('d', schedule=None)")
+    project.rules(rule(exclude_datasets=[f"{project.path}/dags/.*"]))
+    (dag,) = project.on_dags("explain", "--format=json").json["dags"]
+    assert f'["{project.path}/dags/.*"]' in dag["controls"]["exclude_datasets"]["where"]
+
+
+def test_the_table_leads_with_what_differs_and_shows_what_a_lock_blocked(payroll):
+    assert payroll.on_dags("explain").out.splitlines()[:13] == [
+        "payroll (dags/payroll.py)",
+        "  DAG events: all defaults",
+        "  task decrypt",
+        "    emit                      false author        dags/payroll.py:5",
+        "    exclude_datasets          list  author        dags/payroll.py:5",
+        "        - s3://tmp/.*",
+        "  task publish",
+        "    include_sql               false admin, locked rules.json:2",
+        "      blocked by the lock     true  author        dags/payroll.py:3",
+        "  task archive: all defaults",
+        "",
+        "DAGs with every control at its default: audit",
+        'rule 1 (rules.json:2): {"scope": {"dag_id": "payroll", "task_id": "publish"},',
+    ]
+
+
+def test_the_table_keeps_to_80_columns_whatever_the_names(project):
+    project.dag(
+        "long" * 20,
+        "with DAG('d' * 200, schedule=None): Bash(task_id='t' * 200, lineage_policy={'emit': False})",
+    )
+    project.rules(rule(exclude_datasets=["x" * 200], locked=True))
+    assert max(map(len, project.on_dags("explain").out.splitlines())) == 80
+
+
+def test_one_task_is_shown_with_every_control(payroll):
+    shown = payroll.on_dags("explain", "--task", "archive").out
+    assert all(control in shown for control in CONTROLS)
+    assert "decrypt" not in shown
+    assert "audit" not in shown
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--dag", "payrol"], "there is no DAG 'payrol'. Did you mean 'payroll'?"),
+        (["--dag", "zzz"], "there is no DAG 'zzz'. Use one of: audit, payroll."),
+        (["--task", "count"], "there is no task 'count'. Did you mean 'nightly.count'?"),
+        (
+            ["--dag", "payroll", "--task", "decript"],
+            "the DAG 'payroll' has no task 'decript'. Did you mean 'decrypt'?",
+        ),
+    ],
+)
+def test_a_wrong_id_gets_one_line(payroll, flags, message):
+    assert payroll.on_dags("explain", *flags) == (2, "", f"ol-authoring: {message}\n")
+
+
+def test_an_import_error_fails_it_and_the_rest_are_explained(payroll):
+    payroll.dag("broken", "raise ValueError('no')")
+    done = payroll.on_dags("explain", "--format=json")
+    assert (done.status, len(done.json["dags"])) == (1, 2)
+    assert "dags/broken.py:2: error: import-error" in done.err
+
+
+def test_unreadable_rules_fail_it_and_show_that_nothing_is_sent(payroll):
+    (payroll.path / "rules.json").write_text("[{")
+    done = payroll.on_dags("explain", "--format=json")
+    assert done.status == 1
+    assert {task["controls"]["emit"]["value"] for dag in done.json["dags"] for task in dag["tasks"]} == {
+        False
+    }
+    assert str(payroll.path) not in done.out
+    assert "unreadable-policy" in done.err
+
+
+def test_the_kill_switch_is_named(payroll, configure):
+    configure(openlineage__disabled=True)
+    assert "note: OpenLineage is switched off by [openlineage] disabled" in payroll.on_dags("explain").out
+
+
+def test_the_dags_folder_is_the_default_path(payroll, configure):
+    configure(core__dags_folder=payroll.path / "dags")
+    assert payroll.run("explain", "--rules", "rules.json") == payroll.on_dags("explain")

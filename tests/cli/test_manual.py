@@ -1,0 +1,101 @@
+"""Runs every code block of docs/cli.md against a copy of the examples."""
+
+import json
+import re
+import shlex
+import shutil
+
+import pytest
+import yaml
+
+from ol_authoring._cli.arguments import COMMANDS
+from ol_authoring._core.findings import ERRORS
+from tests.support.compat import AIRFLOW
+from tests.support.home import ROOT
+
+pytestmark = [pytest.mark.once, pytest.mark.skipif(AIRFLOW < (3, 0), reason="the examples are for Airflow 3")]
+
+PAGE = (ROOT / "docs" / "cli.md").read_text(encoding="utf-8")
+BLOCKS = re.findall(r"^<!-- test: cli -->\n```(\w+)\n(.*?)^```$", PAGE, re.MULTILINE | re.DOTALL)
+#: Each YAML block names its file in its first line.
+FILES = {text.splitlines()[0].removeprefix("# "): text for language, text in BLOCKS if language == "yaml"}
+
+
+def blocks(wanted):
+    return [pytest.param(text, id=text[:30]) for language, text in BLOCKS if language == wanted]
+
+
+def is_part_of(part, whole):
+    if isinstance(part, dict):
+        return all(key in whole and is_part_of(value, whole[key]) for key, value in part.items())
+    if isinstance(part, list):
+        return all(any(is_part_of(item, other) for other in whole) for item in part)
+    return part == whole
+
+
+@pytest.fixture
+def shell(project, monkeypatch):
+    """Runs a line with leading variables and `> file`, and gives what a terminal would show."""
+    shutil.copytree(ROOT / "examples", project.path / "examples")
+    (project.path / "proposed.yaml").write_text(FILES["proposed.yaml"])
+
+    def run(line):
+        command, _, target = line.partition(" > ")
+        variables, _, argv = command.partition("ol-authoring ")
+        with monkeypatch.context() as patch:
+            for variable in variables.split():
+                patch.setenv(*variable.split("="))
+            done = project.run(*shlex.split(argv))
+        if target:
+            (project.path / target).write_text(done.out)
+        return done._replace(out="") if target else done
+
+    return run
+
+
+def test_every_block_is_of_a_kind_that_is_tested():
+    assert PAGE.count("```") == 2 * len(BLOCKS)
+    assert {language for language, _ in BLOCKS} == {"console", "json", "yaml"}
+    assert list(FILES) == ["proposed.yaml", ".pre-commit-config.yaml", ".github/workflows/lineage.yml"]
+
+
+def test_every_command_flag_and_error_is_described():
+    flags = {flag for command in COMMANDS.values() for flag in command.arguments if flag.startswith("-")}
+    assert [name for name in (*COMMANDS, *flags) if not re.search(rf"[`\[]{name}\b", PAGE)] == []
+    assert set(re.findall(r"^\| `([\w-]+)` \| error", PAGE, re.MULTILINE)) == ERRORS
+
+
+@pytest.mark.parametrize("session", blocks("console"))
+@pytest.mark.usefixtures("configure")  # which forgets the options that a session sets
+def test_commands_print_what_is_shown(shell, session):
+    for step in re.split(r"^\$ ", session, flags=re.MULTILINE)[1:]:
+        line, _, shown = step.partition("\n")
+        done = shell(line)
+        assert done.out + done.err == shown
+
+
+@pytest.mark.parametrize("text", blocks("json"))
+def test_json_samples_are_part_of_real_output(shell, text):
+    sample = json.loads(text)
+    command = "explain" if "dags" in sample else "check"
+    assert is_part_of(
+        sample, shell(f"ol-authoring {command} examples --rules proposed.yaml --format json").json
+    )
+
+
+def test_the_pre_commit_hook_passes_the_examples_and_fails_a_broken_dag(shell, project):
+    (defined,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    (used,) = yaml.safe_load(FILES[".pre-commit-config.yaml"])["repos"][0]["hooks"]
+    assert (used["id"], defined["pass_filenames"]) == (defined["id"], False)
+    assert all(re.search(defined["files"], file) for file in ("examples/payroll.py", "examples/rules.yaml"))
+    line = f"{defined['entry']} {shlex.join(used['args'])}"
+    assert shell(line).status == 0
+    (project.path / "examples" / "broken.py").write_text("raise ValueError  # airflow dag")
+    assert shell(line).status == 1
+
+
+def test_the_github_workflow_annotates_a_line(shell, project):
+    line = yaml.safe_load(FILES[".github/workflows/lineage.yml"])["jobs"]["lineage"]["steps"][-1]["run"]
+    assert shell(line).status == 0
+    (project.path / "examples" / "broken.py").write_text("raise ValueError  # airflow dag")
+    assert shell(line).out.startswith("::error file=examples/broken.py,line=1,title=import-error::")
