@@ -14,8 +14,8 @@ import json, sys
 from importlib.metadata import entry_points
 import airflow.plugins_manager
 
-before = set(sys.modules)
 (entry,) = entry_points(group="airflow.plugins", name="ol_authoring")
+before = set(sys.modules)
 plugin = entry.load()()
 print(json.dumps([sorted(set(sys.modules) - before), sorted(vars(plugin))]))
 """
