@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 import zipfile
@@ -48,6 +49,7 @@ class Survey:
         self.portable = paths.portable(root, book.sources.path, [*sys.path, startup.dags_folder()])
         files = sorted({file for target in targets for file in loading.dag_files(target)})
         loaded = loading.load(console.progress(files), import_from)
+        gc.freeze()  # the DAGs stay to the end, and scanning them again took a third of a check's own time
         self.findings = book.findings + loaded.findings
         #: The first fault at each place that kept a decision from being made.
         self.undecided: dict[str, Finding] = {}
