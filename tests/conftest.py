@@ -3,6 +3,8 @@ import pytest
 from ol_authoring._airflow import sandbox
 from tests.support.home import Home
 
+pytest.register_assert_rewrite("tests.support.markers")
+
 
 @pytest.fixture(scope="session")
 def new_home(tmp_path_factory, pytestconfig):

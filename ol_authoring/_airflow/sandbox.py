@@ -17,7 +17,7 @@ import sys
 import time
 import traceback
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
@@ -72,6 +72,7 @@ def run(dag: DAG, home: Path, databases: Path, rules: Any, conf: Mapping[str, An
         rules_path.write_text(json.dumps([] if rules is None else rules), encoding="utf-8")
     shutil.copy(empty_database(databases), home / "airflow.db")
     environment = _environment(home, rules_path)
+    _import_once()
     status = _in_fork(lambda: _run_here(dag, home, environment, conf))
     errors = _lines(home / "errors.log")
     if not (home / "result.json").exists():
@@ -141,7 +142,18 @@ def _environment(home: Path, rules: Path) -> dict[str, str]:
     }
 
 
-def _in_fork(function: Any) -> int:
+def _import_once() -> None:
+    """Each fork would otherwise spend most of its time importing these again."""
+    heavy = ["airflow.serialization.serialized_objects", f"{PROVIDER}.plugins.listener"]
+    if versions.airflow() >= (3, 0):
+        heavy += ["airflow.api_fastapi.execution_api.routes", "airflow.sdk.execution_time.supervisor"]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for module in heavy:
+            importlib.import_module(module)
+
+
+def _in_fork(function: Callable[[], NoReturn]) -> int:
     sys.stdout.flush()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)  # about threads, which the child does not use

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from ol_authoring._airflow import audit, decide, objects, recording, settings
 from ol_authoring._core.merge import Outcome
-from ol_authoring._core.patterns import SlowPatternError
 from ol_authoring._core.redaction.plan import Plan, plan_for
 from ol_authoring._core.rulebook import Rulebook
 
@@ -132,7 +131,5 @@ def hidden_in(book: Rulebook, dag: DAG) -> frozenset[str]:
 def _is_hidden(book: Rulebook, task: Task, dag_id: str) -> bool:
     try:
         return decide.task(book, task, dag_id, task.task_id).hidden
-    except SlowPatternError:  # undecided, so silent; its own events report the fault
-        return book.may_hide or any(
-            layer.get("hide_silenced_tasks") for layer in decide.task_layers(task, objects.dag_of(task))
-        )
+    except Exception:  # it is silent then, and may be meant to be hidden; its own events report the fault
+        return True

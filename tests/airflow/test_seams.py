@@ -78,7 +78,7 @@ def test_the_stubs_describe_what_is_installed(tmp_path):
     assert done.returncode in (0, 1) and "Traceback" not in done.stderr, done.stderr
     ignored = UNDECLARED + (ONLY_ON_AIRFLOW_3 if AIRFLOW < (3, 0) else "")
     faults = [line for line in done.stdout.splitlines() if not re.search(ignored, line)]
-    assert [line for line in faults if line.startswith(("airflow.", "error"))] == []
+    assert "\n".join(line for line in faults if line.startswith(("airflow.", "error"))) == ""
     assert len(modules) > 20
 
 

@@ -149,6 +149,21 @@ def test_conf_values_are_masked_where_templates_put_them_but_not_in_identifiers(
     }
 
 
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        r"Zo\u00eb O\u0027Brien",
+        "Zo%C3%AB%20O%27Brien",
+        "Zoë O&#39;Brien",
+        "ZOË O''BRIEN",
+        "Zoë O'\"'\"'Brien",
+    ],
+)
+def test_a_conf_value_is_masked_however_a_template_escaped_it(spelling):
+    masked = source(plan(conf={"name": "Zoë O'Brien"}, include_run_conf=False), f"greet {spelling} today")
+    assert masked == "greet [redacted] today"
+
+
 def test_a_hidden_id_leaves_lists_and_text_and_similar_ids_stay():
     task = {"upstream_task_ids": "['load', 'g.load', 'load_2']", "text": "pull('load') d.load e.load reload"}
     assert task_info(Plan(dag_id="d", hidden=frozenset({"load"})), **task) == {

@@ -4,6 +4,8 @@ from airflow.providers.common.compat.lineage.hook import get_hook_lineage_collec
 from airflow.providers.common.compat.sdk import BaseHook
 from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator
 from airflow.providers.openlineage.extractors import OperatorLineage
+from airflow.providers.openlineage.sqlparser import DatabaseInfo
+from airflow.providers.sqlite.hooks.sqlite import SqliteHook
 from openlineage.client.event_v2 import Dataset
 from openlineage.client.facet_v2 import column_lineage_dataset as columns
 from openlineage.client.facet_v2 import symlinks_dataset as symlinks
@@ -43,6 +45,19 @@ class Copy(BaseOperator):
         return OperatorLineage(inputs=inputs, outputs=[Dataset("db", "public_output", facets=facets)])
 
 
+class DescribedSqliteHook(SqliteHook):
+    """Airflow's SQLite hook does not describe its database, so the provider would parse no SQL."""
+
+    def get_openlineage_database_info(self, connection):
+        return DatabaseInfo(scheme="sqlite", authority="warehouse")
+
+
+class Query(SQLExecuteQueryOperator):
+    def get_db_hook(self):
+        hook = super().get_db_hook()
+        return DescribedSqliteHook(self.conn_id) if isinstance(hook, SqliteHook) else hook
+
+
 def fail(upstream, text, params=None):
     BaseHook.get_hook("warehouse").run("SELECT 'sql_m4rker' AS password")
     get_hook_lineage_collector().add_input_asset(None, uri=f"file:///in/{DATASET}")
@@ -67,7 +82,7 @@ def build(dag_id, gone=(), full=False):
             op_kwargs={"text": f"SELECT 1 WHERE password = '{SQL}'"},
             outlets=[Asset(f"file:///data/{DATASET}"), Asset("file:///data/public")],
         )
-        sql = SQLExecuteQueryOperator(
+        sql = Query(
             task_id="sql",
             conn_id="warehouse",
             sql=[
@@ -77,7 +92,7 @@ def build(dag_id, gone=(), full=False):
                 f"INSERT INTO {dag_id}_b (id) SELECT id FROM {dag_id}_a WHERE secret = '{SQL}'",
             ],
         )
-        bad_sql = SQLExecuteQueryOperator(task_id="bad_sql", conn_id="warehouse", sql=f"SELEKT '{SQL}' oops")
+        bad_sql = Query(task_id="bad_sql", conn_id="warehouse", sql=f"SELEKT '{SQL}' oops")
         silenced >> [failing, sql, bad_sql, Copy(task_id="copy")]
         silenced >> mapped
     return dag

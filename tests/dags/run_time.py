@@ -12,7 +12,7 @@ from airflow.providers.openlineage.api.emission_policy import (
 )
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
-from airflow.providers.standard.triggers.temporal import TimeDeltaTrigger
+from airflow.providers.standard.triggers.file import FileTrigger
 from pendulum import datetime
 
 from ol_authoring import emission_policy
@@ -30,7 +30,10 @@ class Ends(BaseOperator):
         if ending == "skip":
             raise AirflowSkipException
         if ending == "defer":
-            self.defer(trigger=TimeDeltaTrigger(timedelta(0)), method_name="resume")
+            self.defer(
+                trigger=FileTrigger(f"{os.environ['AIRFLOW_HOME']}/resume", poke_interval=1),
+                method_name="resume",
+            )
         if ending == "die":
             os.kill(os.getpid(), signal.SIGKILL)
 

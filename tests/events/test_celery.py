@@ -28,9 +28,9 @@ without_sql = markers.build("without_sql", {markers.SQL}, full=True)
 @pytest.fixture(scope="module")
 def postgres():
     """The URL of a new server's only database."""
-    found = [shutil.which("initdb"), *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))]
+    found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
     assert any(found), "install PostgreSQL, or run `make test`, which does not need it"
-    programs, port = Path(next(filter(None, found))).parent, str(free_port())
+    programs, port = Path(next(filter(None, found))).resolve().parent, str(free_port())
     user = {"user": "nobody"} if os.geteuid() == 0 else {}  # PostgreSQL refuses to run as root
     with tempfile.TemporaryDirectory() as data:
         if user:

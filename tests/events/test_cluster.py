@@ -47,6 +47,14 @@ def cluster(new_home):
             running.trigger(dag_id)
         running.wait_for_runs("off_dag")
         running.wait_for_event("by_cluster_policy", "COMPLETE")
+        # Airflow fails a deferred task that resumes before the executor has reported its first half.
+        ended = "('success', 'failed', 'skipped')"
+        unfinished = f"SELECT state FROM task_instance WHERE state IS NULL OR state NOT IN {ended}"
+        running.wait_for(
+            lambda: running.query(unfinished) == [("deferred",)] * 2, "all but the deferred tasks"
+        )
+        time.sleep(2)
+        (home.path / "resume").touch()
         running.wait_for_event("endings", "FAIL")
         yield running
 

@@ -87,10 +87,9 @@ class Cluster:
             home.configure(core__simple_auth_manager_users="admin:admin,viewer:viewer")
         else:
             home.configure(scheduler__min_file_process_interval=3600, scheduler__parsing_processes=1)
-        database = home.env.get("AIRFLOW__DATABASE__SQL_ALCHEMY_CONN", f"sqlite:///{home.path}/airflow.db")
-        self._engine = create_engine(database)
-        if database.startswith("sqlite"):
-            self.query("PRAGMA journal_mode=WAL")
+        # Components wait for each other's writes to SQLite, where by default they would fail after 5 s.
+        sqlite = f"sqlite:///{home.path}/airflow.db?timeout=60"
+        self._engine = create_engine(home.env.setdefault("AIRFLOW__DATABASE__SQL_ALCHEMY_CONN", sqlite))
 
     def __enter__(self):
         return self

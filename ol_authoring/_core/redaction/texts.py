@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import re
 from collections.abc import Iterable
+from urllib.parse import quote
 
 REDACTED = "[redacted]"
 _MIN_LENGTH = 3
 #: A shorter value is masked only as a whole word, or "art" would be cut out of "start".
 _SUBSTRING_LENGTH = 8
+#: A longer value is masked only as it stands, and as Python, JSON and URLs escape it.
+_LOOSE_LENGTH = 200
+_ASCII_WORD = re.compile(r"[A-Za-z0-9]+")
+_BETWEEN_WORDS = r"(?:\\u[0-9a-f]{4}|\\[nrt]|%[0-9a-f]{2}|&#?\w{1,8};|[^A-Za-z0-9]){1,8}"
 
 _NAME = r"""[\w"`\[\].{}$%]{1,200}"""
 _SQL = re.compile(
@@ -79,29 +85,39 @@ def traceback_without_source(trace: str) -> str:
 
 
 class Masker:
-    """Masks known values, also as Python and JSON escape them."""
+    """Masks known values, also in another case and as JSON, URLs, HTML and shells escape them."""
 
     def __init__(self, values: Iterable[str]) -> None:
         self._whole = {stripped for value in values if (stripped := value.strip())}
-        forms = {
-            form
-            for value in self._whole
+        # Each value is searched for only in text that holds its longest word, which no escaping changes.
+        self._by_word = [
+            (max(_ASCII_WORD.findall(value), key=len, default="").lower(), value)
+            for value in sorted(self._whole, key=len, reverse=True)
             if len(value) >= _MIN_LENGTH
-            for form in (value, repr(value)[1:-1], json.dumps(value)[1:-1], value.replace("'", "''"))
-        }
-        self._forms = sorted(forms, key=len, reverse=True)
+        ]
 
     def __call__(self, text: str) -> str:
         if text in self._whole:
             return REDACTED
-        for form in self._forms:
-            if form not in text:
-                continue
-            if len(form) >= _SUBSTRING_LENGTH:
-                text = text.replace(form, REDACTED)
-            else:
-                text = re.sub(rf"(?<![^\W_]){re.escape(form)}(?![^\W_])", REDACTED, text)
+        lower = text.lower()
+        for word, value in self._by_word:
+            if word in lower:
+                text = _masked(text, value)
         return text
+
+
+def _masked(text: str, value: str) -> str:
+    forms = [value, repr(value)[1:-1], json.dumps(value)[1:-1], quote(value)]
+    if len(value) > _LOOSE_LENGTH:
+        return functools.reduce(lambda rest, form: rest.replace(form, REDACTED), forms, text)
+    patterns = [*map(re.escape, dict.fromkeys(forms))]
+    if len("".join(words := _ASCII_WORD.findall(value))) >= _MIN_LENGTH:
+        patterns.append(_BETWEEN_WORDS.join(words))
+    pattern = "|".join(patterns)
+    if len(value) < _SUBSTRING_LENGTH:
+        pattern = rf"(?<![^\W_])(?:{pattern})(?![^\W_])"
+    found = re.compile(pattern, re.IGNORECASE)
+    return REDACTED.join(found.sub(REDACTED, part) for part in text.split(REDACTED))
 
 
 def without_ids(text: str, hidden: frozenset[str], dag_id: str) -> str:

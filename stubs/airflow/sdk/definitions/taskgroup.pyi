@@ -3,7 +3,7 @@ from typing import Any
 from airflow.sdk.definitions.dag import DAG
 
 class TaskGroup:
-    dag: DAG
+    dag: DAG | None
     default_args: dict[str, Any]
     parent_group: TaskGroup | None
     @property

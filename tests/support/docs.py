@@ -1,0 +1,32 @@
+"""The code blocks of the README and the manual."""
+
+import re
+from typing import NamedTuple
+
+from tests.support.home import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+_BLOCK = re.compile(r"^(?:<!-- test: (\w+) -->\n)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+class Block(NamedTuple):
+    #: The test that checks this block, from a `<!-- test: name -->` above it. Empty for the general one.
+    owner: str
+    language: str
+    text: str
+    heading: str
+
+
+def blocks(page, owner=None):
+    text = (ROOT / page).read_text()
+    found = [
+        Block(
+            match[1] or "",
+            match[2],
+            match[3],
+            re.findall(r"^#+ (.*)", text[: match.start()], re.MULTILINE)[-1],
+        )
+        for match in _BLOCK.finditer(text)
+    ]
+    assert 2 * len(found) == text.count("```"), f"{page} has a block that is not recognised"
+    return [block for block in found if owner in (None, block.owner)]
