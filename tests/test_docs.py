@@ -1,0 +1,95 @@
+"""Every code block of the README and the manual is run or checked, here or by the test that it names."""
+
+import configparser
+import json
+import re
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+
+from ol_authoring import Policy
+from ol_authoring._airflow import seam_table
+from ol_authoring._core import record
+from ol_authoring._core.controls import NAMES
+from ol_authoring._core.policy import Layer
+from ol_authoring._core.redaction.event import redact
+from ol_authoring._core.redaction.plan import Plan, plan_for
+from ol_authoring._core.rulebook import Rulebook, Sources
+from tests.support.docs import PAGES, blocks
+from tests.support.home import ROOT
+
+
+def check_python(block, namespace):
+    exec(compile(block.text, block.heading, "exec"), namespace)
+
+
+def check_rules(block, _):
+    if block.language == "ini":
+        config = configparser.ConfigParser()
+        config.read_string(block.text)
+        book = Rulebook(Sources(text=config["openlineage"]["emission_policy"]))
+    else:
+        book = Rulebook(Sources(path=f"rules.{block.language}", content=block.text.encode()))
+    assert book.rules and not book.findings and not book.lenient
+
+
+def check_make(block, _):
+    for line in block.text.splitlines():
+        program, *arguments = line.partition("#")[0].split()
+        assert program == "make"
+        subprocess.run(["make", "--dry-run", *arguments], cwd=ROOT, check=True, capture_output=True)
+
+
+def check_before_and_after(block, _):
+    lines = block.text.splitlines()
+    before, after = (json.loads("".join(line[1:] for line in lines if line[0] != other)) for other in "+-")
+    policy = eval(f"Policy({block.heading.strip('`')})", {"Policy": Policy})
+    outcome = Rulebook(Sources()).for_task("d", "t", "op", (Layer(policy, "task", "task"),))
+    conf = before.get("run", {}).get("facets", {}).get("airflow", {}).get("dagRun", {}).get("conf")
+    plan = plan_for(outcome, conf=conf) or Plan(dag_id="d", hidden=frozenset({"decrypt"}))
+    event = SimpleNamespace(**{"run": {}, "job": {}, **before})
+    assert {
+        key: value for key, value in vars(redact(event, plan, lambda uri: [uri])).items() if value
+    } == after
+
+
+CHECKS = {
+    "python": check_python,
+    "sh": check_make,
+    "diff": check_before_and_after,
+    **dict.fromkeys(("ini", "json", "yaml"), check_rules),
+}
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_of_a_page_hold_and_its_links_lead_somewhere(page):
+    namespace = {"__name__": page.stem}
+    for block in blocks(page):
+        if block.owner:
+            assert block.owner in ("typing", "cli", "install", "record")
+        else:
+            CHECKS[block.language](block, namespace)
+    links = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.once
+def test_the_record_in_the_manual_opens():
+    (block,) = blocks("docs/architecture.md", "record")
+    assert json.loads(record.encode(record.decode(block.text))) == json.loads(block.text)
+
+
+@pytest.mark.once
+def test_the_manual_lists_every_control():
+    listed = re.findall(
+        r"^\| `(\w+)` \| (?:true|false|none) \|", (ROOT / "docs/authoring.md").read_text(), re.M
+    )
+    assert tuple(listed) == NAMES
+
+
+@pytest.mark.every_version
+def test_the_manual_lists_every_seam():
+    words = set(re.findall(r"\w+", (ROOT / "docs/architecture.md").read_text())) | {"class_method"}
+    assert [str(seam) for seam in seam_table.table() if not words >= set(seam.attribute.split("."))] == []

@@ -1,0 +1,83 @@
+"""The package as users get it: installed into a new environment, away from this checkout."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from importlib import metadata
+
+import pytest
+from uv import find_uv_bin
+
+from tests.support.compat import AIRFLOW
+from tests.support.docs import blocks
+from tests.support.home import ROOT
+
+# The very versions that the suite runs on, so that nothing needs to be downloaded again.
+PINS = "\n".join(f"{d.name}=={d.version}" for d in metadata.distributions() if d.name != "ol-authoring")
+
+
+def run(*command, cwd, **environment):
+    inherited = {
+        name: value for name, value in os.environ.items() if not name.startswith(("PYTEST", "AIRFLOW"))
+    }
+    done = subprocess.run(command, cwd=cwd, env=inherited | environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
+    return done.stdout
+
+
+@pytest.fixture
+def clone(tmp_path):
+    folder = tmp_path / "ol-authoring"
+    shutil.copytree(ROOT / "ol_authoring", folder / "ol_authoring")
+    for name in ("pyproject.toml", "README.md", ".gitignore"):
+        shutil.copy(ROOT / name, folder)
+    identity = ["-c", "user.name=tests", "-c", "user.email=tests@example.com", "-c", "commit.gpgsign=false"]
+    for command in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "copy"]):
+        run("git", *command, cwd=folder)
+    return folder
+
+
+def install(folder, *requirements):
+    (folder / "pins.txt").write_text(PINS)
+    run(find_uv_bin(), "venv", "-q", "-p", sys.executable, "env", cwd=folder)
+    run(find_uv_bin(), "pip", "install", "-q", "-p", "env", "-c", "pins.txt", *requirements, cwd=folder)
+    return folder / "env/bin"
+
+
+def test_with_the_wheel_the_fixture_works_in_another_project_and_leaves_its_airflow_alone(clone, tmp_path):
+    run(find_uv_bin(), "build", "-q", "--wheel", "-p", sys.executable, cwd=clone)
+    programs = install(tmp_path, *clone.glob("dist/*.whl"), "pytest")
+    (example,) = blocks("docs/testing.md", "install")
+    text = example.text
+    if AIRFLOW < (3, 0):
+        text = text.replace("airflow.sdk", "airflow").replace("providers.standard.", "")
+    project, home = tmp_path / "project", tmp_path / "users-home"
+    project.mkdir(), home.mkdir()
+    (project / "test_payroll.py").write_text(text)
+    backend = f'{{"type": "file", "log_file_path": "{home}/backend", "append": true}}'
+    (project / "openlineage.yml").write_text(f"transport: {backend}")
+    (home / "airflow.cfg").write_text(f"[openlineage]\ntransport = {backend}\nselective_enable = True\n")
+
+    assert "2 passed" in run(programs / "pytest", cwd=project, AIRFLOW_HOME=str(home))
+    assert [file.name for file in home.rglob("*") if file.is_file()] == ["airflow.cfg"]
+    assert list(tmp_path.glob("env/lib/*/site-packages/ol_authoring/py.typed"))
+
+
+@pytest.mark.once
+def test_from_a_git_url_the_demo_runs(clone, tmp_path):
+    programs = install(tmp_path, f"git+{clone.as_uri()}")
+    shutil.copytree(ROOT / "demo", tmp_path / "demo")
+    output = run(programs / "python", "demo/run.py", cwd=tmp_path)
+
+    sections = {text.split("\n")[0]: text for text in output.split("\n\n")[1:]}
+    assert "sent: nothing" in sections["payroll.decrypt"]
+    assert "sent: START, COMPLETE; source: 'echo done'; run conf: none" in sections["payroll.publish"]
+    assert "source: none" in sections["payroll.extract"]
+    assert "source: none" in sections["payroll.export"] and "BLOCKED" in sections["payroll.export"]
+    assert "sent: COMPLETE" in sections["payroll"]
+
+    pip, doctor = map(shlex.split, blocks("README.md", "install")[0].text.splitlines())
+    run(find_uv_bin(), *pip, "-p", "env", "-c", "pins.txt", cwd=tmp_path)
+    assert "seams" in run(programs / doctor[0], *doctor[1:], cwd=tmp_path, AIRFLOW_HOME=str(tmp_path)).lower()
