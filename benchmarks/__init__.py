@@ -1,0 +1,1 @@
+"""Measures ol-authoring beside the stock provider. Run it with `make bench`."""

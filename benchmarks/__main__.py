@@ -1,0 +1,207 @@
+"""Runs each case in both environments by turns, and prints the ratios against their targets."""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks import workloads
+
+Numbers = dict[str, float]
+TASKS = 1800
+
+
+class Row(NamedTuple):
+    work: str
+    stock: str
+    ours: str
+    result: str
+    target: str
+    met: bool
+
+
+class Bench:
+    def __init__(self, stock: str, home: Path, rounds: int) -> None:
+        self.pythons = {"stock": stock, "ours": sys.executable}
+        self.home, self.rounds = home, rounds
+        transport = {"type": "file", "log_file_path": str(home / "events"), "append": True}
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith("AIRFLOW")} | {
+            "AIRFLOW_HOME": str(home),
+            "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
+            "AIRFLOW__LOGGING__LOGGING_LEVEL": "INFO",
+            "AIRFLOW__OPENLINEAGE__TRANSPORT": json.dumps(transport),
+            "PYTHONHASHSEED": "0",
+        }
+
+    def once(self, side: str, case: str, *arguments: object, under: tuple[str, ...] = ()) -> Numbers:
+        result, log = self.home / "result.json", self.home / "log"
+        command = [
+            *under,
+            self.pythons[side],
+            "-m",
+            "benchmarks.cases",
+            str(result),
+            case,
+            json.dumps(arguments),
+        ]
+        with log.open("w") as output:
+            if subprocess.call(command, env=self.env, stdout=output, stderr=output):
+                sys.exit(f"{case} failed on the {side} side:\n{log.read_text()[-3000:]}")
+        numbers: Numbers = json.loads(result.read_text())
+        return numbers
+
+    def by_turns(self, *runs: tuple[object, ...], rounds: int = 0) -> list[Numbers]:
+        """The least of each number, for each `(side, case, *arguments)`."""
+        results = [[self.once(*run) for run in runs] for _ in range(rounds or self.rounds)]
+        return [{key: min(r[key] for r in each) for key in each[0]} for each in zip(*results, strict=True)]
+
+    def times(self, case: str, *arguments: object, rounds: int = 0) -> list[float]:
+        runs = [(side, case, *arguments) for side in self.pythons]
+        return [numbers["time"] for numbers in self.by_turns(*runs, rounds=rounds)]
+
+    def instructions(self, side: str, case: str, *arguments: object) -> float:
+        counts = self.home / "counts"
+        valgrind = ("valgrind", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={counts}")
+        self.once(side, case, *arguments, under=valgrind)
+        return float(re.findall(r"^summary: (\d+)", counts.read_text(), re.MULTILINE)[0])
+
+
+def duration(seconds: float) -> str:
+    unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
+    return f"{seconds * scale:.3g} {unit}"
+
+
+def faster(work: str, stock: float, ours: float, times: float) -> Row:
+    result = (
+        f"{stock / ours:.3g} times faster" if stock / ours < 1000 else f"{stock / ours:,.0f} times faster"
+    )
+    return Row(work, duration(stock), duration(ours), result, f"at least {times}", stock / ours >= times)
+
+
+def at_most(work: str, stock: str, ours: str, ratio: float, limit: float) -> Row:
+    return Row(work, stock, ours, f"{ratio:.3f} times", f"at most {limit}", ratio <= limit)
+
+
+def deciding(bench: Bench) -> Iterator[Row]:
+    facet = "Job facet of 1,800 tasks"
+    yield faster(
+        f"{facet}, 1,000 rules, 200 regexes", *bench.times("job_facet", TASKS, 1000, 200, 3), times=40
+    )
+    stock, ours = bench.by_turns(
+        ("stock", "job_facet", TASKS, 1000, 600, 1), ("ours", "job_facet", TASKS, 1000, 600, 3), rounds=1
+    )
+    yield faster(f"{facet}, 1,000 rules, 600 regexes", stock["time"], ours["time"], 300)
+    yield faster(
+        "A new task of a new DAG, 1,000 rules, log off", *bench.times("new_task", 1000, 500), times=30
+    )
+    sizes = [("stock", 100, 500), ("stock", 10_000, 3), ("ours", 100, 5000), ("ours", 10_000, 5000)]
+    a, b, c, d = (n["time"] for n in bench.by_turns(*((side, "new_task", *size) for side, *size in sizes)))
+    yield at_most("The same at 10,000 rules, against 100", f"{b / a:,.0f} times", duration(d), d / c, 2)
+    yield faster("A process's first decision, 1,000 rules", *bench.times("first_decision", 1000), times=1)
+
+
+def parsing(bench: Bench) -> Iterator[Row]:
+    stock, ours = bench.by_turns(
+        ("stock", "parse_and_serialize", TASKS, 2), ("ours", "parse_and_serialize", TASKS, 7)
+    )
+    for policy, text in (("dag", "a DAG-wide policy"), ("each", "a keyword on each")):
+        work = f"Parsing and serializing 1,800 tasks with {text}, against none"
+        theirs = f"{stock[policy] / stock['none']:.2f} times"
+        yield at_most(work, theirs, duration(ours[policy]), ours[policy] / ours["none"], 1.1)
+    for policy, text, limit in (("dag", "a DAG-wide policy", 500), ("each", "a keyword on each", TASKS * 20)):
+        theirs, added = (f"{n[f'{policy} bytes'] - n['none bytes']:,.0f}" for n in (stock, ours))
+        met = ours[f"{policy} bytes"] - ours["none bytes"] <= limit
+        yield Row(
+            f"Serialized bytes added by {text}", theirs, added, f"{added} bytes", f"at most {limit:,}", met
+        )
+
+
+def overhead(bench: Bench) -> Iterator[Row]:
+    """What those pay who set no policy. A few percent drown in the noise of CPU time."""
+    parse, boot = "Parsing 1,800 tasks without a policy", "`import airflow`"
+    if shutil.which("valgrind"):
+        for work, case, base in (
+            (parse, ("parse_only", TASKS, 2), ("parse_only", TASKS, 0)),
+            (boot, ("import_airflow",), None),
+        ):
+            stock, ours = (
+                bench.instructions(side, *case) - (bench.instructions(side, *base) if base else 0)
+                for side in bench.pythons
+            )
+            yield at_most(
+                work, f"{stock / 1e6:,.0f} M instr.", f"{ours / 1e6:,.0f} M instr.", ours / stock, 1.03
+            )
+    else:
+        for work, case in ((parse, ("parse_only", TASKS, 15)), (boot, ("import_airflow",))):
+            stock, ours = bench.times(*case, rounds=7)
+            yield at_most(work, duration(stock), duration(ours), ours / stock, 1.03)
+    stock, ours = bench.times("import_api")
+    work = "Importing the authoring API, and its first use"
+    yield Row(work, duration(stock), duration(ours), duration(ours), "at most 30 ms", ours <= 0.03)
+
+
+def redacting(bench: Bench) -> Iterator[Row]:
+    (times,) = bench.by_turns(("ours", "redaction"))
+    work = "Building and serializing an event with every control, against none"
+    yield at_most(
+        work, duration(times["plain"]), duration(times["redacted"]), times["redacted"] / times["plain"], 1.1
+    )
+
+
+def checking(bench: Bench) -> Iterator[Row]:
+    folder, rules = bench.home / "many", bench.home / "rules.json"
+    folder.mkdir()
+    for number in range(500):
+        (folder / f"dag_{number}.py").write_text(workloads.DAG_FILE.format(number=number))
+    each = [{"scope": {"dag_id": f"big_{n}"}, "controls": {"hook_lineage": False}} for n in range(0, 500, 5)]
+    rules.write_text(json.dumps(workloads.rules(2, 1) + each))
+    stock, ours = bench.by_turns(
+        ("stock", "load_folder", str(folder)), ("ours", "check_folder", str(folder), str(rules))
+    )
+    work = "`check` on 500 DAGs and 10,000 tasks, against only loading them"
+    yield at_most(work, duration(stock["time"]), duration(ours["time"]), ours["time"] / stock["time"], 1.25)
+
+
+def growth(bench: Bench) -> Iterator[Row]:
+    """Ten times the work may cost ten times as much, and a fifth more for noise and hash tables' steps."""
+    by_tasks = bench.by_turns(*(("ours", "growth_with_tasks", n) for n in (TASKS, TASKS * 10)), rounds=1)
+    times = bench.by_turns(*(("ours", "first_decision", n) for n in (1000, 10_000)))
+    sizes = bench.by_turns(*(("ours", "rules_memory", n) for n in (1000, 10_000)), rounds=1)
+    for work, (small, large), (less, more) in (
+        ("Recording and deciding 18,000 tasks, against 1,800", by_tasks, by_tasks),
+        ("Reading 10,000 rules, against 1,000", times, sizes),
+    ):
+        yield at_most(f"{work}: time", "", duration(large["time"]), large["time"] / small["time"], 12)
+        yield at_most(
+            f"{work}: memory", "", f"{more['memory'] / 1e6:.1f} MB", more["memory"] / less["memory"], 12
+        )
+    held = bench.once("ours", "many_dags")
+    work = "Memory held after 100,000 distinct DAGs, against 10,000"
+    yield at_most(work, "", f"{held['100000'] / 1e6:.1f} MB", held["100000"] / held["10000"], 1.05)
+
+
+def main() -> None:
+    groups = {group.__name__: group for group in (deciding, parsing, overhead, redacting, checking, growth)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--stock", required=True, help="the Python of an environment without ol-authoring")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--only", nargs="+", choices=groups, default=list(groups))
+    options = parser.parse_args()
+    print("| Work | Stock | Ours | Result | Target | |\n|---|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as home:
+        bench = Bench(options.stock, Path(home), options.rounds)
+        bench.times("import_api", rounds=1)  # compiles both sides' modules
+        for name in options.only:
+            for row in groups[name](bench):
+                print(f"| {' | '.join(row[:5])} | {'met' if row.met else 'MISSED'} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

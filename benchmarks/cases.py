@@ -1,0 +1,231 @@
+"""One measurement a function. Each runs in a process of its own, in either environment, and gives numbers."""
+
+import gc
+import itertools
+import json
+import logging
+import sys
+import time
+import tracemalloc
+from collections.abc import Callable
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from benchmarks import workloads
+
+Numbers = dict[str, float]
+_numbers = itertools.count()
+
+
+def cpu(function: Callable[[], object]) -> float:
+    """CPU seconds of one call. A full collection of Airflow's heap would land on a random side."""
+    gc.collect()
+    gc.disable()
+    start = time.process_time()
+    function()
+    took = time.process_time() - start
+    gc.enable()
+    return took
+
+
+def peak_memory(function: Callable[[], object]) -> float:
+    tracemalloc.start()
+    function()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def configure(rules: int, regexes: int) -> Callable[..., Any]:
+    """Sets the rules, and gives the provider's resolver with all its modules loaded."""
+    import airflow.providers.openlineage.plugins.listener as listener
+    from airflow.configuration import conf
+
+    conf.set("openlineage", "emission_policy", json.dumps(workloads.rules(rules, regexes)))
+    return listener.resolve_task_emission_policy
+
+
+def serializer() -> Any:
+    from airflow.serialization.serialized_objects import DagSerialization
+
+    return DagSerialization
+
+
+def stored_dags(tasks: int) -> Callable[[], Any]:
+    """Gives a freshly deserialized DAG, with an id of its own, on each call."""
+    text = serializer().to_json(workloads.dag(tasks))
+    return lambda: serializer().from_json(text.replace('"big"', f'"big_{next(_numbers)}"'))
+
+
+def job_facet(tasks: int, rules: int, regexes: int, repeats: int) -> Numbers:
+    configure(rules, regexes)
+    from airflow.providers.openlineage.utils.utils import get_airflow_job_facet
+
+    def build(run: SimpleNamespace) -> None:
+        assert len(get_airflow_job_facet(run)["airflow"].tasks) == len(run.dag.task_dict)
+
+    build(SimpleNamespace(dag=stored_dags(1)()))
+    fresh = stored_dags(tasks)
+    runs = (SimpleNamespace(dag=fresh()) for _ in range(repeats))
+    return {"time": min(cpu(lambda run=run: build(run)) for run in runs)}
+
+
+def new_task(rules: int, decisions: int) -> Numbers:
+    """Neither the task nor its DAG has been seen before."""
+    resolve = configure(rules, rules // 5)
+    task = stored_dags(1)().tasks[0]
+    logging.disable(logging.INFO)
+
+    def decide() -> None:
+        for n in itertools.islice(_numbers, decisions):
+            answer = resolve(task, f"big_{n}", f"task_{n}")
+        assert (answer.emit, answer.include_source_code, answer.hook_lineage) == (True, False, False)
+
+    return {"time": min(cpu(decide) for _ in range(5)) / decisions}
+
+
+def first_decision(rules: int) -> Numbers:
+    resolve = configure(rules, rules // 5)
+    task = workloads.dag(1).tasks[0]
+    logging.getLogger("warm-up").info("The first line that a process logs sets logging up.")
+    return {"time": cpu(lambda: resolve(task, "big_1", task.task_id))}
+
+
+def rules_memory(rules: int) -> Numbers:
+    resolve = configure(rules, rules // 5)
+    task = workloads.dag(1).tasks[0]
+    return {"memory": peak_memory(lambda: resolve(task, "big_1", task.task_id))}
+
+
+def many_dags() -> Numbers:
+    """The memory that is held after 10,000 and after 100,000 decisions, each on another DAG."""
+    resolve = configure(1000, 200)
+    task = stored_dags(1)().tasks[0]
+    logging.disable(logging.INFO)
+    tracemalloc.start()
+    held = {}
+    for n in range(1, 100_001):
+        resolve(task, f"team_{n % 200}_{n}", "task")
+        if n in (10_000, 100_000):
+            gc.collect()
+            held[str(n)] = float(tracemalloc.get_traced_memory()[0])
+    return held
+
+
+def parse(tasks: int, policy: str) -> Any:
+    from airflow import settings
+
+    made = workloads.dag(tasks, policy)
+    settings.dag_policy(made)
+    return made
+
+
+def parse_only(tasks: int, repeats: int) -> Numbers:
+    parse(1, "none")
+    return {"time": min((cpu(lambda: parse(tasks, "none")) for _ in range(repeats)), default=0)}
+
+
+def parse_and_serialize(tasks: int, repeats: int) -> Numbers:
+    numbers: Numbers = {}
+    for policy in ("none", "dag", "each") * repeats:
+        texts: list[str] = []
+        took = cpu(lambda: texts.append(serializer().to_json(parse(tasks, policy))))  # noqa: B023
+        numbers[policy] = min(took, numbers.get(policy, took))
+        numbers[f"{policy} bytes"] = len(texts[0])
+    return numbers
+
+
+def growth_with_tasks(tasks: int) -> Numbers:
+    """Our own share of the work for a DAG with a keyword on each task: its record, and every decision."""
+    resolve = configure(1000, 200)
+    from ol_authoring._authoring import layering
+    from ol_authoring._core import record
+
+    live = parse(tasks, "each")
+    stored = serializer().from_json(serializer().to_json(live))
+    logging.disable(logging.INFO)
+
+    def work() -> None:
+        record.decode(record.encode(layering.record_of(live)))
+        for task in stored.tasks:
+            resolve(task, "big_1", task.task_id)
+
+    return {"time": min(cpu(work) for _ in range(7)), "memory": peak_memory(work)}
+
+
+def import_airflow() -> Numbers:
+    return {"time": cpu(lambda: __import__("airflow"))}
+
+
+def import_api() -> Numbers:
+    """In a DAG file that has imported Airflow. For us this includes the first use, which checks the seams."""
+    workloads.dag(1)
+    if workloads.OURS:
+        return {"time": cpu(lambda: __import__("ol_authoring").lineage_policy(emit=False))}
+    return {"time": cpu(lambda: __import__("airflow.providers.openlineage.api.emission_policy"))}
+
+
+def redaction() -> Numbers:
+    """A FAIL event of a SQL task, built by the provider and serialized by the file transport."""
+    configure(2, 1)
+    from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator
+    from airflow.providers.openlineage.plugins.adapter import OpenLineageAdapter
+    from airflow.providers.openlineage.utils.utils import get_airflow_run_facet
+
+    from ol_authoring import extend_global_openlineage_emission_policy as extend
+    from ol_authoring._airflow import verdict
+
+    made = workloads.dag(1)
+    task = SQLExecuteQueryOperator(task_id="query", sql=workloads.SQL, dag=made)
+    extend(made.tasks[0], emit=False) >> task
+    run = SimpleNamespace(dag_id="big", run_id="run", conf={"customer": "Acme Corp", "day": "2026-01-01"})
+    instance = SimpleNamespace(try_number=1, pool="default_pool", map_index=-1)
+    adapter, run_id = OpenLineageAdapter(), "01a2ad05-6b6f-72f6-8b22-86c6a4e0592d"
+    logging.disable(logging.INFO)
+
+    def send() -> None:
+        for _ in range(20):
+            facets = get_airflow_run_facet(run, made, instance, task, run_id)
+            adapter.fail_task(
+                *(
+                    run_id,
+                    "big.query",
+                    "2026-01-01T00:00:00Z",
+                    workloads.lineage(),
+                    None,
+                    None,
+                    ["team"],
+                    [],
+                    None,
+                ),
+                error="deadlock detected",
+                run_facets=facets,
+            )
+
+    plain = verdict.on_task(task, "big", "query", lambda: run)[1]
+    extend(made, workloads.EVERY_CONTROL)
+    redacting = verdict.on_task(task, "big", "query", lambda: run)[1]
+    assert plain.plan is None and redacting.plan and redacting.plan.hidden
+    times = [[cpu(lambda v=v: verdict.call_under(v, send)) for v in (plain, redacting)] for _ in range(15)]
+    return {"plain": min(t[0] for t in times) / 20, "redacted": min(t[1] for t in times) / 20}
+
+
+def load_folder(folder: str) -> Numbers:
+    """The whole process's CPU time, as `check` is measured from its start too."""
+    from airflow.dag_processing.dagbag import DagBag
+
+    assert len(DagBag(folder).dags) == 500
+    return {"time": time.process_time()}
+
+
+def check_folder(folder: str, rules: str) -> Numbers:
+    from ol_authoring._cli import arguments, run
+
+    assert run("check", arguments.parse(["check", folder, "--rules", rules])) == 0
+    return {"time": time.process_time()}
+
+
+if __name__ == "__main__":
+    result, name, arguments = sys.argv[1:]
+    Path(result).write_text(json.dumps(globals()[name](*json.loads(arguments))))

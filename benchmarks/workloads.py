@@ -1,0 +1,98 @@
+"""The rules, DAGs and events that are measured. Both sides build the same ones."""
+
+import importlib.util
+from pathlib import Path
+from typing import Any
+
+#: Whether this is the environment with ol-authoring. Airflow knows it only by its distribution.
+OURS = any(Path(importlib.util.find_spec("pluggy").origin).parents[1].glob("ol_authoring-*"))
+BASH = "airflow.providers.standard.operators.bash.BashOperator"
+
+
+def rules(count: int, regexes: int) -> list[dict[str, Any]]:
+    """Rules over all three scopes. Two of them match every task of a DAG named `big_*`."""
+    made: list[dict[str, Any]] = [
+        {"scope": {"dag_id": "big_.*"}, "match_mode": "regex", "controls": {"include_source_code": False}},
+        {"scope": {"operator": BASH}, "controls": {"hook_lineage": False}},
+    ]
+    for n in range(regexes - 1):
+        scope = [
+            {"dag_id": f"team_{n}_.*"},
+            {"dag_id": rf"(?:eu|us)_\w+_region{n}"},
+            {"dag_id": f"sales_{n}_.*", "task_id": "tmp_.*"},
+            {"operator": rf"acme\.team{n}\..*"},
+        ][n % 4]
+        made.append({"scope": scope, "match_mode": "regex", "controls": {"emit": False}})
+    for n in range(count - len(made)):
+        scope = [
+            {"dag_id": f"dag_{n}"},
+            {"dag_id": f"dag_{n}", "task_id": "load"},
+            {"operator": f"acme.Op{n}"},
+        ]
+        made.append({"scope": scope[n % 3], "controls": {"emit": False}, "locked": n % 2 == 0})
+    return made
+
+
+def dag(tasks: int, policy: str = "none", dag_id: str = "big") -> Any:
+    """A chain of tasks with no policy, one on the DAG, or one on each task, in each side's own way."""
+    from airflow.providers.standard.operators.bash import BashOperator
+    from airflow.sdk import DAG
+
+    controls: dict[str, Any] = {"include_source_code": False}
+    on_dag = {"lineage_policy": controls} if OURS and policy == "dag" else {}
+    on_task: dict[str, Any] = {"lineage_policy": controls} if OURS and policy == "each" else {}
+    with DAG(dag_id, schedule=None, default_args=on_dag) as made:
+        before = None
+        for n in range(tasks):
+            task = BashOperator(task_id=f"task_{n:05}", bash_command="true", **on_task)
+            before = before >> task if before and n % 20 else task
+    if not OURS and policy != "none":
+        from airflow.providers.openlineage.api.emission_policy import (
+            extend_global_openlineage_emission_policy,
+        )
+
+        for target in [made] if policy == "dag" else made.tasks:
+            extend_global_openlineage_emission_policy(target, **controls)
+    return made
+
+
+DAG_FILE = """
+from airflow.providers.standard.operators.bash import BashOperator
+from airflow.sdk import DAG
+
+with DAG("big_{number}", schedule=None, default_args={{"lineage_policy": {{"include_run_conf": False}}}}):
+    for n in range(20):
+        BashOperator(task_id=f"task_{{n}}", bash_command="true")
+"""
+
+EVERY_CONTROL: dict[str, Any] = {
+    "include_source_code": False,
+    "include_sql": False,
+    "include_error_details": False,
+    "include_run_conf": False,
+    "hide_silenced_tasks": True,
+    "exclude_datasets": [r".*\.tmp_\w+", "s3://scratch/.*"],
+    "exclude_facets": ["ownership"],
+}
+SQL = "INSERT INTO sales.daily SELECT day, sum(total) FROM sales.orders WHERE name = 'Acme Corp' GROUP BY 1"
+
+
+def lineage() -> Any:
+    """What an extractor finds for a query: five inputs and an output, of twelve columns each."""
+    from airflow.providers.openlineage.extractors import OperatorLineage
+    from openlineage.client.event_v2 import Dataset
+    from openlineage.client.facet_v2 import column_lineage_dataset as columns
+    from openlineage.client.facet_v2 import schema_dataset as schemas
+    from openlineage.client.facet_v2 import sql_job
+
+    def table(name: str, **facets: Any) -> Any:
+        fields = [schemas.SchemaDatasetFacetFields(f"column_{n}", "text") for n in range(12)]
+        return Dataset("postgres://db:5432", name, {"schema": schemas.SchemaDatasetFacet(fields), **facets})
+
+    names = ["sales.orders", "sales.customers", "sales.rates", "sales.regions", "sales.tmp_stage"]
+    origins = {
+        f"column_{n}": columns.Fields([columns.InputField("postgres://db:5432", names[n % 5], f"column_{n}")])
+        for n in range(12)
+    }
+    output = table("sales.daily", columnLineage=columns.ColumnLineageDatasetFacet(origins))
+    return OperatorLineage([*map(table, names)], [output], job_facets={"sql": sql_job.SQLJobFacet(SQL)})
