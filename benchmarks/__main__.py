@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,7 +42,7 @@ class Bench:
         }
 
     def once(self, side: str, case: str, *arguments: object, under: tuple[str, ...] = ()) -> Numbers:
-        result, log = self.home / "result.json", self.home / "log"
+        result, log = self.home / f"{side}.json", self.home / f"{side}.log"
         command = [
             *under,
             self.pythons[side],
@@ -66,11 +67,17 @@ class Bench:
         runs = [(side, case, *arguments) for side in self.pythons]
         return [numbers["time"] for numbers in self.by_turns(*runs, rounds=rounds)]
 
-    def instructions(self, side: str, case: str, *arguments: object) -> float:
-        counts = self.home / "counts"
-        valgrind = ("valgrind", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={counts}")
-        self.once(side, case, *arguments, under=valgrind)
-        return float(re.findall(r"^summary: (\d+)", counts.read_text(), re.MULTILINE)[0])
+    def instructions(self, *case: object) -> list[float]:
+        """For each side. Counts do not depend on the load, so both run at once."""
+
+        def count(side: str) -> float:
+            counts = self.home / f"{side}.counts"
+            valgrind = ("valgrind", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={counts}")
+            self.once(side, *case, under=valgrind)
+            return float(re.findall(r"^summary: (\d+)", counts.read_text(), re.MULTILINE)[0])
+
+        with ThreadPoolExecutor() as pool:
+            return list(pool.map(count, self.pythons))
 
 
 def duration(seconds: float) -> str:
@@ -127,14 +134,9 @@ def overhead(bench: Bench) -> Iterator[Row]:
     """What those pay who set no policy. A few percent drown in the noise of CPU time."""
     parse, boot = "Parsing 1,800 tasks without a policy", "`import airflow`"
     if shutil.which("valgrind"):
-        for work, case, base in (
-            (parse, ("parse_only", TASKS, 2), ("parse_only", TASKS, 0)),
-            (boot, ("import_airflow",), None),
-        ):
-            stock, ours = (
-                bench.instructions(side, *case) - (bench.instructions(side, *base) if base else 0)
-                for side in bench.pythons
-            )
+        with_dag, without = (bench.instructions("parse_only", TASKS, repeats) for repeats in (1, 0))
+        parsed = [a - b for a, b in zip(with_dag, without, strict=True)]
+        for work, (stock, ours) in ((parse, parsed), (boot, bench.instructions("import_airflow"))):
             yield at_most(
                 work, f"{stock / 1e6:,.0f} M instr.", f"{ours / 1e6:,.0f} M instr.", ours / stock, 1.03
             )
@@ -149,10 +151,9 @@ def overhead(bench: Bench) -> Iterator[Row]:
 
 def redacting(bench: Bench) -> Iterator[Row]:
     (times,) = bench.by_turns(("ours", "redaction"))
-    work = "Building and serializing an event with every control, against none"
-    yield at_most(
-        work, duration(times["plain"]), duration(times["redacted"]), times["redacted"] / times["plain"], 1.1
-    )
+    work = "Building and serializing an event, with redaction by every control added"
+    both = times["event"] + times["redaction"]
+    yield at_most(work, duration(times["event"]), duration(both), both / times["event"], 1.1)
 
 
 def checking(bench: Bench) -> Iterator[Row]:

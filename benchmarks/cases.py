@@ -4,6 +4,7 @@ import gc
 import itertools
 import json
 import logging
+import os
 import sys
 import time
 import tracemalloc
@@ -40,9 +41,8 @@ def peak_memory(function: Callable[[], object]) -> float:
 def configure(rules: int, regexes: int) -> Callable[..., Any]:
     """Sets the rules, and gives the provider's resolver with all its modules loaded."""
     import airflow.providers.openlineage.plugins.listener as listener
-    from airflow.configuration import conf
 
-    conf.set("openlineage", "emission_policy", json.dumps(workloads.rules(rules, regexes)))
+    os.environ["AIRFLOW__OPENLINEAGE__EMISSION_POLICY"] = json.dumps(workloads.rules(rules, regexes))
     return listener.resolve_task_emission_policy
 
 
@@ -123,6 +123,7 @@ def parse(tasks: int, policy: str) -> Any:
 
 def parse_only(tasks: int, repeats: int) -> Numbers:
     parse(1, "none")
+    gc.freeze()  # or collecting Airflow's own heap would be counted as parsing
     return {"time": min((cpu(lambda: parse(tasks, "none")) for _ in range(repeats)), default=0)}
 
 
@@ -174,7 +175,8 @@ def redaction() -> Numbers:
     from airflow.providers.openlineage.utils.utils import get_airflow_run_facet
 
     from ol_authoring import extend_global_openlineage_emission_policy as extend
-    from ol_authoring._airflow import verdict
+    from ol_authoring._airflow import assets, verdict
+    from ol_authoring._core.redaction.event import redact
 
     made = workloads.dag(1)
     task = SQLExecuteQueryOperator(task_id="query", sql=workloads.SQL, dag=made)
@@ -184,31 +186,33 @@ def redaction() -> Numbers:
     adapter, run_id = OpenLineageAdapter(), "01a2ad05-6b6f-72f6-8b22-86c6a4e0592d"
     logging.disable(logging.INFO)
 
-    def send() -> None:
-        for _ in range(20):
-            facets = get_airflow_run_facet(run, made, instance, task, run_id)
-            adapter.fail_task(
-                *(
-                    run_id,
-                    "big.query",
-                    "2026-01-01T00:00:00Z",
-                    workloads.lineage(),
-                    None,
-                    None,
-                    ["team"],
-                    [],
-                    None,
-                ),
-                error="deadlock detected",
-                run_facets=facets,
-            )
+    def send() -> Any:
+        facets = get_airflow_run_facet(run, made, instance, task, run_id)
+        job = (
+            run_id,
+            "big.query",
+            "2026-01-01T00:00:00Z",
+            workloads.lineage(),
+            None,
+            None,
+            ["team"],
+            [],
+            None,
+        )
+        return adapter.fail_task(*job, error="deadlock detected", run_facets=facets)
 
     plain = verdict.on_task(task, "big", "query", lambda: run)[1]
+    event = verdict.call_under(plain, send)
     extend(made, workloads.EVERY_CONTROL)
-    redacting = verdict.on_task(task, "big", "query", lambda: run)[1]
-    assert plain.plan is None and redacting.plan and redacting.plan.hidden
-    times = [[cpu(lambda v=v: verdict.call_under(v, send)) for v in (plain, redacting)] for _ in range(15)]
-    return {"plain": min(t[0] for t in times) / 20, "redacted": min(t[1] for t in times) / 20}
+
+    def plan_and_redact() -> Any:
+        plan = verdict.on_task(task, "big", "query", lambda: run)[1].plan
+        return redact(event, plan, assets.names_of_uri)
+
+    # Redaction is timed alone. End to end it would look cheaper, as what it drops is not serialized.
+    assert plain.plan is None and len(plan_and_redact().inputs) == len(event.inputs) - 1
+    times = [(cpu(lambda: verdict.call_under(plain, send)), cpu(plan_and_redact)) for _ in range(40)]
+    return {"event": min(t[0] for t in times), "redaction": min(t[1] for t in times)}
 
 
 def load_folder(folder: str) -> Numbers:
@@ -229,3 +233,4 @@ def check_folder(folder: str, rules: str) -> Numbers:
 if __name__ == "__main__":
     result, name, arguments = sys.argv[1:]
     Path(result).write_text(json.dumps(globals()[name](*json.loads(arguments))))
+    os._exit(0)  # tearing the interpreter down is no part of any case

@@ -87,7 +87,9 @@ def lineage() -> Any:
 
     def table(name: str, **facets: Any) -> Any:
         fields = [schemas.SchemaDatasetFacetFields(f"column_{n}", "text") for n in range(12)]
-        return Dataset("postgres://db:5432", name, {"schema": schemas.SchemaDatasetFacet(fields), **facets})
+        return Dataset(
+            "postgres://db:5432", name, facets={"schema": schemas.SchemaDatasetFacet(fields), **facets}
+        )
 
     names = ["sales.orders", "sales.customers", "sales.rates", "sales.regions", "sales.tmp_stage"]
     origins = {

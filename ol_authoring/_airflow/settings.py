@@ -58,13 +58,13 @@ def notes(book: Rulebook) -> list[str]:
 
 
 class _Reader:
-    """Reads options, and keeps the fault of each that cannot be read."""
+    """Reads options from the provider's own `conf` object, and keeps the fault of each that cannot be read."""
 
     def __init__(self) -> None:
         self.faults: tuple[tuple[str, str], ...] = ()
 
     def get(self, section: str, option: str) -> str:
-        from airflow.configuration import conf
+        from airflow.providers.common.compat.sdk import conf
 
         try:
             return str(conf.get(section, option, fallback="") or "")
@@ -99,7 +99,7 @@ def _with_file(sources: Sources, path: str, known: bytes | None = None) -> Sourc
 
 
 def _kill_switch() -> str:
-    from airflow.configuration import conf
+    from airflow.providers.common.compat.sdk import conf
 
     try:
         if conf.getboolean("openlineage", "disabled", fallback="False"):

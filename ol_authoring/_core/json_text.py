@@ -19,7 +19,6 @@ from ol_authoring._core.errors import UnreadableError
 _DOUBLE = r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?'
 _SINGLE = r"'[^'\\\n]*(?:\\.[^'\\\n]*)*'?"
 _COMMENT = r"(?:#|//)[^\n]*|/\*[\s\S]*?(?:\*/|\Z)"
-_NOT_A_BRACKET = re.compile(rf"(?:{_DOUBLE}|{_SINGLE}|{_COMMENT}|[^\[\]{{}}\"'#/]+|/)+")
 _TOKEN = re.compile(
     rf"(?P<string>r?(?:{_DOUBLE}|{_SINGLE}))|(?P<blank>{_COMMENT}|[^\S \t\r\n]|[\ufeff\u200b])"
     r"|(?P<word>[A-Za-z_]\w*)(?P<key>(?=[ \t]*:))?"
@@ -28,6 +27,9 @@ _CLOSED = re.compile(r"""r?(["'])((?:\\.|(?!\1)[^\\])*)\1""")
 _LAST_COMMA = re.compile(rf"{_DOUBLE}|[\[{{,]\s*,|(,)(?=\s*[\]}}])")
 _QUOTE_OR_ESCAPE = re.compile(r'"|\\.')
 _BETWEEN_RULES = re.compile(r"[\s,]*")
+_STRING_OR_COMMENT = re.compile(f"{_DOUBLE}|{_SINGLE}|{_COMMENT}")
+_STEPS = dict(zip(b"[{]}", (1, 1, -1, -1), strict=True))
+_NO_BRACKETS = bytes(set(range(256)) - set(_STEPS))
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null", "TRUE": "true", "FALSE": "false"}
 _DECODER = json.JSONDecoder(object_pairs_hook=document.mapping_of, parse_int=lambda text: int(text[:50]))
 
@@ -37,18 +39,24 @@ def read_json(text: str, *, with_lines: bool = False) -> Document:
     if len(text) > document.MAX_BYTES or len(text.encode(errors="replace")) > document.MAX_BYTES:
         raise UnreadableError(document.TOO_LARGE)
     text = text.removeprefix("\ufeff")
-    steps = (1 if bracket in "[{" else -1 for bracket in _NOT_A_BRACKET.sub("", text))
-    if document.MAX_DEPTH + 1 in accumulate(steps):
-        raise UnreadableError(document.TOO_DEEP)
     if not text.strip():
         return Document([])
     try:
         value, strict = _DECODER.decode(text), text
-    except json.JSONDecodeError:
+    except (json.JSONDecodeError, RecursionError):
+        _check_depth(_STRING_OR_COMMENT.sub("", text))
         value, strict = _decode_respelt(text)
+    else:  # in valid JSON, quotes alone tell where the strings are, which is far quicker
+        _check_depth("".join(text.replace("\\\\", "").replace('\\"', "").split('"')[::2]))
     entries = document.entries_of(value)
     lines = _lines(strict, len(entries)) if with_lines and entries else ()
     return Document(entries, lines, lenient=strict is not text)
+
+
+def _check_depth(outside_strings: str) -> None:
+    brackets = outside_strings.encode(errors="replace").translate(None, _NO_BRACKETS)
+    if document.MAX_DEPTH + 1 in accumulate(map(_STEPS.__getitem__, brackets)):
+        raise UnreadableError(document.TOO_DEEP)
 
 
 def _decode_respelt(text: str) -> tuple[object, str]:

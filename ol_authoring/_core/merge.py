@@ -45,6 +45,9 @@ class Decision:
     rule: Rule | None = field(default=None, repr=False, compare=False)
 
 
+_DEFAULTS = {name: Decision(control.default) for name, control in CONTROLS.items()}
+
+
 class Contradiction(NamedTuple):
     control: str
     earlier: Rule
@@ -121,9 +124,10 @@ class Outcome:
 
 def merge(events: str, rules: Matched, layers: Layers, opted_in: bool = False) -> Outcome:
     """Decide every control. `events` says whether `emit` is about a task's events or a DAG's."""
-    decisions = {}
-    for name, control in CONTROLS.items():
-        key = events if name == "emit" else name
+    decisions = dict(_DEFAULTS)
+    named = {"emit"}.union(*(rule.controls for rule in rules), *(layer.policy.controls for layer in layers))
+    for name in named.intersection(CONTROLS):
+        control, key = CONTROLS[name], events if name == "emit" else name
         admins = [Setting(v, r.source, r.where, r) for r in rules if (v := r.get(key)) is not None]
         authors = [Setting(v, "author", la.where) for la in layers if (v := la.get(key)) is not None]
         lock = next((s.rule for s in admins if s.rule and s.rule.locked), None)

@@ -18,8 +18,9 @@ _TIMEOUT = 0.25
 #: A regex that has run out of time once gets little more, or a DAG's tasks would multiply the wait.
 _TIMEOUT_AFTER_ONE = 0.002
 
-# Literals, dots and common classes, each with one quantifier at most: valid without compiling.
-_PLAIN = re.compile(r"(?:(?:[A-Za-z0-9_/:.-]|\\[.dw]|\[(?:a-z|A-Z|0-9|_)+\])[*+?]?)*")
+# Literals, dots, common classes and flat groups of them, with one quantifier at most: valid without compiling.
+_ATOM = r"(?:[A-Za-z0-9_/:.-]|\\[.dw]|\[(?:a-z|A-Z|0-9|_)+\])[*+?]?"
+_PLAIN = re.compile(rf"(?:{_ATOM}|[|^$]|\((?:\?:)?(?:{_ATOM}|\|)*\)[*+?]?)*")
 _ESCAPE_OR_CLASS = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]?", re.DOTALL)
 _FLAGS_OR_COMMENT = re.compile(r"\(\?[#aiLmsux-]")
 _REPEATED_GROUP = re.compile(r"\)[*+{]")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from ol_authoring._core import controls as table
@@ -48,7 +49,7 @@ class Position(NamedTuple):
         return f"rule {self.number} ({self.place})" if self.line else f"rule {self.number}"
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False)
 class Rule:
     scope: Mapping[str, str]
     #: As written, without the controls that only the provider knows.
@@ -77,7 +78,7 @@ class Rule:
             written["locked"] = True
         return written
 
-    @property
+    @cached_property
     def where(self) -> str:
         """The rule's position and text."""
         return f"{self.position.label}: {json.dumps(self.as_written(), ensure_ascii=False)}"

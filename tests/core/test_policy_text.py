@@ -83,6 +83,10 @@ def test_an_empty_value_means_no_rules(text):
         (f"# [{RULE}]", "only comments"),
         ("false", "not a list of rules"),
         pytest.param("[" * 33 + "]" * 33, "nested more than 32 deep", id="deep"),
+        pytest.param(
+            "[" + "{a: " * 32 + "']'" + "}" * 32 + "]", "nested more than 32 deep", id="deep objects"
+        ),
+        pytest.param("[" * 32 + '"\\"[["' + "]" * 32, "Remove the inner brackets", id="just shallow enough"),
         pytest.param("[" * 4_000_000, "nested more than 32 deep", id="very deep"),
         pytest.param(f"[{RULE}]" + " " * 5_000_000, "larger than 5 MB", id="large"),
     ],
