@@ -58,7 +58,7 @@ def notes(book: Rulebook) -> list[str]:
 
 
 class _Reader:
-    """Reads options from the provider's own `conf` object, and keeps the fault of each that cannot be read."""
+    """Reads options from the provider's own `conf`, and keeps the fault of each that cannot be read."""
 
     def __init__(self) -> None:
         self.faults: tuple[tuple[str, str], ...] = ()

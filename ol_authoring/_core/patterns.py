@@ -18,7 +18,7 @@ _TIMEOUT = 0.25
 #: A regex that has run out of time once gets little more, or a DAG's tasks would multiply the wait.
 _TIMEOUT_AFTER_ONE = 0.002
 
-# Literals, dots, common classes and flat groups of them, with one quantifier at most: valid without compiling.
+# Literals, dots, common classes and flat groups of them: valid without compiling.
 _ATOM = r"(?:[A-Za-z0-9_/:.-]|\\[.dw]|\[(?:a-z|A-Z|0-9|_)+\])[*+?]?"
 _PLAIN = re.compile(rf"(?:{_ATOM}|[|^$]|\((?:\?:)?(?:{_ATOM}|\|)*\)[*+?]?)*")
 _ESCAPE_OR_CLASS = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]?", re.DOTALL)

@@ -149,6 +149,14 @@ def test_conf_values_are_masked_where_templates_put_them_but_not_in_identifiers(
     }
 
 
+def test_dates_and_neighbours_stay_when_a_conf_value_is_spelt_the_same():
+    conf = {"day": "2026-01-01", "step": "load"}
+    run = {"logical_date": "2026-01-01T00:00:00"}
+    facet = {"dagRun": {**run, "conf": conf}, "task": {"upstream_task_ids": "['load']"}}
+    event = redacted(plan(conf=conf, include_run_conf=False), run={"airflow": facet})
+    assert event["run"]["facets"]["airflow"] == {**facet, "dagRun": run}
+
+
 @pytest.mark.parametrize(
     "spelling",
     [

@@ -15,6 +15,8 @@ from tests.support.compat import DAG, Asset, PythonOperator, bash
 def test_markers_leave_only_without_their_controls(lineage_events, monkeypatch, tmp_path, gone):
     connection = {"conn_type": "sqlite", "host": str(tmp_path / "warehouse.db")}
     monkeypatch.setenv("AIRFLOW_CONN_WAREHOUSE", json.dumps(connection))
+    # The provider then extracts in a thread of the task's own process. Every other test has it fork.
+    monkeypatch.setenv("AIRFLOW__OPENLINEAGE__EXECUTE_IN_THREAD", "True")
     events = lineage_events(markers.build("d", gone, full=True), conf=markers.RUN_CONF, expect_failure=True)
 
     checks.assert_only_these_are_gone(events, gone)

@@ -20,10 +20,18 @@ _STRUCTURE = frozenset(
 )
 #: Fields that say what something is. They stay even if a conf value happens to be the same word.
 _IDENTITY = frozenset(
-    {"_producer", "_schemaURL", "language", "programmingLanguage", "contentType", "dialect", "taskUuid"}
-    | {"task_id", "dag_id", "run_id", "run_type", "triggered_by", "operator_class", "operator_class_path"}
-    | {"operator_provider_version", "owner", "queue", "pool", "trigger_rule", "fileloc", "log_url"}
+    {"_producer", "_schemaURL", "language", "programmingLanguage", "contentType", "dialect"}
+    | {"task_id", "operator_class", "operator_class_path", "operator_provider_version"}
+    | {"owner", "queue", "pool", "trigger_rule", "start_date", "end_date"}
 )
+#: Fields of task info that hold the ids of other tasks and groups.
+_GRAPH = frozenset({"upstream_task_ids", "downstream_task_ids", "task_group"})
+#: Beside the task, the fields of the `airflow` facet that users or templates fill. Airflow fills the rest.
+_FREE_FIELDS = {
+    "dag": ("description", "timetable", "timetable_summary", "schedule_interval"),
+    "dagRun": ("conf", "note", "deadlines"),
+    "taskInstance": ("rendered_map_index", "note"),
+}
 
 
 def redact(event: Any, plan: Plan, asset_names: AssetNames) -> Any:
@@ -112,8 +120,9 @@ class _Redaction:
 
     def _run_facet(self, name: str, facet: Any) -> Any:
         if name in ("airflow", "airflowDagRun"):
-            parts = {part: tree.get(facet, part) for part in ("dag", "dagRun", "taskInstance", "task")}
-            return tree.changed(facet, {p: self._info(info) for p, info in parts.items() if info is not None})
+            parts = {part: self._only(tree.get(facet, part), names) for part, names in _FREE_FIELDS.items()}
+            parts["task"] = self._task_info(tree.get(facet, "task"))
+            return tree.changed(facet, {part: info for part, info in parts.items() if info is not None})
         if name == "unknownSourceAttribute":
             return self._each(facet, "unknownItems", self._unknown_item)
         if name == "airflowState":
@@ -146,11 +155,17 @@ class _Redaction:
         # Their keys and texts are the names of columns and tables, which only `exclude_datasets` touches.
         return Rewriter(drops_node=self._excluded.covers)(facet) if self._plan.datasets else facet
 
-    def _info(self, info: Any) -> Any:
-        return self._free(info, _IDENTITY)
+    def _only(self, info: Any, names: tuple[str, ...]) -> Any:
+        return self._free(info, frozenset(tree.fields(info) or ()).difference(names))
+
+    def _task_info(self, info: Any) -> Any:
+        info = self._free(info, _IDENTITY | _GRAPH)
+        if not self._plan.hidden:
+            return info
+        return Rewriter(self._without_ids)(info, frozenset(tree.fields(info) or ()) - _GRAPH)
 
     def _unknown_item(self, item: Any) -> Any:
-        return tree.changed(item, {"properties": self._info(tree.get(item, "properties"))})
+        return tree.changed(item, {"properties": self._task_info(tree.get(item, "properties"))})
 
     def _extraction_error(self, error: Any) -> Any:
         # The parser's message quotes the statement, and `task` is the statement.
@@ -212,9 +227,9 @@ class _Redaction:
         return self._any_text(texts.error_without_sql(text, self._statements) if self._plan.no_sql else text)
 
     def _any_text(self, text: str) -> str:
-        plan = self._plan
-        if plan.datasets:
+        if self._plan.datasets:
             text = self._excluded.out_of_text(text)
-        if plan.hidden:
-            text = texts.without_ids(text, plan.hidden, plan.dag_id)
-        return self._mask(text)
+        return self._mask(self._without_ids(text) if self._plan.hidden else text)
+
+    def _without_ids(self, text: str) -> str:
+        return texts.without_ids(text, self._plan.hidden, self._plan.dag_id)
