@@ -33,6 +33,7 @@ class Home:
         defaults = {
             "core__load_examples": False,
             "core__dags_are_paused_at_creation": False,
+            "core__fernet_key": "",  # with a key, Airflow 2.11 fails on recent releases of cryptography
             "core__dagbag_import_timeout": 120,
             "openlineage__transport": transport,
             "openlineage__execution_timeout": 60,

@@ -5,7 +5,8 @@ from airflow.sdk.definitions.dag import DAG
 class TaskGroup:
     dag: DAG | None
     default_args: dict[str, Any]
-    parent_group: TaskGroup | None
+    @property
+    def parent_group(self) -> TaskGroup | None: ...
     @property
     def group_id(self) -> str | None: ...
     def __attrs_post_init__(self) -> None: ...
