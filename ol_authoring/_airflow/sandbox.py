@@ -5,16 +5,17 @@ A fork has the very DAG object that the test built, with the test's patches, and
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import importlib
 import json
 import logging
 import os
+import secrets
 import shutil
 import signal
 import subprocess
 import sys
-import time
 import traceback
 import warnings
 from collections.abc import Callable, Mapping
@@ -136,6 +137,9 @@ def _environment(home: Path, rules: Path) -> dict[str, str]:
     return {
         **_home(home),
         **{f"AIRFLOW__OPENLINEAGE__{option.upper()}": value for option, value in provider.items()},
+        # Airflow 3 runs no task without a secret, and 2.11 defers none with a key and recent cryptography.
+        "AIRFLOW__API_AUTH__JWT_SECRET": secrets.token_hex(64),
+        "AIRFLOW__CORE__FERNET_KEY": "",
         "OPENLINEAGE_CONFIG": str(home / "openlineage.yml"),
         "AIRFLOW__OL_AUTHORING__RULES_FILE": str(rules),
         "AIRFLOW__OL_AUTHORING__STRICT": "True",
@@ -225,7 +229,7 @@ def _test(dag: DAG, home: Path, conf: Mapping[str, Any] | None) -> tuple[str, li
     get_listener_manager().add_listener(_PoolRenewal(listener))
     _register(dag, home)
     if (3, 0) <= versions.airflow() < (3, 3):
-        _start_execution_api()
+        _share_execution_api()
     dag_run = dag.test(run_conf=dict(conf) if conf else None)
     listener.executor.shutdown(wait=True)  # the DAG's event is sent from there
     return dag_run.state, sorted({ti.task_id for ti in dag_run.get_task_instances() if ti.state == "failed"})
@@ -242,14 +246,10 @@ class _PoolRenewal:
         vars(self._listener)["_executor"] = None
 
 
-def _start_execution_api() -> None:
-    """These versions start one for each task without waiting for it, which fails tasks on a busy machine."""
+def _share_execution_api() -> None:
+    """Before 3.3, Airflow builds one for each task, which takes longer than most tasks."""
     supervisor: Any = importlib.import_module("airflow.sdk.execution_time.supervisor")
-    api = supervisor.in_process_api_server()
-    deadline = time.monotonic() + 60
-    while api.transport and not hasattr(api.app.state, "svcs_registry") and time.monotonic() < deadline:
-        time.sleep(0.01)
-    supervisor.in_process_api_server = lambda: api
+    supervisor.in_process_api_server = functools.cache(supervisor.in_process_api_server)
 
 
 def _register(dag: DAG, home: Path) -> None:

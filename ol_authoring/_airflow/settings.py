@@ -8,6 +8,7 @@ import os
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from ol_authoring._airflow import versions
 from ol_authoring._core import legacy, rules_file
@@ -86,7 +87,15 @@ def _other_options() -> Sources:
 def _with_rules(sources: Sources, known: bytes | None) -> Sources:
     reader = _Reader()
     text, path = reader.get("openlineage", "emission_policy"), reader.get("ol_authoring", "rules_file")
-    return _with_file(replace(sources, text=text, faults=sources.faults + reader.faults), path.strip(), known)
+    sources = replace(sources, text=text, faults=sources.faults + reader.faults)
+    return _with_file(sources, _from_home(path.strip()), known)
+
+
+def _from_home(path: str) -> str:
+    """Each component has a working directory of its own, so a relative path starts at Airflow's home."""
+    from airflow.configuration import AIRFLOW_HOME
+
+    return path and str(Path(AIRFLOW_HOME, os.path.expanduser(path)))  # noqa: PTH111
 
 
 def _with_file(sources: Sources, path: str, known: bytes | None = None) -> Sources:

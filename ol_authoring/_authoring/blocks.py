@@ -25,12 +25,20 @@ _ticks = itertools.count(1)
 
 
 class Block:
-    """What `emission_policy` returns. It keeps no state, so it can be reused and shared."""
+    """What `emission_policy` returns. It can be reused and shared."""
 
     def __init__(self, layer: Layer) -> None:
         self._layer = layer
+        self._used = False
+
+    def __del__(self) -> None:
+        # A block that is dropped on the line that made it was a statement of its own.
+        frame = sys._getframe().f_back
+        if not self._used and frame is not None and place_of(frame) == self._layer.where:
+            warn_at(self._layer.where, "this block covers nothing. Write `with emission_policy(...):`.")
 
     def __enter__(self) -> None:
+        self._used = True
         _open(replace(self._layer, where=place_of(caller(sys._getframe(1)))))
 
     def __exit__(self, exc_type: type[BaseException] | None, exc: object, traceback: object) -> None:
@@ -53,6 +61,7 @@ class Block:
     if not TYPE_CHECKING:
 
         def __call__(self, *args: object) -> NoReturn:
+            self._used = True
             raise PolicyError(
                 f"{self._layer.where}: emission_policy(...) is for a `with` statement. "
                 "As a decorator, use @lineage_policy(...)."

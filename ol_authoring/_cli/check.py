@@ -6,7 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ol_authoring._airflow import settings
+from ol_authoring._airflow import misplaced, settings
 from ol_authoring._cli import reports
 from ol_authoring._cli.console import Console, counted
 from ol_authoring._cli.survey import Survey, rulebook
@@ -38,6 +38,7 @@ def _switched_on(book: Rulebook) -> Rulebook:
 
 def _findings(survey: Survey) -> Iterator[Finding]:
     yield from survey.findings
+    yield from misplaced.options()
     yield from lint.findings(survey.book, survey.subjects)
     if survey.undecided:  # it is unknown which rules match
         return

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from importlib import metadata
 
-from ol_authoring._airflow import seams, settings, startup
+from ol_authoring._airflow import misplaced, seams, settings, startup
 from ol_authoring._cli import paths, reports
 from ol_authoring._cli.console import BOLD, RED, Console, Stream, counted
 from ol_authoring._cli.survey import rulebook
@@ -60,8 +60,9 @@ def _show_rules(book: Rulebook, out: Stream, *, stand_in: bool) -> int:
     # The notes need the provider, which may be what is missing.
     for note in () if seams.first_fault() else settings.notes(book):
         out.paragraph(f"note: {note}", indent=2, hang=6)
-    reports.as_text(reports.shortened(book.findings, shorten), out)
-    return sum(finding.severity == "error" for finding in book.findings)
+    unread = list(misplaced.options())
+    reports.as_text(reports.shortened(book.findings + unread, shorten), out)
+    return len(unread) + sum(finding.severity == "error" for finding in book.findings)
 
 
 def _origins(book: Rulebook, *, stand_in: bool) -> Iterator[str]:

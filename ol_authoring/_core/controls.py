@@ -59,6 +59,7 @@ KNOWN_FACETS = frozenset(
 
 # `\b` and `\t` are valid string escapes, so a regex that holds them arrives changed, not refused.
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f]")
+_GLOB_STAR = re.compile(r"(?<=[\w/-])(?<!\\\w)\*")
 
 
 def expand(controls: Mapping[str, Value]) -> dict[str, Value]:
@@ -118,12 +119,16 @@ def union(*lists: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(set().union(*lists)))
 
 
-def facet_doubts(controls: Mapping[str, Value]) -> Iterator[str]:
-    """A message for each excluded facet whose name is nearly a known one."""
-    names = controls.get("exclude_facets")
-    for name in names if isinstance(names, tuple) else ():
+def doubts(controls: Mapping[str, Value]) -> Iterator[str]:
+    """A message for each item of a list that is valid, but unlikely to be what its writer meant."""
+    facets, datasets = controls.get("exclude_facets"), controls.get("exclude_datasets")
+    for name in facets if isinstance(facets, tuple) else ():
         if name not in KNOWN_FACETS and (known := closest(name, KNOWN_FACETS, cutoff=0.8)):
             yield f"'exclude_facets' names {name!r}, which is no known facet. Did you mean {known!r}?"
+    for text in datasets if isinstance(datasets, tuple) else ():
+        if _GLOB_STAR.search(text):
+            meant = _GLOB_STAR.sub(".*", text)
+            yield f"'exclude_datasets' reads {text!r} as a regex, not a glob. Did you mean {meant!r}?"
 
 
 def spell(value: Value) -> str:

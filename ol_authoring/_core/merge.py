@@ -44,6 +44,10 @@ class Decision:
     #: The rule that gave the value, if one did.
     rule: Rule | None = field(default=None, repr=False, compare=False)
 
+    def __bool__(self) -> bool:
+        """That of its value, or `assert explain(task)["emit"]` could never fail."""
+        return bool(self.value)
+
 
 _DEFAULTS = {name: Decision(control.default) for name, control in CONTROLS.items()}
 

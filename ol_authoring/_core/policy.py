@@ -114,7 +114,7 @@ def _validated(controls: Mapping[Any, object], frame: FrameType) -> dict[str, Va
         }
     except ValueError as error:
         raise PolicyError(f"{place_of(frame)}: {error}") from None
-    for doubt in table.facet_doubts(cleaned):
+    for doubt in table.doubts(cleaned):
         warn_at(place_of(frame), doubt)
     return {name: value for name, value in cleaned.items() if value != ()}
 

@@ -97,8 +97,8 @@ def rules_in(
             findings.append(Finding("invalid-rule", position.place, f"rule {number} is invalid: {error}"))
             continue
         rules.append(rule)
-        if "exclude_facets" in rule.controls:
-            findings += [Finding("no-effect", position.place, d) for d in table.facet_doubts(rule.controls)]
+        if not table.LISTS.isdisjoint(rule.controls):
+            findings += [Finding("no-effect", position.place, d) for d in table.doubts(rule.controls)]
     return rules, findings
 
 
@@ -126,12 +126,22 @@ def _mapping(what: str, value: object, keys: Collection[str] = ()) -> Mapping[An
     if not isinstance(value, (dict, Mapping)):
         raise ValueError(f"{what} must be an object in braces, not {brief(value)}.")
     if isinstance(value, WithDuplicate):
-        raise ValueError(f"the key {brief(value.duplicate)} stands twice in {what}. Keep one.")
+        fix = "Keep one, or start a new rule there." if keys is _RULE_KEYS else "Keep one."
+        raise ValueError(f"the key {brief(value.duplicate)} stands twice in {what}. {fix}")
     for key in value if keys else ():
         if key not in keys:
-            fix = "Move it into 'controls'." if key in table.NAMES else did_you_mean(key, keys)
+            fix = _belongs(key) or did_you_mean(key, keys)
             raise ValueError(f"unknown key {brief(key)} in {what}. {fix}")
     return value
+
+
+def _belongs(key: object) -> str | None:
+    """The fix for a known key at the wrong level."""
+    if key in _RULE_KEYS:
+        return "Move it out, beside 'scope' and 'controls'."
+    if key in _SCOPE_KEYS:
+        return "Move it into 'scope'."
+    return "Move it into 'controls'." if key in table.NAMES else None
 
 
 def _scope(written: object, *, regex: bool) -> dict[str, str]:
@@ -153,6 +163,9 @@ def _controls(written: object, provider_controls: ProviderControls) -> dict[str,
     controls = _mapping("'controls'", written)
     if not controls:
         raise ValueError('it sets no control. Write for example "controls": {"emit": false}.')
+    for name in controls:
+        if name not in table.NAMES and (fix := _belongs(name)):
+            raise ValueError(f"{name!r} is no control. {fix}")
     return {
         name: table.clean(name, value)
         for name, value in controls.items()

@@ -1,3 +1,4 @@
 from typing import Any
 
+AIRFLOW_HOME: str
 conf: Any

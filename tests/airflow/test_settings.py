@@ -13,7 +13,7 @@ from airflow.providers.openlineage.utils import emission_policy as provider
 from airflow.providers.openlineage.utils import utils as provider_utils
 
 from ol_authoring import explain
-from ol_authoring._airflow import audit, settings
+from ol_authoring._airflow import audit, misplaced, settings
 from ol_authoring._core import record
 from tests.support.compat import DAG, BashOperator, round_trip
 
@@ -170,6 +170,22 @@ def test_a_record_that_cannot_be_trusted_withholds_the_dags_events(log, defaults
     assert not provider.resolve_dag_emission_policy("d", stored).emit
     assert not resolve(stored.get_task("t")).emit
     assert [message in line for line in log("ERROR")] == [True, True]
+
+
+def test_a_relative_rules_file_is_looked_for_in_airflows_home(configure):
+    book = configure(ol_authoring__rules_file="rules/lineage.yaml")
+    assert book.unreadable.where == f"{os.environ['AIRFLOW_HOME']}/rules/lineage.yaml"
+
+
+def test_an_option_under_a_name_that_nothing_reads_is_found(configure):
+    configure(ol_authoring__strict="False", openlineage__namespace="x", other__rules_file="x")
+    assert list(misplaced.options()) == []
+    configure(**{"ol-authoring__rules_file": "x"}, ol_authoring__rule_file="x", openlineage__rules_file="x")
+    assert [f.message.endswith("[ol_authoring] rules_file?") for f in misplaced.options()] == [True] * 3
+
+
+def test_a_decision_is_as_true_as_its_value():
+    assert explain(new_task())["emit"] and not explain(new_task(emit=False))["emit"]
 
 
 def test_an_explanation_prints_what_was_overruled():

@@ -213,6 +213,7 @@ DAG_ONLY = Policy(emit_dag_events=False)
     ("use", "message"),
     [
         (lambda: in_block(OFF, plain), "covers nothing"),
+        (lambda: emission_policy(OFF) and None, "Write `with"),
         (lambda: extend([], OFF), "covers nothing"),
         (lambda: in_block(DAG_ONLY, lambda: bash("a")), "no DAG is covered"),
         (lambda: BaseOperator(task_id="a", lineage_policy=DAG_ONLY), "no DAG is covered"),
@@ -227,10 +228,22 @@ def test_a_policy_without_effect_warns_at_its_line(use, message):
     assert [warning.filename for warning in caught if warning.category is PolicyWarning] == [__file__]
 
 
-def test_dag_events_on_a_task_function_warn_when_the_dag_is_loaded():
+@pytest.mark.parametrize(
+    ("slip", "message"),
+    [
+        (lambda _: lineage_policy(DAG_ONLY)(task(plain))(), "no DAG is covered"),
+        (lambda _: setattr(bash("a"), "lineage_policy", OFF), "d.a has 'lineage_policy' as an attribute"),
+        (lambda _: task(lambda **_: 0, task_id="a")(lineage_policy={"emit": False}), "function's argument"),
+        (lambda built: built.default_args.update(lineage_polcy=OFF), "sets no lineage policy"),
+        (lambda built: built.default_args.update(emission_policy=OFF), "sets no lineage policy"),
+        (lambda built: built.default_args.update(emit=False), "sets no lineage policy"),
+    ],
+)
+def test_what_only_the_finished_dag_shows_warns_when_it_is_loaded(slip, message):
     from airflow import settings
 
-    with DAG("d", schedule=None) as built:
-        lineage_policy(DAG_ONLY)(task(plain))()
-    with pytest.warns(PolicyWarning, match="no DAG is covered"):
+    with DAG("d", schedule=None, default_args={"retry_policy": None}) as built:
+        settings.dag_policy(built)
+        slip(built)
+    with pytest.warns(PolicyWarning, match=message):
         settings.dag_policy(built)

@@ -63,6 +63,12 @@ def test_a_wrong_control_is_refused_with_place_cause_and_fix(controls, message):
     assert message in str(error.value)
 
 
+def test_only_a_dataset_regex_that_looks_like_a_glob_warns():
+    with pytest.warns(PolicyWarning, match=r"not a glob. Did you mean 's3://vault/\.\*'") as caught:
+        Policy(exclude_datasets=["s3://vault/*", "s3://tmp/.*", r"db/t_\d*", "db/[a-z]*"])
+    assert len(caught) == 1
+
+
 def test_only_a_near_miss_of_a_known_facet_warns():
     with pytest.warns(PolicyWarning, match="'sourcecode'.*Did you mean 'sourceCode'") as caught:
         Policy(exclude_facets=["sourcecode", "sql", "acme_billing"])

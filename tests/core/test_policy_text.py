@@ -115,6 +115,8 @@ def test_anything_else_sends_nothing_and_says_where_and_why(text, message):
         ('{"scope": {}, "controls": {"emit": null}}', ["must be true or false"]),
         ('{"scope": {}, "controls": {}}', ["sets no control"]),
         ('{"scope": {}, "emit": false}', ["Move it into 'controls'"]),
+        ('{"scope": {}, "controls": {"emit": false, "locked": true}}', ["Move it out"]),
+        ('{"scope": null, "dag_id": "a", "controls": {"emit": false}}', ["Move it into 'scope'"]),
         ('{"controls": {"emit": false}}', ["no 'scope'"]),
         ('{"scope": {"task_id": "t"}, "controls": {"emit": false}}', ["needs a 'dag_id'"]),
         ('{"scope": {"operator": "op", "dag_id": "a"}, "controls": {"emit": false}}', ["cannot be combined"]),

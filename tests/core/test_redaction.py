@@ -2,13 +2,14 @@
 
 import copy
 import traceback
+from types import SimpleNamespace
 
 import pytest
 from openlineage.client.event_v2 import Dataset, Job, Run, RunEvent, RunState
 from openlineage.client.facet_v2 import error_message_run, extraction_error_run, source_code_job
 from openlineage.client.serde import Serde
 
-from ol_authoring import Policy
+from ol_authoring import Policy, PolicyError
 from ol_authoring._core.policy import Layer
 from ol_authoring._core.redaction.event import redact
 from ol_authoring._core.redaction.plan import Plan, plan_for
@@ -197,6 +198,18 @@ def test_an_excluded_dataset_leaves_schedules_inlets_and_attributes():
         "dag": {"timetable": {"objects": assets[1:]}},
         "task": {"inlets": str(assets[1:]), "outlets": "[redacted]", "key": "[redacted]"},
     }
+
+
+def test_source_does_not_spell_out_the_regex_that_excludes_a_dataset():
+    text = '@lineage_policy(exclude_datasets=["db/hr\\\\..*"])\ndef db(): ...'
+    assert source(plan(exclude_datasets=[r"db/hr\..*"]), text) == text.replace(r"db/hr\\..*", "[redacted]")
+
+
+def test_an_event_that_refers_to_itself_is_refused_with_the_likely_cause():
+    context = {}
+    context["task"] = {"op_kwargs": context}
+    with pytest.raises(PolicyError, match="name the arguments"):
+        redact(SimpleNamespace(run={"facets": {"airflow": context}}, job={}), plan(include_sql=False), list)
 
 
 def test_dataset_facets_can_be_excluded():

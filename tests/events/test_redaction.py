@@ -50,6 +50,12 @@ def events(lineage_events):
             outlets=[Asset("file:///data/real")],
             lineage_policy=temporary,
         )
+        bash(
+            "by_uri",
+            inlets=[Asset("file:///tmp/staged")],
+            outlets=[Asset("file:///tmp/part"), Asset("file:///data/real")],
+            lineage_policy={"exclude_datasets": ["file:///tmp/.*"]},
+        )
         bash("all_facets", outlets=[Asset("file:///data/other")])
         bash("few_facets", lineage_policy={"exclude_facets": ["tags", "airflow"]})
     rule = {
@@ -59,10 +65,11 @@ def events(lineage_events):
     return lineage_events(dag, rules=[rule])
 
 
-@pytest.mark.parametrize("task_id", ["by_hook", "by_outlet"])
+@pytest.mark.parametrize("task_id", ["by_hook", "by_outlet", "by_uri"])
 def test_excluded_temporary_objects_do_not_crowd_out_the_real_output(events, task_id):
     assert len(events.for_task("noisy")[-1]["outputs"]) >= 100
     assert [dataset["name"] for dataset in events.for_task(task_id)[-1]["outputs"]] == ["/data/real"]
+    assert events.for_task(task_id)[-1]["inputs"] == []
 
 
 def test_excluded_facets_add_up_and_cover_those_that_the_client_adds(events):

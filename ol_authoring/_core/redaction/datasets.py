@@ -27,6 +27,7 @@ class Excluded:
     def __init__(self, patterns: tuple[str, ...], asset_names: AssetNames) -> None:
         self._patterns = compiled(patterns)
         self._asset_names = asset_names
+        self._names: set[str] = set()
         #: The names and URIs that were found to be excluded.
         self.seen: set[str] = set()
 
@@ -36,7 +37,8 @@ class Excluded:
             return False
         namespace, name = tree.get(node, "namespace"), tree.get(node, "name")
         if isinstance(namespace, str) and isinstance(name, str):
-            return self._note(name, [f"{namespace}/{name}"])
+            uri = f"{namespace}{'' if '://' in namespace else '://'}{name}"
+            return self._note(name, [f"{namespace}/{name}", *([uri] if name.startswith("/") else [])])
         uri = tree.get(node, "uri") or tree.get(node, "asset_uri") or (tree.get(node, "__type") and name)
         return isinstance(uri, str) and self._covers_uri(uri)
 
@@ -64,7 +66,10 @@ class Excluded:
         return self._note(uri, self._asset_names(uri))
 
     def _note(self, written: str, names: Iterable[str]) -> bool:
-        covered = any(pattern.matches(name) for name in names for pattern in self._patterns)
-        if covered:
-            self.seen.add(written)
-        return covered
+        """One of a thing's names is enough to exclude it under all of them."""
+        names = list(names)
+        if self._names.isdisjoint(names) and not any(p.matches(n) for n in names for p in self._patterns):
+            return False
+        self._names.update(names)
+        self.seen.add(written)
+        return True

@@ -79,10 +79,11 @@ class _Redaction:
         # The provider turns some lists into text, with the keys of the dicts in them.
         self._key_in_text = re.compile(f"'(?:{key})'[:,]").search
         self._free = Rewriter(self._attribute_text, re.compile(key).fullmatch, self._excluded.covers)
+        self._note_assets()
         self._sides = {side: self._included(tree.get(event, side)) for side in ("inputs", "outputs")}
         query = tree.get(_facets(event.job).get("sql"), "query")
         self._statements = [*plan.statements, *([query] if isinstance(query, str) else [])]
-        self._mask = Masker([*plan.conf_values, *plan.commands, *plan.statements, *self._dataset_texts()])
+        self._mask = Masker([*plan.conf_values, *plan.commands, *plan.statements, *self._excluded.seen])
 
     def result(self) -> Any:
         event = self._event
@@ -98,14 +99,11 @@ class _Redaction:
     def _included(self, datasets: list[Any] | None) -> list[Any] | None:
         return None if datasets is None else [d for d in datasets if not self._excluded.covers(d)]
 
-    def _dataset_texts(self) -> list[str]:
-        """The excluded datasets that this event names, and the regexes, which DAG source may spell out."""
-        if not self._plan.datasets:
-            return []
+    def _note_assets(self) -> None:
+        """An asset that is excluded by its URI is also an input or an output, under another name."""
         task = tree.get(_facets(self._event.run).get("airflow"), "task")
-        for side in ("inlets", "outlets"):
+        for side in ("inlets", "outlets") if self._plan.datasets else ():
             self._excluded.in_list(str(tree.get(task, side)))
-        return [*self._excluded.seen, *self._plan.datasets]
 
     def _with_facets(self, holder: Any, field: str, redact_one: Callable[[str, Any], Any]) -> Any:
         facets = tree.get(holder, field)
@@ -219,6 +217,9 @@ class _Redaction:
         return self._any_text(text)
 
     def _source_text(self, text: str) -> str:
+        for pattern in self._plan.datasets:  # a decorator in the source may spell out what it excludes
+            for literal in {pattern, repr(pattern)[1:-1]}:
+                text = re.sub(f"(?<=[\"']){re.escape(literal)}(?=[\"'])", REDACTED, text)
         return self._any_text(texts.source_without_sql(text) if self._plan.no_sql else text)
 
     def _error_text(self, text: str) -> str:

@@ -6,6 +6,8 @@ import copy
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from ol_authoring._core.errors import PolicyError
+
 _MAX_DEPTH = 40
 _LEAVES = frozenset({type(None), bool, int, float})
 
@@ -47,7 +49,11 @@ class Rewriter(NamedTuple):
         if isinstance(node, str):
             return self.text(node)
         if depth > _MAX_DEPTH:
-            raise RecursionError("the event is nested too deeply to be redacted")
+            raise PolicyError(
+                "it holds objects that refer back to themselves, which can be neither redacted nor sent. "
+                "With full task info, a function that takes the whole context as **kwargs causes this: "
+                "name the arguments that it needs."
+            )
         if isinstance(node, (list, tuple, set, frozenset)):
             items = [self(item, depth=depth + 1) for item in node if not self.drops_node(item)]
             same = len(items) == len(node) and all(a is b for a, b in zip(items, node, strict=True))
