@@ -90,6 +90,11 @@ def test_a_silenced_task_sends_nothing_however_it_ends(cluster, ending, state):
     assert cluster.types(f"endings.off_{ending}") == []
 
 
+def test_the_fail_event_that_airflow_sends_for_a_killed_worker_obeys_the_record(cluster):
+    cluster.wait_for_event("endings.on_die", "FAIL")
+    assert cluster.types("endings.off_die") == []
+
+
 def test_a_hanging_extractor_is_never_called_when_extraction_is_off(cluster):
     assert cluster.types("endings.extraction_off") == ["START", "COMPLETE"]
     assert [file.name for file in cluster.home.path.glob("extracted-*")] == ["extracted-extraction_on"]

@@ -8,13 +8,11 @@ if AIRFLOW >= (3, 0):
     from airflow.providers.standard.operators.bash import BashOperator
     from airflow.providers.standard.operators.python import PythonOperator, PythonVirtualenvOperator
     from airflow.sdk import DAG, Asset, BaseOperator, TaskGroup, dag, task, task_group
-    from airflow.sdk.definitions.param import Param
 else:
     from airflow import DAG
     from airflow.datasets import Dataset as Asset
     from airflow.decorators import dag, task, task_group
     from airflow.models import BaseOperator
-    from airflow.models.param import Param
     from airflow.operators.bash import BashOperator
     from airflow.operators.python import PythonOperator, PythonVirtualenvOperator
     from airflow.utils.task_group import TaskGroup
@@ -25,7 +23,6 @@ __all__ = [
     "Asset",
     "BaseOperator",
     "BashOperator",
-    "Param",
     "PythonOperator",
     "PythonVirtualenvOperator",
     "TaskGroup",
