@@ -24,6 +24,20 @@ with_sql = markers.build("with_sql", full=True)
 without_sql = markers.build("without_sql", {markers.SQL}, full=True)
 """
 
+KILLED = """
+import os, signal
+from airflow.sdk import DAG, task
+
+@task
+def kill_the_worker():
+    os.kill(os.getppid(), signal.SIGKILL)  # the pool process that supervises this task
+    os._exit(1)
+
+with DAG("killed", schedule=None):
+    kill_the_worker.override(task_id="on")()
+    kill_the_worker.override(task_id="off", lineage_policy={"emit": False})()
+"""
+
 
 @pytest.fixture(scope="module")
 def postgres():
@@ -72,6 +86,7 @@ def cluster(new_home, postgres, redis):
     home.env["AIRFLOW_CONN_WAREHOUSE"] = f"postgres://{postgres}"
     home.add_dags(ROOT / "demo/dags/payroll.py")
     (home.dags / "sql_runs.py").write_text(SQL_RUNS)
+    (home.dags / "killed.py").write_text(KILLED)
     home.airflow("db", "migrate")
     with Cluster(home) as running:
         running.start("dag-processor", "worker", "api-server", "scheduler")
@@ -111,3 +126,12 @@ def test_sql_on_postgresql_is_kept_in_and_its_lineage_is_not(cluster, dag_id, go
     error = events.for_task("bad_sql")[-1]["run"]["facets"]["errorMessage"]["message"]
     assert error.startswith("syntax error")
     assert (markers.SQL in error) == (not gone)
+
+
+def test_the_fail_event_that_the_scheduler_sends_for_a_killed_worker_obeys_the_record(cluster):
+    cluster.wait_for_dags("killed")
+    cluster.trigger("killed")
+    cluster.wait_for_event("killed.on", "FAIL")
+    cluster.wait_for_event("killed", "FAIL")
+    assert cluster.types("killed.off") == []
+    assert "killed.off: emit=false (task)" in cluster.log("scheduler")

@@ -90,7 +90,8 @@ def test_a_silenced_task_sends_nothing_however_it_ends(cluster, ending, state):
     assert cluster.types(f"endings.off_{ending}") == []
 
 
-def test_the_fail_event_that_airflow_sends_for_a_killed_worker_obeys_the_record(cluster):
+@pytest.mark.skipif(AIRFLOW >= (3, 0), reason="no listener hears of it while the supervisor lives")
+def test_the_fail_event_that_airflow_sends_for_a_killed_task_obeys_the_record(cluster):
     cluster.wait_for_event("endings.on_die", "FAIL")
     assert cluster.types("endings.off_die") == []
 
