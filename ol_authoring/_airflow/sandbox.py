@@ -151,6 +151,8 @@ def _import_once() -> None:
     heavy = ["airflow.serialization.serialized_objects", f"{PROVIDER}.plugins.listener"]
     if versions.airflow() >= (3, 0):
         heavy += ["airflow.api_fastapi.execution_api.routes", "airflow.sdk.execution_time.supervisor"]
+    else:  # Airflow 2's notes refer to the users' table, which only its command line loads
+        heavy += ["airflow.providers.fab.auth_manager.models"]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         for module in heavy:

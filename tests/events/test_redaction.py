@@ -7,7 +7,7 @@ from airflow.providers.common.compat.lineage.hook import get_hook_lineage_collec
 
 from tests.dags import markers
 from tests.support import markers as checks
-from tests.support.compat import DAG, Asset, PythonOperator, bash
+from tests.support.compat import AIRFLOW, DAG, Asset, PythonOperator, bash
 
 
 @pytest.mark.every_version
@@ -15,8 +15,8 @@ from tests.support.compat import DAG, Asset, PythonOperator, bash
 def test_markers_leave_only_without_their_controls(lineage_events, monkeypatch, tmp_path, gone):
     connection = {"conn_type": "sqlite", "host": str(tmp_path / "warehouse.db")}
     monkeypatch.setenv("AIRFLOW_CONN_WAREHOUSE", json.dumps(connection))
-    # The provider then extracts in a thread of the task's own process. Every other test has it fork.
-    monkeypatch.setenv("AIRFLOW__OPENLINEAGE__EXECUTE_IN_THREAD", "True")
+    # Every other test has the provider fork. Airflow 2 cannot share its SQLite connections with a thread.
+    monkeypatch.setenv("AIRFLOW__OPENLINEAGE__EXECUTE_IN_THREAD", str(AIRFLOW >= (3, 0)))
     events = lineage_events(markers.build("d", gone, full=True), conf=markers.RUN_CONF, expect_failure=True)
 
     checks.assert_only_these_are_gone(events, gone)
