@@ -48,8 +48,7 @@ def dag_files(path: Path) -> list[str]:
 
 def load(files: Iterable[str], import_from: Sequence[Path]) -> Loaded:
     """The DAGs of the files, which may import modules from the folders `import_from`."""
-    module = "airflow.models.dagbag" if versions.airflow() < (3, 2) else "airflow.dag_processing.dagbag"
-    bags, safe_mode = importlib.import_module(module), _safe_mode()
+    bags, safe_mode = importlib.import_module(versions.modules().dagbag), _safe_mode()
     with _parsing(import_from), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("ignore")
         warnings.simplefilter("always", UserWarning)

@@ -257,9 +257,7 @@ def _share_execution_api() -> None:
 def _register(dag: DAG, home: Path) -> None:
     """Do what parsing its file would: apply cluster policies and, on Airflow 3, store the DAG."""
     version = versions.airflow()
-    bags: Any = importlib.import_module(
-        "airflow.models.dagbag" if version < (3, 2) else "airflow.dag_processing.dagbag"
-    )
+    bags: Any = importlib.import_module(versions.modules().dagbag)
     bag = bags.DagBag(dag_folder=home / "dags", collect_dags=False)
     if version < (3, 0):
         bag.bag_dag(dag, root_dag=dag)

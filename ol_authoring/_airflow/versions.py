@@ -22,6 +22,7 @@ class Modules(NamedTuple):
     param: str
     task_context: str
     hook_lineage: str
+    dagbag: str
 
 
 _AIRFLOW_2 = Modules(
@@ -35,6 +36,7 @@ _AIRFLOW_2 = Modules(
     param="airflow.models.param",
     task_context="airflow.models.taskinstance",
     hook_lineage="airflow.lineage.hook",
+    dagbag="airflow.models.dagbag",
 )
 _AIRFLOW_3 = Modules(
     dag="airflow.sdk.definitions.dag",
@@ -47,6 +49,7 @@ _AIRFLOW_3 = Modules(
     param="airflow.sdk.definitions.param",
     task_context="airflow.sdk.definitions._internal.contextmanager",
     hook_lineage="airflow.lineage.hook",
+    dagbag="airflow.models.dagbag",
 )
 
 
@@ -65,4 +68,6 @@ def airflow() -> tuple[int, ...]:
 def modules() -> Modules:
     if airflow() < (3, 0):
         return _AIRFLOW_2
-    return _AIRFLOW_3 if airflow() < (3, 2) else _AIRFLOW_3._replace(hook_lineage="airflow.sdk.lineage")
+    if airflow() < (3, 2):
+        return _AIRFLOW_3
+    return _AIRFLOW_3._replace(hook_lineage="airflow.sdk.lineage", dagbag="airflow.dag_processing.dagbag")
