@@ -89,7 +89,15 @@ def first_decision(rules: int) -> Numbers:
     resolve = configure(rules, rules // 5)
     task = workloads.dag(1).tasks[0]
     logging.getLogger("warm-up").info("The first line that a process logs sets logging up.")
-    return {"time": cpu(lambda: resolve(task, "big_1", task.task_id))}
+    if not workloads.OURS:
+        return {"time": cpu(lambda: resolve(task, "big_1", task.task_id))}
+    from ol_authoring._enforcement import issuing, permits
+
+    def decide_log_and_answer() -> None:
+        with permits.under(issuing.for_task(task, "big_1", task.task_id, run=None)):
+            assert not resolve(task, "big_1", task.task_id).hook_lineage
+
+    return {"time": cpu(decide_log_and_answer)}
 
 
 def rules_memory(rules: int) -> Numbers:
@@ -175,8 +183,9 @@ def redaction() -> Numbers:
     from airflow.providers.openlineage.utils.utils import get_airflow_run_facet
 
     from ol_authoring import extend_global_openlineage_emission_policy as extend
-    from ol_authoring._airflow import assets, verdict
-    from ol_authoring._core.redaction.event import redact
+    from ol_authoring._compat import assets
+    from ol_authoring._enforcement import issuing, permits
+    from ol_authoring._redaction.event import redact
 
     made = workloads.dag(1)
     task = SQLExecuteQueryOperator(task_id="query", sql=workloads.SQL, dag=made)
@@ -201,17 +210,17 @@ def redaction() -> Numbers:
         )
         return adapter.fail_task(*job, error="deadlock detected", run_facets=facets)
 
-    plain = verdict.on_task(task, "big", "query", lambda: run)[1]
-    event = verdict.call_under(plain, send)
+    plain = issuing.for_task(task, "big", "query", run)
+    event = permits.call_under(plain, send)
     extend(made, workloads.EVERY_CONTROL)
 
     def plan_and_redact() -> Any:
-        plan = verdict.on_task(task, "big", "query", lambda: run)[1].plan
+        plan = issuing.for_task(task, "big", "query", run).plan
         return redact(event, plan, assets.names_of_uri)
 
     # Redaction is timed alone. End to end it would look cheaper, as what it drops is not serialized.
     assert plain.plan is None and len(plan_and_redact().inputs) == len(event.inputs) - 1
-    times = [(cpu(lambda: verdict.call_under(plain, send)), cpu(plan_and_redact)) for _ in range(40)]
+    times = [(cpu(lambda: permits.call_under(plain, send)), cpu(plan_and_redact)) for _ in range(40)]
     return {"event": min(t[0] for t in times), "redaction": min(t[1] for t in times)}
 
 

@@ -4,9 +4,9 @@ from ol_authoring._authoring.blocks import emission_policy
 from ol_authoring._authoring.decorator import lineage_policy
 from ol_authoring._authoring.extend import extend_global_openlineage_emission_policy
 from ol_authoring._core.errors import PolicyError, PolicyWarning
-from ol_authoring._core.merge import Decision
 from ol_authoring._core.policy import Controls, Policy
-from ol_authoring._explain import Explanation, explain
+from ol_authoring._decisions.decision import Decision
+from ol_authoring._resolution.explain import Explanation, explain
 
 __all__ = [
     "Controls",

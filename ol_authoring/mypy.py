@@ -6,8 +6,10 @@ only add errors. They change no type, and need no module that the checked code d
 
 from __future__ import annotations
 
+import types
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import Union, get_args, get_origin, get_type_hints
 
 import mypy.types  # noqa: F401  # outside a mypy run, its modules import one another only in this order
 
@@ -46,7 +48,13 @@ from mypy.types import (
     get_proper_type,
 )
 
-from ol_authoring import Policy, emission_policy, extend_global_openlineage_emission_policy, lineage_policy
+from ol_authoring import (
+    Controls,
+    Policy,
+    emission_policy,
+    extend_global_openlineage_emission_policy,
+    lineage_policy,
+)
 from ol_authoring._authoring.marks import KEYWORD
 from ol_authoring._core import controls as table
 from ol_authoring._core.errors import did_you_mean
@@ -75,6 +83,7 @@ _TASK = (
     "airflow.decorators.base._TaskDecorator",
 )
 
+_ANNOTATIONS = get_type_hints(Controls)
 _POLICY = f"{Policy.__module__}.{Policy.__name__}"
 #: Our own forms, each with the position of its policy.
 _FORMS = {
@@ -88,7 +97,15 @@ _FORMS = {
 
 
 class PolicyPlugin(Plugin):
-    """Claims only the calls that can take a policy, as mypy gives each call to one plugin."""
+    """Checks `lineage_policy=`. mypy makes it, through `plugin`.
+
+    It claims only the calls that can take a policy, as mypy gives each call to one plugin.
+
+    Example:
+        >>> from mypy.options import Options
+        >>> PolicyPlugin(Options()).get_function_hook("ol_authoring._authoring.blocks.emission_policy")
+        functools.partial(...)
+    """
 
     def get_function_hook(self, fullname: str) -> Hook | None:
         if fullname in _FORMS:
@@ -115,26 +132,42 @@ class PolicyPlugin(Plugin):
 
     def report_config_data(self, ctx: ReportConfigContext) -> object:
         # Cached results must not outlive an upgrade that changes the controls.
-        return {name: name in table.LISTS for name in table.NAMES}
+        return {name: str(annotation) for name, annotation in _ANNOTATIONS.items()}
 
     def _constructor_hook(self, fullname: str) -> Hook | None:
-        operator = self._operator(fullname)
-        return partial(_check_constructor, operator.mro) if operator else None
+        if operator := self._operator(fullname):
+            return partial(_check_constructor, operator.mro)
+        return None
 
     def _operator(self, fullname: str) -> TypeInfo | None:
         symbol = self.lookup_fully_qualified(fullname)
-        node = symbol.node if symbol else None
-        return node if isinstance(node, TypeInfo) and any(map(node.has_base, _OPERATOR)) else None
+        if symbol and isinstance(symbol.node, TypeInfo) and _is_operator(symbol.node):
+            return symbol.node
+        return None
 
 
 def plugin(version: str) -> type[Plugin]:
+    """The function that mypy calls when its configuration says `plugins = ol_authoring.mypy`.
+
+    Args:
+        version: mypy's version. The plugin is the same for each.
+
+    Example:
+        >>> plugin("1.15.0") is PolicyPlugin
+        True
+    """
     return PolicyPlugin
 
 
+def _is_operator(cls: TypeInfo) -> bool:
+    return any(map(cls.has_base, _OPERATOR))
+
+
 def _check_super(call: Call) -> Type:
-    callee = call.context.callee if isinstance(call.context, CallExpr) else None
-    if isinstance(callee, SuperExpr) and callee.info and any(map(callee.info.has_base, _OPERATOR)):
-        return _check_constructor(callee.info.mro[1:], call)
+    if isinstance(call.context, CallExpr):
+        callee = call.context.callee
+        if isinstance(callee, SuperExpr) and callee.info and _is_operator(callee.info):
+            return _check_constructor(callee.info.mro[1:], call)
     return call.default_return_type
 
 
@@ -147,10 +180,10 @@ def _check_constructor(classes: Sequence[TypeInfo], call: Call) -> Type:
 
 def _constructors(classes: Sequence[TypeInfo]) -> Iterator[CallableType]:
     for cls in classes:
-        symbol = cls.names.get("__init__")
-        signature = get_proper_type(symbol.type if symbol else None)
-        if isinstance(signature, FunctionLike):
-            yield from signature.items
+        if "__init__" in cls.names:
+            signature = get_proper_type(cls.names["__init__"].type)
+            if isinstance(signature, FunctionLike):
+                yield from signature.items
 
 
 def _check_keyword(call: Call) -> Type:
@@ -180,9 +213,9 @@ def _keyword(call: Call) -> Iterator[tuple[Expression, Type]]:
     """The value of `lineage_policy=` and its type, unless the callee declares a parameter for it."""
     if KEYWORD in call.callee_arg_names:
         return
-    for names, values, types in zip(call.arg_names, call.args, call.arg_types, strict=True):
+    for names, values, found in zip(call.arg_names, call.args, call.arg_types, strict=True):
         if KEYWORD in names:
-            yield values[names.index(KEYWORD)], types[names.index(KEYWORD)]
+            yield values[names.index(KEYWORD)], found[names.index(KEYWORD)]
             return
 
 
@@ -255,7 +288,9 @@ def _name_in(api: CheckerPluginInterface, key: Expression) -> str | None:
     if not _may_be(found, _text(api)):
         _fail(api, key, f"A control's name is a string, not {format_type(found, api.options)}")
     names = try_getting_str_literals_from_type(found) or []
-    return names[0] if len(names) == 1 else None
+    if len(names) != 1:
+        return None
+    return names[0]
 
 
 def _can_hold_controls(api: CheckerPluginInterface, found: Instance) -> bool:
@@ -278,15 +313,23 @@ def _check_name(api: CheckerPluginInterface, place: Context, name: str) -> bool:
 
 def _check_value(api: CheckerPluginInterface, place: Context, name: str, found: Type) -> None:
     if not is_subtype(found, _type_of(api, name)):
-        wanted = "a list, tuple or set of strings" if name in table.LISTS else "True or False"
+        wanted = table.TYPES[name].described
         _fail(api, place, f"{name!r} must be {wanted}, not {format_type(found, api.options)}")
 
 
 def _type_of(api: CheckerPluginInterface, name: str) -> Type:
-    if name not in table.LISTS:
-        return UnionType([api.named_generic_type("builtins.bool", []), NoneType()])
-    kinds = ("builtins.list", "builtins.tuple", "builtins.set", "builtins.frozenset")
-    return UnionType([*(api.named_generic_type(kind, [_text(api)]) for kind in kinds), NoneType()])
+    return _as_mypy_type(api, _ANNOTATIONS[name])
+
+
+def _as_mypy_type(api: CheckerPluginInterface, annotation: type) -> Type:
+    """For what `Controls` is made of: built-in classes, their generic forms, and unions of those."""
+    if annotation is types.NoneType:
+        return NoneType()
+    arguments = [_as_mypy_type(api, argument) for argument in get_args(annotation) if argument is not ...]
+    cls = get_origin(annotation) or annotation
+    if cls in (types.UnionType, Union):
+        return UnionType(arguments)
+    return api.named_generic_type(f"builtins.{cls.__name__}", arguments)
 
 
 def _text(api: CheckerPluginInterface) -> Type:

@@ -1,6 +1,6 @@
 import pytest
 
-from ol_authoring._airflow import sandbox
+from ol_authoring.testing._database import empty_database
 from tests.support.home import Home
 
 pytest.register_assert_rewrite("tests.support.markers")
@@ -11,7 +11,7 @@ def new_home(tmp_path_factory, pytestconfig):
     """Makes a throwaway Airflow home with a migrated database."""
 
     def make(**options):
-        database = sandbox.empty_database(pytestconfig.cache.mkdir("ol_authoring"))
+        database = empty_database(pytestconfig.cache.mkdir("ol_authoring"))
         return Home(tmp_path_factory.mktemp("home"), database, **options)
 
     return make
@@ -20,13 +20,13 @@ def new_home(tmp_path_factory, pytestconfig):
 @pytest.fixture
 def configure(monkeypatch):
     """Sets Airflow options for this process, as `section__option=value`."""
-    from ol_authoring._airflow import settings
+    from ol_authoring._compat import config
 
     def set_options(**options):
         for name, value in options.items():
             monkeypatch.setenv(f"AIRFLOW__{name.upper()}", str(value))
-        return settings.rulebook(fresh=True)
+        return config.rulebook(fresh=True)
 
     yield set_options
     monkeypatch.undo()
-    settings.rulebook(fresh=True)
+    config.rulebook(fresh=True)

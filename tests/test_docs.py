@@ -9,13 +9,15 @@ from types import SimpleNamespace
 import pytest
 
 from ol_authoring import Policy
-from ol_authoring._airflow import seam_table
 from ol_authoring._core import record
 from ol_authoring._core.controls import NAMES
+from ol_authoring._core.places import Place
 from ol_authoring._core.policy import Layer
-from ol_authoring._core.redaction.event import redact
-from ol_authoring._core.redaction.plan import Plan, plan_for
-from ol_authoring._core.rulebook import Rulebook, Sources
+from ol_authoring._core.target import Target
+from ol_authoring._decisions.rulebook import Rulebook, Sources
+from ol_authoring._redaction.event import redact
+from ol_authoring._redaction.plan import RedactionPlan, plan_for
+from ol_authoring._seams import all_seams
 from tests.support.docs import PAGES, blocks
 from tests.support.home import ROOT
 
@@ -45,9 +47,9 @@ def check_before_and_after(block, _):
     lines = block.text.splitlines()
     before, after = (json.loads("".join(line[1:] for line in lines if line[0] != other)) for other in "+-")
     policy = eval(f"Policy({block.heading.strip('`')})", {"Policy": Policy})
-    outcome = Rulebook(Sources()).for_task("d", "t", "op", (Layer(policy, "task", "task"),))
+    decisions = Rulebook(Sources()).decide(Target("d", "t", "op"), (Layer(policy, "task", Place("task")),))
     conf = before.get("run", {}).get("facets", {}).get("airflow", {}).get("dagRun", {}).get("conf")
-    plan = plan_for(outcome, conf=conf) or Plan(dag_id="d", hidden=frozenset({"decrypt"}))
+    plan = plan_for(decisions, conf=conf) or RedactionPlan(dag_id="d", hidden=frozenset({"decrypt"}))
     event = SimpleNamespace(**{"run": {}, "job": {}, **before})
     assert {
         key: value for key, value in vars(redact(event, plan, lambda uri: [uri])).items() if value
@@ -92,4 +94,4 @@ def test_the_manual_lists_every_control():
 @pytest.mark.every_version
 def test_the_manual_lists_every_seam():
     words = set(re.findall(r"\w+", (ROOT / "docs/architecture.md").read_text())) | {"class_method"}
-    assert [str(seam) for seam in seam_table.table() if not words >= set(seam.attribute.split("."))] == []
+    assert [str(seam) for seam in all_seams() if not words >= set(seam.attribute.split("."))] == []

@@ -11,17 +11,38 @@ from contextvars import ContextVar
 from dataclasses import replace
 from typing import TYPE_CHECKING, NoReturn
 
-from ol_authoring._authoring import marks
-from ol_authoring._authoring.marks import Entered, Opening, Stack
+from ol_authoring._authoring.given import new_layer, warn_if_about_dag_events
+from ol_authoring._authoring.marks import EnteredGroup, OpenBlock, Stack
 from ol_authoring._core.errors import PolicyError
-from ol_authoring._core.places import caller, place_of, warn_at
+from ol_authoring._core.places import author_place, place_of, warn_at
 from ol_authoring._core.policy import Controls, Layer, PolicyLike
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 _stack: ContextVar[Stack] = ContextVar("ol_authoring.blocks", default=())
-_ticks = itertools.count(1)
+_numbers = itertools.count(1)
+
+
+def emission_policy(policy: PolicyLike = None, /, **controls: Unpack[Controls]) -> Block:
+    """A `with` block that covers every DAG, task group and task created inside it.
+
+    Blocks nest, and the innermost wins. One block can be entered many times.
+
+    Args:
+        policy: A `Policy`, or a dict of controls.
+        **controls: Any of those that `Controls` lists. They are layered over `policy`.
+
+    Raises:
+        PolicyError: A control is wrong, or policies cannot be enforced in this installation.
+
+    Example:
+        >>> with DAG("imports", schedule=None), emission_policy(emit=False):
+        ...     probe = BashOperator(task_id="probe", bash_command="./probe")
+        >>> explain(probe)["emit"].value
+        False
+    """
+    return Block(new_layer(policy, "block", author_place(), controls))
 
 
 class Block:
@@ -34,67 +55,68 @@ class Block:
     def __del__(self) -> None:
         # A block that is dropped on the line that made it was a statement of its own.
         frame = sys._getframe().f_back
-        if not self._used and frame is not None and place_of(frame) == self._layer.where:
-            warn_at(self._layer.where, "this block covers nothing. Write `with emission_policy(...):`.")
+        if not self._used and frame is not None and place_of(frame) == self._layer.place:
+            warn_at(self._layer.place, "this block covers nothing. Write `with emission_policy(...):`.")
 
     def __enter__(self) -> None:
         self._used = True
-        _open(replace(self._layer, where=place_of(caller(sys._getframe(1)))))
+        _open(replace(self._layer, place=author_place()))
 
     def __exit__(self, exc_type: type[BaseException] | None, exc: object, traceback: object) -> None:
-        policy = self._layer.policy
-        opening = next((o for o in _stack.get() if isinstance(o, Opening) and o.layer.policy is policy), None)
-        if opening is None:
+        block = self._innermost_entry()
+        if block is None:
             return
-        _close(opening)
+        _close(block)
         if exc_type is not None:
             return
-        if not opening.covered:
+        if not block.covers_something:
             warn_at(
-                opening.layer.where,
+                block.layer.place,
                 "this block covers nothing: no DAG, group or task was created inside it. "
                 "For objects that exist already, use extend_global_openlineage_emission_policy().",
             )
-        elif not opening.covered_dag:
-            marks.warn_if_about_dag_events(opening.layer)
+        elif not block.covers_dag:
+            warn_if_about_dag_events(block.layer)
+
+    def _innermost_entry(self) -> OpenBlock | None:
+        for entry in _stack.get():
+            if isinstance(entry, OpenBlock) and entry.layer.policy is self._layer.policy:
+                return entry
+        return None
 
     if not TYPE_CHECKING:
 
         def __call__(self, *args: object) -> NoReturn:
             self._used = True
             raise PolicyError(
-                f"{self._layer.where}: emission_policy(...) is for a `with` statement. "
+                f"{self._layer.place}: emission_policy(...) is for a `with` statement. "
                 "As a decorator, use @lineage_policy(...)."
             )
 
 
-def emission_policy(policy: PolicyLike = None, /, **controls: Unpack[Controls]) -> Block:
-    """A block that covers every DAG, task group and task created inside it."""
-    return Block(marks.new_layer(policy, controls, "block", caller(sys._getframe(1))))
-
-
 @contextmanager
-def opened(layer: Layer) -> Iterator[Opening]:
+def opened(layer: Layer) -> Iterator[OpenBlock]:
     """A block around a decorated function's body."""
-    opening = _open(layer)
+    block = _open(layer)
     try:
-        yield opening
+        yield block
     finally:
-        _close(opening)
+        _close(block)
 
 
-def cover(*, dag: bool = False) -> Stack:
-    """The blocks around an object that is being created."""
-    stack = _stack.get()
-    if not stack:
-        return stack
+def cover_new_object(*, is_dag: bool = False) -> Stack:
+    """Tell the open blocks that an object is being created inside them, and return them."""
+    if not any_open():
+        return ()
     # A context can be copied into another thread, which the block must not reach.
     thread = threading.get_ident()
-    stack = tuple(entry for entry in stack if isinstance(entry, Entered) or entry.thread == thread)
+    stack = tuple(
+        entry for entry in _stack.get() if isinstance(entry, EnteredGroup) or entry.thread == thread
+    )
     for entry in stack:
-        if isinstance(entry, Opening):
-            entry.covered = True
-            entry.covered_dag |= dag
+        if isinstance(entry, OpenBlock):
+            entry.covers_something = True
+            entry.covers_dag |= is_dag
     return stack
 
 
@@ -104,20 +126,20 @@ def any_open() -> bool:
 
 def enter_group(group_id: str | None) -> None:
     if stack := _stack.get():
-        _stack.set((Entered(stack[0].tick, group_id), *stack))
+        _stack.set((EnteredGroup(stack[0].number, group_id), *stack))
 
 
 def leave_group(group_id: str | None) -> None:
     stack = _stack.get()
-    if stack and isinstance(stack[0], Entered) and stack[0].group_id == group_id:
+    if stack and isinstance(stack[0], EnteredGroup) and stack[0].group_id == group_id:
         _stack.set(stack[1:])
 
 
-def _open(layer: Layer) -> Opening:
-    opening = Opening(next(_ticks), layer, threading.get_ident())
-    _stack.set((opening, *_stack.get()))
-    return opening
+def _open(layer: Layer) -> OpenBlock:
+    block = OpenBlock(next(_numbers), layer, threading.get_ident())
+    _stack.set((block, *_stack.get()))
+    return block
 
 
-def _close(opening: Opening) -> None:
-    _stack.set(tuple(entry for entry in _stack.get() if entry.tick != opening.tick))
+def _close(block: OpenBlock) -> None:
+    _stack.set(tuple(entry for entry in _stack.get() if entry.number != block.number))

@@ -5,55 +5,67 @@ from __future__ import annotations
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Coroutine, Generator
+from collections.abc import Callable, Coroutine, Generator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
 import wrapt
 
-from ol_authoring._airflow import objects
 from ol_authoring._authoring import blocks, marks
-from ol_authoring._authoring.marks import Opening
-from ol_authoring._core.policy import Kind, Layer, Layers
+from ol_authoring._authoring.given import warn_if_about_dag_events
+from ol_authoring._authoring.marks import OpenBlock
+from ol_authoring._compat import factories, objects
+from ol_authoring._compat.patching import Function
+from ol_authoring._core.policy import Layer, Layers, Level
 
 _MAX_WRAPPERS = 100
 
+_Reduced = str | tuple[object, ...]
 
-class _Cover:
-    """Runs a function inside a block."""
+
+class _RunInBlock:
+    """The wrapper that wrapt calls in place of a decorated function."""
 
     def __init__(self, layer: Layer) -> None:
-        self.layers = {kind: replace(layer, kind=kind) for kind in get_args(Kind)}
+        self.layers = {level: replace(layer, level=level) for level in get_args(Level)}
 
-    def __call__(self, function: Callable[..., Any], instance: object, args: Any, kwargs: Any) -> Any:
-        with blocks.opened(self.layers["block"]) as opening:
-            self._adopt(opening)
+    def __call__(
+        self, function: Function, instance: object, args: Sequence[object], kwargs: Mapping[str, object]
+    ) -> object:
+        with blocks.opened(self.layers["block"]) as block:
+            self._mark_container(block)
             result = function(*args, **kwargs)
-        if opening.covered and not opening.covered_dag:
-            marks.warn_if_about_dag_events(opening.layer)
+        if block.covers_something and not block.covers_dag:
+            warn_if_about_dag_events(block.layer)
         if inspect.isgeneratorfunction(function):
             return self._step_through(result)
-        return self._wait_for(result) if inspect.iscoroutine(result) else result
+        if inspect.iscoroutine(result):
+            return self._wait_for(result)
+        return result
 
-    def _adopt(self, opening: Opening) -> None:
+    def _mark_container(self, block: OpenBlock) -> None:
         """If this is the body of a `@dag` or `@task_group`, the policy is that DAG's or group's own."""
-        owner, body = objects.being_built(sys._getframe(2))
-        if owner is None or self not in _covers(body):
+        building = factories.being_built(sys._getframe(2))
+        if building is None or building.container is None or self not in _wrappers_of(building.body):
             return
-        opening.covered = True
-        if objects.is_dag(owner):
-            opening.covered_dag = True
-            own = marks.of(owner)
-            marks.put(owner, own._replace(decorators=layers_of(body, "DAG"), blocks=(opening, *own.blocks)))
-        elif objects.is_group(owner):
-            own = marks.of_group(owner)
-            own = own._replace(decorators=layers_of(body, "group"), blocks=(opening, *own.blocks))
-            marks.put_on_group(owner, own)
+        container, body = building
+        block.covers_something = True
+        if objects.is_dag(container):
+            block.covers_dag = True
+            own = marks.of(container)
+            own = own._replace(decorators=layers_of(body, "DAG"), blocks=(block, *own.blocks))
+            marks.put(container, own)
+        elif objects.is_group(container):
+            own = marks.of_group(container)
+            own = own._replace(decorators=layers_of(body, "group"), blocks=(block, *own.blocks))
+            marks.put_on_group(container, own)
 
-    def _step_through(self, generator: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
+    def _step_through(
+        self, generator: Generator[object, object, object]
+    ) -> Generator[object, object, object]:
         # The block is closed at each yield, or it would cover what the consumer creates.
-        step: Callable[[Any], Any] = generator.send
-        received: Any = None
+        step: Callable[[Any], object] = generator.send
+        received: object = None
         while True:
             try:
                 with blocks.opened(self.layers["block"]):
@@ -65,7 +77,7 @@ class _Cover:
             except BaseException as error:
                 step, received = generator.throw, error
 
-    async def _wait_for(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
+    async def _wait_for(self, coroutine: Coroutine[object, object, object]) -> object:
         with blocks.opened(self.layers["block"]):
             return await coroutine
 
@@ -77,7 +89,7 @@ class _BoundPolicyFunction(wrapt.BoundFunctionWrapper):  # type: ignore[type-arg
     def __deepcopy__(self, memo: object) -> _BoundPolicyFunction:
         return self
 
-    def __reduce_ex__(self, protocol: object) -> Any:
+    def __reduce_ex__(self, protocol: object) -> _Reduced:
         return getattr, (self._self_instance, self.__name__)
 
 
@@ -86,8 +98,8 @@ class PolicyFunction(wrapt.FunctionWrapper):  # type: ignore[type-arg]
 
     __bound_function_wrapper__ = _BoundPolicyFunction
 
-    def __init__(self, function: Callable[..., Any], layer: Layer) -> None:
-        super().__init__(function, _Cover(layer))
+    def __init__(self, function: Function, layer: Layer) -> None:
+        super().__init__(function, _RunInBlock(layer))
         self._self_layer = layer
 
     def __copy__(self) -> PolicyFunction:
@@ -96,26 +108,27 @@ class PolicyFunction(wrapt.FunctionWrapper):  # type: ignore[type-arg]
     def __deepcopy__(self, memo: object) -> PolicyFunction:
         return self
 
-    def __reduce_ex__(self, protocol: object) -> Any:
-        name = getattr(self, "__qualname__", "")
-        if objects.published_as(self) is self:
-            return name
+    def __reduce_ex__(self, protocol: object) -> _Reduced:
+        if factories.published_as(self) is self:
+            return str(self.__qualname__)
         return PolicyFunction, (self.__wrapped__, self._self_layer)
 
 
-def layers_of(function: object, kind: Kind) -> Layers:
+def layers_of(function: object, level: Level) -> Layers:
     """The policies on a callable, the one nearest to its `def` first."""
-    return tuple(cover.layers[kind] for cover in _covers(function))
+    if function is None:
+        return ()
+    return tuple(wrapper.layers[level] for wrapper in _wrappers_of(function))
 
 
-def _covers(function: object) -> list[_Cover]:
-    found: list[_Cover] = []
+def _wrappers_of(function: object) -> list[_RunInBlock]:
+    found: list[_RunInBlock] = []
     for _ in range(_MAX_WRAPPERS):
         if function is None:
             break
-        cover = getattr(function, "_self_wrapper", None)
-        if isinstance(cover, _Cover) and cover not in found:
-            found.insert(0, cover)
+        wrapper = getattr(function, "_self_wrapper", None)
+        if isinstance(wrapper, _RunInBlock) and wrapper not in found:
+            found.insert(0, wrapper)
         if type(function) is functools.partial:
             function = function.func
         else:

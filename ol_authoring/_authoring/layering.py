@@ -5,89 +5,99 @@ They are gathered when asked for, not when the object is made, so the order of c
 
 from __future__ import annotations
 
-import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
-from ol_authoring._airflow import objects
-from ol_authoring._authoring import functions, marks
-from ol_authoring._authoring.marks import CLASS_ATTRIBUTE, KEYWORD, Entered, Opening, Stack
-from ol_authoring._core.places import caller
-from ol_authoring._core.policy import Kind, Layer, Layers
+from ol_authoring._authoring import defaults, functions, marks
+from ol_authoring._authoring.marks import CLASS_ATTRIBUTE, KEYWORD, EnteredGroup, OpenBlock, Stack
+from ol_authoring._compat import objects
+from ol_authoring._core.policy import Layers
 from ol_authoring._core.record import Record
 
 if TYPE_CHECKING:
-    from ol_authoring._airflow.objects import DAG, Task, TaskGroup
+    from ol_authoring._compat.objects import DAG, Task, TaskGroup
 
 
 def of_dag(dag: DAG) -> Layers:
     own = marks.of(dag)
-    layers = own.extends + own.decorators + default_layers(dag.default_args, "DAG")
-    return layers + tuple(o.layer for o in own.blocks if isinstance(o, Opening)) if own.blocks else layers
-
-
-def of_task(task: Task, dag: DAG | None) -> Layers:
-    return _of_task(task, of_dag(dag), marks.of(dag).blocks) if dag else _of_task(task, (), ())
-
-
-def record_of(dag: DAG) -> Record:
-    layers, blocks = of_dag(dag), marks.of(dag).blocks
-    return Record(
-        layers, {task_id: _of_task(task, layers, blocks) for task_id, task in dag.task_dict.items()}
-    )
-
-
-def default_layers(default_args: dict[str, Any] | None, kind: Kind) -> Layers:
-    """The policy in a DAG's or group's own copy of `default_args`, where it is replaced by its layer."""
-    given = default_args.get(KEYWORD) if default_args else None
-    if default_args is None or given is None:
-        return ()
-    if not isinstance(given, Layer):
-        (default_args[KEYWORD],) = marks.layers_for(given, kind, caller(sys._getframe(1)))
-    return (default_args[KEYWORD],)
-
-
-def own_default_layers(group: TaskGroup) -> Layers:
-    """A group's `default_args` include its parent's, whose policy is not its own."""
-    parent = group.parent_group
-    if parent is not None and group.default_args.get(KEYWORD) is parent.default_args.get(KEYWORD):
-        return ()
-    return default_layers(group.default_args, "group")
-
-
-def _of_task(task: Task, dag_layers: Layers, dag_blocks: Stack) -> Layers:
-    own = marks.of(task)
-    layers = own.extends + own.keyword
-    if (function := objects.callable_of(task)) is not None:
-        layers += functions.layers_of(function, "task")
-    layers += own.defaults + _around(own.blocks, task.task_group, dag_blocks) + dag_layers
-    cls = objects.class_of(task)
-    if hasattr(cls, CLASS_ATTRIBUTE):
-        layers += tuple(layer for base in cls.__mro__ for layer in vars(base).get(CLASS_ATTRIBUTE, ()))
+    layers = own.extends + own.decorators + defaults.of_dag(dag)
+    for block in _blocks_in(own.blocks):
+        layers += (block.layer,)
     return layers
 
 
-def _around(stack: Stack, group: TaskGroup | None, dag_blocks: Stack) -> Layers:
-    """The blocks and groups between a task and its DAG, innermost first.
+def of_task(task: Task, dag: DAG | None) -> Layers:
+    if dag is None:
+        return _of_task(task, (), ())
+    return _of_task(task, of_dag(dag), marks.of(dag).blocks)
 
-    A group lies just inside the last block that was open when it was created or entered.
-    """
-    chain = []
-    while group is not None:
-        own = marks.of_group(group)
-        if own is not marks.NONE or KEYWORD in group.default_args:
-            chain.append((group, own))
-        group = group.parent_group
-    if not chain and len(stack) == 0:
+
+def record_of(dag: DAG) -> Record:
+    layers, stack = of_dag(dag), marks.of(dag).blocks
+    tasks = {task_id: _of_task(task, layers, stack) for task_id, task in dag.task_dict.items()}
+    return Record(layers, tasks)
+
+
+def _of_task(task: Task, dag_layers: Layers, dag_stack: Stack) -> Layers:
+    return _own(task) + _between(task, dag_stack) + dag_layers + _of_class(objects.class_of(task))
+
+
+def _own(task: Task) -> Layers:
+    own = marks.of(task)
+    return own.extends + own.keyword + functions.layers_of(objects.callable_of(task), "task") + own.defaults
+
+
+def _of_class(cls: type) -> Layers:
+    if not hasattr(cls, CLASS_ATTRIBUTE):
         return ()
-    entered = {entry.group_id: entry.tick for entry in reversed(stack) if isinstance(entry, Entered)}
-    openings = {entry.tick: entry for entry in stack if isinstance(entry, Opening)}
-    ranked: list[tuple[int, int, Layers]] = []
-    tick = 0
-    for depth, (group, own) in enumerate(reversed(chain), 1):
-        openings.update({entry.tick: entry for entry in own.blocks if isinstance(entry, Opening)})
-        tick = max(tick, entered.get(group.group_id, 0), *(entry.tick for entry in own.blocks))
-        ranked.append((tick, depth, own.extends + own.decorators + own_default_layers(group)))
-    for entry in dag_blocks:
-        openings.pop(entry.tick, None)
-    ranked += [(tick, 0, (opening.layer,)) for tick, opening in openings.items()]
-    return tuple(layer for *_, layers in sorted(ranked, reverse=True) for layer in layers)
+    return tuple(layer for base in cls.__mro__ for layer in marks.of_class(base))
+
+
+class _Ranked(NamedTuple):
+    """A block, or a group inside it. The higher the block's number and then the depth, the nearer."""
+
+    block_number: int
+    depth: int
+    layers: Layers
+
+
+def _between(task: Task, dag_stack: Stack) -> Layers:
+    """The layers of the blocks and groups between a task and its DAG, the innermost first."""
+    stack = marks.of(task).blocks
+    groups = [group for group in objects.groups_around(task) if _is_marked(group)]
+    if not groups and not stack:
+        return ()
+    ranked = _ranked_groups(groups, stack) + _ranked_blocks(groups, stack, dag_stack)
+    return tuple(layer for entry in sorted(ranked, reverse=True) for layer in entry.layers)
+
+
+def _is_marked(group: TaskGroup) -> bool:
+    return marks.of_group(group) is not marks.NONE or KEYWORD in group.default_args
+
+
+def _ranked_groups(groups: list[TaskGroup], stack: Stack) -> list[_Ranked]:
+    """A group lies just inside the last block that was open when it was created or entered."""
+    entered_in = {
+        entry.group_id: entry.number for entry in reversed(stack) if isinstance(entry, EnteredGroup)
+    }
+    ranked = []
+    block_number = 0
+    for depth, group in enumerate(reversed(groups), 1):
+        own = marks.of_group(group)
+        created_in = [entry.number for entry in own.blocks]
+        block_number = max(block_number, entered_in.get(group.group_id, 0), *created_in)
+        ranked.append(_Ranked(block_number, depth, own.extends + own.decorators + defaults.of_group(group)))
+    return ranked
+
+
+def _ranked_blocks(groups: list[TaskGroup], stack: Stack, dag_stack: Stack) -> list[_Ranked]:
+    """The blocks around the task or one of its groups. Those around the DAG are among the DAG's layers."""
+    for group in groups:
+        stack += marks.of_group(group).blocks
+    by_number = {block.number: block.layer for block in _blocks_in(stack)}
+    for entry in dag_stack:
+        by_number.pop(entry.number, None)
+    return [_Ranked(number, 0, (layer,)) for number, layer in by_number.items()]
+
+
+def _blocks_in(stack: Stack) -> list[OpenBlock]:
+    return [entry for entry in stack if isinstance(entry, OpenBlock)]

@@ -30,7 +30,7 @@ def run(command: str, options: Namespace) -> int:
     """Run the module of the command's name, and return the exit status."""
     with console.opened(verbose=options.verbose) as streams:
         try:
-            return int(importlib.import_module(f"{__name__}.{command}").run(options, streams))
+            return int(importlib.import_module(f"{__name__}.commands.{command}").run(options, streams))
         except PolicyError as error:
             streams.err.line(f"ol-authoring: {error}")
         except KeyboardInterrupt:

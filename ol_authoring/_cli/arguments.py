@@ -19,14 +19,14 @@ class Command(NamedTuple):
     arguments: Mapping[str, Mapping[str, Any]]
 
 
-def _formats(*names: str) -> dict[str, dict[str, Any]]:
+def _formats(*names: str) -> dict[str, dict[str, object]]:
     return {"--format": {"choices": names, "default": names[0], "help": f"default: {names[0]}"}}
 
 
 _PATHS = {
     "paths": {"nargs": "*", "default": [], "metavar": "PATH", "help": "default: Airflow's DAGs folder"},
 }
-_COMMON: Mapping[str, Mapping[str, Any]] = {
+_COMMON = {
     "--rules": {"metavar": "FILE", "help": "JSON or YAML rules to use in place of the configured ones"},
     "--verbose": {"action": "store_true", "help": "show what Airflow and DAG files print, on standard error"},
 }

@@ -10,18 +10,20 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple, TextIO
 
 WIDTH = 80
-BOLD, DIM, RED, GREEN, YELLOW = "1", "2", "31", "32", "33"
-
 _MANY_FILES = 50
 
 
 def printable(text: str) -> str:
     """The text with each character that could steer a terminal spelt as an escape."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    if text.isprintable():
+        return text
+    return "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in text)
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number} {noun}s"
 
 
 class Stream:
@@ -33,11 +35,17 @@ class Stream:
         self._coloured = self.is_terminal and not os.environ.get("NO_COLOR")
 
     def line(self, text: str = "", style: str = "") -> None:
+        """`style` is one of rich's, such as "red" or "bold"."""
         text = printable(text)
-        self.raw(f"\x1b[{style}m{text}\x1b[0m\n" if style and self._coloured else f"{text}\n")
+        if self._coloured:
+            from rich.style import Style
+
+            text = Style.parse(style).render(text)
+        self.raw(f"{text}\n")
 
     def paragraph(self, text: str, style: str = "", *, indent: int = 0, hang: int = 0) -> None:
-        text, first, rest = printable(text), " " * indent, " " * (indent + hang)
+        text = printable(text)
+        first, rest = " " * indent, " " * (indent + hang)
         if indent + len(text) <= WIDTH:
             self.line(first + text, style)
             return
@@ -100,6 +108,7 @@ def _taken(descriptor: int, *, keep: bool) -> Iterator[TextIO]:
 
 
 def _divert(descriptor: int, *, keep: bool) -> None:
+    """Send what is written to a descriptor to standard error, or with `keep` off, nowhere."""
     _flush()
     target = os.dup(2) if keep else os.open(os.devnull, os.O_WRONLY)
     os.dup2(target, descriptor)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,14 +14,27 @@ from ol_authoring._core.errors import PolicyError, closest
 def existing(given: str | Path) -> Path:
     """The absolute path, or PolicyError with the nearest one that exists."""
     path = Path(os.path.expanduser(given))  # noqa: PTH111  (Path.expanduser raises for an unknown user)
+    if not given:
+        raise PolicyError(f"{given!r}: there is no such file or folder. Check the path.")
     try:
-        if given and path.exists():
+        if path.exists():
             return absolute(path)
-        near = _nearest(path) if given else None
+        near = _nearest(path)
     except OSError as error:
         raise PolicyError(f"{given}: this cannot be read ({error.strerror}). Check the path.") from None
     hint = f"Did you mean {str(near)!r}?" if near else "Check the path."
-    raise PolicyError(f"{given or repr(given)}: there is no such file or folder. {hint}")
+    raise PolicyError(f"{given}: there is no such file or folder. {hint}")
+
+
+def dag_path(given: str) -> Path:
+    """The absolute path of a DAG file or folder, or PolicyError."""
+    path = existing(given)
+    if not os.access(path, os.R_OK):
+        raise PolicyError(f"{given}: this cannot be read. Check its rights.")
+    is_dag_file = path.is_file() and (path.suffix == ".py" or zipfile.is_zipfile(path))
+    if not path.is_dir() and not is_dag_file:
+        raise PolicyError(f"{given}: this is no DAG file or folder. For a file of rules, use --rules.")
+    return path
 
 
 def absolute(path: str | Path) -> Path:
@@ -64,7 +78,9 @@ def portable(root: Path, rules_file: str, import_from: Iterable[str | Path]) -> 
     replacements = _inside(root)
     if rules_file:
         rules = absolute(rules_file)
-        name = str(rules.relative_to(root)) if rules.is_relative_to(root) else rules.name
+        name = rules.name
+        if rules.is_relative_to(root):
+            name = str(rules.relative_to(root))
         replacements.insert(0, (rules_file, name))
     # Other code is named from the nearest folder: one that it is imported from, or one above the DAGs.
     others = [pair for up, folder in enumerate(root.parents, 1) for pair in _inside(folder, "../" * up)]

@@ -1,1 +1,1 @@
-"""Controls, rules and decisions. Nothing in here imports Airflow."""
+"""The values that every other folder uses: controls, policies, targets and the record. No Airflow."""

@@ -7,19 +7,37 @@ from collections.abc import Iterable
 
 
 class PolicyError(Exception):
-    """A policy is wrong, or cannot be enforced."""
+    """A policy is wrong, or cannot be enforced. The message gives the place, the cause and the fix.
+
+    Example:
+        >>> Policy(emit="false")
+        Traceback (most recent call last):
+        ol_authoring._core.errors.PolicyError: ... must be true or false, not 'false'. Drop the quotes.
+    """
 
 
 class PolicyWarning(UserWarning):
-    """A policy is valid, but probably does not do what its author meant."""
+    """A policy is valid, but probably does not do what its author meant.
+
+    Example:
+        >>> import warnings
+        >>> with warnings.catch_warnings():
+        ...     warnings.simplefilter("error", PolicyWarning)
+        ...     Policy(exclude_datasets=["s3://vault/*"])
+        Traceback (most recent call last):
+        ol_authoring._core.errors.PolicyWarning: ... not a glob. Did you mean 's3://vault/.*'?
+    """
 
 
 class UnreadableError(PolicyError):
     """The admin's rules cannot be read at all."""
 
-    def __init__(self, cause: str, line: int | None = None, column: int | None = None) -> None:
-        place = ", ".join(f"{unit} {n}" for unit, n in (("line", line), ("column", column)) if n)
-        super().__init__(f"{place}: {cause}" if place else cause)
+    def __init__(self, cause: str, line: int = 0, column: int = 0) -> None:
+        if line and column:
+            cause = f"line {line}, column {column}: {cause}"
+        elif line:
+            cause = f"line {line}: {cause}"
+        super().__init__(cause)
         self.line = line
 
 
@@ -29,14 +47,17 @@ def closest(word: object, known: Iterable[str], cutoff: float = 0.6) -> str | No
 
     by_lower = {name.lower(): name for name in known}
     found = difflib.get_close_matches(str(word)[:300].lower(), by_lower, n=1, cutoff=cutoff)
-    return by_lower[found[0]] if found else None
+    if not found:
+        return None
+    return by_lower[found[0]]
 
 
 def did_you_mean(word: object, known: Iterable[str]) -> str:
     """A sentence with the nearest known word, or with all of them if none is near."""
     names = list(known)
-    match = closest(word, names)
-    return f"Did you mean {match!r}?" if match else f"Use one of: {', '.join(names)}."
+    if match := closest(word, names):
+        return f"Did you mean {match!r}?"
+    return f"Use one of: {', '.join(names)}."
 
 
 _BRIEF = reprlib.Repr()

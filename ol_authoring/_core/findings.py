@@ -4,18 +4,25 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
+from ol_authoring._core.places import Place
+
 ERRORS = frozenset({"unreadable-policy", "invalid-rule", "import-error", "blocked-override"})
 
 
 class Finding(NamedTuple):
     code: str
-    #: `file:line`, or the option and the rule's position.
-    where: str
+    place: Place
     message: str
 
     @property
+    def where(self) -> str:
+        return str(self.place)
+
+    @property
     def severity(self) -> Literal["error", "warning"]:
-        return "error" if self.code in ERRORS else "warning"
+        if self.code in ERRORS:
+            return "error"
+        return "warning"
 
     def __str__(self) -> str:
-        return f"{self.where}: {self.message}"
+        return f"{self.place}: {self.message}"

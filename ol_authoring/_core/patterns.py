@@ -33,6 +33,17 @@ _READ_DIFFERENTLY = re.compile(r"\[:|(?<!\\)\{(?!\d*,?\d*\})")
 class SlowPatternError(PolicyError):
     """A regex gave no answer in time."""
 
+    def __init__(self, pattern: str, name: str) -> None:
+        super().__init__(pattern, name)
+        self.pattern = pattern
+        self._name = name
+
+    def __str__(self) -> str:
+        return (
+            f"the regex {brief(self.pattern)} cannot be matched against {brief(self._name)} in bounded time. "
+            "Rewrite it without a repeat inside a repeat."
+        )
+
 
 def _compile(text: str) -> re.Pattern[str]:
     # `re` warns about some valid patterns, and `-W error` must not make them invalid.
@@ -73,7 +84,10 @@ class Pattern:
         start = _PREFIX.match(self.text)
         end = _REVERSED_SUFFIX.match(self.text[::-1])
         assert start and end  # both match the empty string
-        return start[1].replace("\\", ""), "" if end[2] else end[1][::-1]
+        prefix = start[1].replace("\\", "")
+        if end[2]:  # the suffix starts inside an escape such as \d
+            return prefix, ""
+        return prefix, end[1][::-1]
 
     @cached_property
     def _compiled(self) -> re.Pattern[str]:
@@ -111,10 +125,7 @@ class Pattern:
                 return regex.fullmatch(self.text, subject, regex.V0, timeout=self._timeout) is not None
             except (TimeoutError, regex.error):
                 self._timeout = _TIMEOUT_AFTER_ONE
-        raise SlowPatternError(
-            f"the regex {brief(self.text)} cannot be matched against {brief(subject)} in bounded time. "
-            "Rewrite it without a repeat inside a repeat."
-        )
+        raise SlowPatternError(self.text, subject)
 
 
 def _same_classes(subject: str) -> bool:
@@ -139,17 +150,24 @@ class PatternIndex(Generic[T]):
         if not regex:
             return self._exact.setdefault(text, item)
         if text not in self._regexes:
-            pattern = Pattern(text)
-            start, end = pattern.literal_ends()
-            table, literal = (self._by_end, end) if len(end) > len(start) else (self._by_start, start)
-            table.setdefault(len(literal), {}).setdefault(literal, []).append(pattern)
+            self._file(Pattern(text))
         return self._regexes.setdefault(text, item)
 
     def find(self, subject: str) -> list[T]:
-        found = [self._exact[subject]] if subject in self._exact else []
+        found = []
+        if subject in self._exact:
+            found.append(self._exact[subject])
         if self._regexes:
             found += [self._regexes[p.text] for p in self._candidates(subject) if p.matches(subject)]
         return found
+
+    def _file(self, pattern: Pattern) -> None:
+        """File a regex under the longer of its literal ends."""
+        start, end = pattern.literal_ends()
+        if len(end) > len(start):
+            self._by_end.setdefault(len(end), {}).setdefault(end, []).append(pattern)
+        else:
+            self._by_start.setdefault(len(start), {}).setdefault(start, []).append(pattern)
 
     def _candidates(self, subject: str) -> Iterator[Pattern]:
         for length, patterns in self._by_start.items():

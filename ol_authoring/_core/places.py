@@ -1,36 +1,54 @@
-"""The place in an author's code that a message or a decision points to."""
+"""The place that a message or a decision points to, and how to find it in an author's code."""
 
 from __future__ import annotations
 
+import sys
 import warnings
 from types import FrameType
+from typing import NamedTuple
 
 from ol_authoring._core.errors import PolicyWarning
 
-_NOT_AUTHORS = ("airflow.", "ol_authoring.", "attr.", "wrapt.", "contextlib")
+_LIBRARIES = ("airflow.", "ol_authoring.", "attr.", "wrapt.", "contextlib")
 
 
-def caller(frame: FrameType, building: object = None) -> FrameType:
-    """The nearest frame of author code, outside the constructors of the object `building`."""
-    while frame.f_back is not None and (
-        frame.f_globals.get("__name__", "").startswith(_NOT_AUTHORS)
-        or (
-            building is not None
-            and frame.f_code.co_name == "__init__"
-            and frame.f_locals.get("self") is building
-        )
-    ):
+class Place(NamedTuple):
+    #: A file's path, or the name of something that has no lines, such as an option.
+    name: str
+    #: 0 if there is none, or it is not known.
+    line: int = 0
+
+    def __str__(self) -> str:
+        if self.line:
+            return f"{self.name}:{self.line}"
+        return self.name
+
+
+def place_of(frame: FrameType) -> Place:
+    return Place(frame.f_code.co_filename, frame.f_lineno)
+
+
+def author_place(building: object = None) -> Place:
+    """The line of author code that is running, outside the constructors of the object `building`."""
+    return place_of(author_frame(building))
+
+
+def author_frame(building: object = None) -> FrameType:
+    frame = sys._getframe(1)
+    while frame.f_back is not None and (_is_library(frame) or _constructs(frame, building)):
         frame = frame.f_back
     return frame
 
 
-def place_of(frame: FrameType) -> str:
-    return f"{frame.f_code.co_filename}:{frame.f_lineno}"
+def _is_library(frame: FrameType) -> bool:
+    module: str = frame.f_globals.get("__name__", "")
+    return module.startswith(_LIBRARIES)
 
 
-def warn_at(place: str, message: str) -> None:
-    """Issue a PolicyWarning that Python attributes to `file:line`."""
-    path, _, line = place.rpartition(":")
-    if not line.isdigit():
-        path, line = place, "0"
-    warnings.warn_explicit(f"{place}: {message}", PolicyWarning, path, int(line))
+def _constructs(frame: FrameType, obj: object) -> bool:
+    return obj is not None and frame.f_code.co_name == "__init__" and frame.f_locals.get("self") is obj
+
+
+def warn_at(place: Place, message: str) -> None:
+    """Issue a PolicyWarning that Python attributes to the place."""
+    warnings.warn_explicit(f"{place}: {message}", PolicyWarning, place.name, place.line)

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from types import FrameType, MappingProxyType
-from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypedDict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Literal, NoReturn, TypedDict
 
 from ol_authoring._core import controls as table
-from ol_authoring._core.controls import Value
 from ol_authoring._core.errors import PolicyError, brief
-from ol_authoring._core.places import caller, place_of, warn_at
+from ol_authoring._core.places import Place, author_place, warn_at
+from ol_authoring._core.values import Value
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -21,7 +20,28 @@ Names = list[str] | tuple[str, ...] | set[str] | frozenset[str]
 
 
 class Controls(TypedDict, total=False):
-    """The controls as keywords or as a dict. `None` leaves one unset."""
+    """The controls, as keywords or as a dict. `None` leaves one unset.
+
+    Attributes:
+        emit: Shorthand for the next two.
+        emit_task_events: Send task events, with their query events. On by default.
+        emit_dag_events: Send DAG-run events. On by default.
+        extract_operator_metadata: Run the extractors that find datasets and source code. On by default.
+        include_source_code: Send Bash and Python source. On by default.
+        hook_lineage: Use the datasets and queries that hooks reported. On by default.
+        include_full_task_info: Send every attribute of the operator. Off by default.
+        include_sql: Send SQL text. Tables and column lineage are sent either way. On by default.
+        include_error_details: Send exception text and stack traces. On by default.
+        include_run_conf: Send the run's conf. On by default.
+        hide_silenced_tasks: Name a task that sends nothing in no other event either. Off by default.
+        exclude_datasets: Regexes for datasets to withhold, each a full match on `<namespace>/<name>`.
+        exclude_facets: Names of run, job or dataset facets to withhold.
+
+    Example:
+        >>> private: Controls = {"include_sql": False, "include_run_conf": False}
+        >>> Policy(**private)
+        Policy(include_sql=False, include_run_conf=False)
+    """
 
     emit: bool | None
     emit_task_events: bool | None
@@ -39,7 +59,19 @@ class Controls(TypedDict, total=False):
 
 
 class Policy:
-    """An immutable, hashable, validated set of controls. `a | b` layers `b` over `a`."""
+    """An immutable, hashable set of controls that a team can share. `a | b` layers `b` over `a`.
+
+    Args:
+        **controls: Any of those that `Controls` lists. `None` leaves one unset.
+
+    Raises:
+        PolicyError: A control is unknown, or its value is wrong.
+
+    Example:
+        >>> private = Policy(include_sql=False, exclude_facets=["ownership"])
+        >>> private | Policy(include_sql=True, exclude_facets=["tags"])
+        Policy(include_sql=True, exclude_facets=('ownership', 'tags'))
+    """
 
     __slots__ = ("_controls", "_expanded", "_hash")
     _controls: dict[str, Value]
@@ -47,7 +79,7 @@ class Policy:
     _hash: int
 
     def __init__(self, **controls: Unpack[Controls]) -> None:
-        _fill(self, _validated(controls, caller(sys._getframe(1))))
+        _fill(self, _validated(controls, author_place()))
 
     @property
     def controls(self) -> Mapping[str, Value]:
@@ -57,26 +89,27 @@ class Policy:
     def __or__(self, other: Policy) -> Policy:
         if not isinstance(other, Policy):
             return NotImplemented
-        merged = dict(self._controls)
-        if "emit" in other._controls:
-            merged.pop(table.TASK_EVENTS, None)
-            merged.pop(table.DAG_EVENTS, None)
+        replaced_by_shorthand = other._expanded.keys() - other._controls.keys()
+        merged = {name: value for name, value in self._controls.items() if name not in replaced_by_shorthand}
         for name, value in other._controls.items():
-            below = merged.get(name)
-            adds = isinstance(value, tuple) and isinstance(below, tuple)
-            merged[name] = table.union(below, value) if adds else value  # type: ignore[arg-type]
+            if name in merged:
+                value = table.TYPES[name].combine(value, merged[name])
+            merged[name] = value
         return trusted(merged)
 
     def __eq__(self, other: object) -> bool:
-        return self._expanded == other._expanded if isinstance(other, Policy) else NotImplemented
+        if not isinstance(other, Policy):
+            return NotImplemented
+        return self._expanded == other._expanded
 
     def __hash__(self) -> int:
         return self._hash
 
     def __repr__(self) -> str:
-        return f"Policy({', '.join(f'{name}={value!r}' for name, value in self._controls.items())})"
+        keywords = ", ".join(f"{name}={value!r}" for name, value in self._controls.items())
+        return f"Policy({keywords})"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[Callable[..., Policy], tuple[object, ...]]:
         return trusted, (self._controls,)
 
     if not TYPE_CHECKING:  # a visible __setattr__ would tell type checkers that assignments are fine
@@ -92,6 +125,23 @@ class Policy:
 PolicyLike = Policy | Controls | Mapping[str, object] | None
 
 
+def trusted(controls: dict[str, Value]) -> Policy:
+    """A Policy of values that have been checked already. Pickles name this function, so it must not move."""
+    return _fill(object.__new__(Policy), controls)
+
+
+def as_policy(given: object, place: Place) -> Policy:
+    """The Policy for what an author passed at `place`: a Policy, a dict or None."""
+    if isinstance(given, Policy):
+        return given
+    if given is None or isinstance(given, Mapping):
+        return trusted(_validated(given or {}, place))
+    raise PolicyError(
+        f"{place}: a policy is a Policy or a dict of controls, not {brief(given)}. "
+        "For example: Policy(emit=False)."
+    )
+
+
 def _fill(policy: Policy, controls: dict[str, Value]) -> Policy:
     expanded = table.expand(controls)
     object.__setattr__(policy, "_controls", controls)
@@ -100,51 +150,43 @@ def _fill(policy: Policy, controls: dict[str, Value]) -> Policy:
     return policy
 
 
-def trusted(controls: dict[str, Value]) -> Policy:
-    """A Policy of values that have been checked already."""
-    return _fill(object.__new__(Policy), controls)
+def _validated(controls: Mapping[str, object], place: Place) -> dict[str, Value]:
+    cleaned = {}
+    for name, written in controls.items():
+        if written is None and name in table.TYPES:
+            continue
+        try:
+            value = table.clean(name, written)
+        except ValueError as error:
+            raise PolicyError(f"{place}: {error}") from None
+        if not table.TYPES[name].is_empty(value):
+            cleaned[name] = value
+    for message in table.warnings_about(cleaned):
+        warn_at(place, message)
+    return cleaned
 
 
-def _validated(controls: Mapping[Any, object], frame: FrameType) -> dict[str, Value]:
-    try:
-        cleaned = {
-            name: table.clean(name, value)
-            for name, value in controls.items()
-            if value is not None or name not in table.NAMES
-        }
-    except ValueError as error:
-        raise PolicyError(f"{place_of(frame)}: {error}") from None
-    for doubt in table.doubts(cleaned):
-        warn_at(place_of(frame), doubt)
-    return {name: value for name, value in cleaned.items() if value != ()}
-
-
-def as_policy(given: object, frame: FrameType) -> Policy:
-    """The Policy for what an author passed at `frame`: a Policy, a dict or None."""
-    if isinstance(given, Policy):
-        return given
-    if given is None or isinstance(given, Mapping):
-        return trusted(_validated(given or {}, frame))
-    raise PolicyError(
-        f"{place_of(frame)}: a policy is a Policy or a dict of controls, not {brief(given)}. "
-        "For example: Policy(emit=False)."
-    )
-
-
-Kind = Literal["task", "block", "group", "DAG", "class"]
+#: What a policy was put on.
+Level = Literal["task", "block", "group", "DAG", "class"]
 
 
 @dataclass(frozen=True, slots=True)
 class Layer:
-    """A policy with the place where it was applied."""
+    """A policy, with what it was put on and where."""
 
     policy: Policy
-    kind: Kind
-    #: `file:line`, or the kind where only the record is at hand.
-    where: str
+    level: Level
+    #: For a layer that was read from the record, which holds no lines, this is the level's name.
+    place: Place
 
-    def get(self, control: str) -> Value | None:
-        return self.policy._expanded.get(control)
+    @property
+    def expanded(self) -> Mapping[str, Value]:
+        return self.policy._expanded
+
+    def only_strict(self) -> Layer:
+        """This layer without the settings that could let more out."""
+        strict = {name: value for name, value in self.expanded.items() if table.TYPES[name].is_strict(value)}
+        return replace(self, policy=trusted(strict))
 
     def __deepcopy__(self, memo: object) -> Layer:
         # Airflow deep-copies `default_args`, and inherited layers are told from own ones by identity.
@@ -153,15 +195,3 @@ class Layer:
 
 #: An object's layers, the nearest first.
 Layers = tuple[Layer, ...]
-
-
-def only_stricter(layers: Sequence[Layer]) -> Layers:
-    """The layers without the settings that could let more out."""
-    return tuple(
-        Layer(
-            trusted({n: v for n, v in layer.policy._expanded.items() if table.is_stricter(n, v)}),
-            layer.kind,
-            layer.where,
-        )
-        for layer in layers
-    )

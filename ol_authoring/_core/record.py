@@ -1,7 +1,7 @@
 """The record: a DAG's layers as one JSON string that travels in the serialized DAG.
 
 Format 1 is `{"v": 1, "dag": LAYERS, "tasks": [[LAYERS, [task id, ...]], ...]}`, where LAYERS is
-`[[kind, controls], ...]`, the nearest first. A task that is not listed has the DAG's layers.
+`[[level, controls], ...]`, the nearest first. A task that is not listed has the DAG's layers.
 """
 
 from __future__ import annotations
@@ -12,7 +12,8 @@ from typing import Any, NamedTuple, get_args
 
 from ol_authoring._core import controls as table
 from ol_authoring._core.errors import PolicyError, brief
-from ol_authoring._core.policy import Kind, Layer, Layers, trusted
+from ol_authoring._core.places import Place
+from ol_authoring._core.policy import Layer, Layers, Level, trusted
 
 VERSION = 1
 #: Its key in the serialized DAG's `default_args`.
@@ -32,13 +33,8 @@ class Record(NamedTuple):
 
 def encode(record: Record) -> str | None:
     """The record's text, which holds no place and depends on no order. None if it is empty."""
-    ids_by_layers: dict[Layers, list[str]] = {}
-    for task_id, layers in record.tasks.items():
-        ids_by_layers.setdefault(layers, []).append(task_id)
-    ids_by_text: dict[str, list[str]] = {}
-    for layers, ids in ids_by_layers.items():
-        ids_by_text.setdefault(_dumps(_plain(layers)), []).extend(ids)
-    dag = _plain(record.dag)
+    dag = _as_data(record.dag)
+    ids_by_text = _ids_by_text(record.tasks)
     ids_by_text.pop(_dumps(dag), None)
     if not dag and not ids_by_text:
         return None
@@ -46,48 +42,68 @@ def encode(record: Record) -> str | None:
     return _dumps({"v": VERSION, "dag": dag, "tasks": tasks})
 
 
-def decode(text: object) -> Record:
-    try:
-        data = json.loads(text)  # type: ignore[arg-type]
-        version = data["v"]
-        if type(version) is int and version > VERSION:
-            raise RecordError(
-                f"the DAG's policy record has format {version}, and this release reads up to {VERSION}. "
-                "Install the same ol-authoring in every Airflow component."
-            )
-        if type(version) is not int or version != VERSION or set(data) != {"v", "dag", "tasks"}:
-            raise ValueError("not the fields of format 1")
-        tasks: dict[str, Layers] = {}
-        for written, ids in _list(data["tasks"]):
-            if not all(isinstance(task_id, str) for task_id in _list(ids)):
-                raise ValueError("a task id is no string")
-            tasks.update(dict.fromkeys(ids, _layers(written)))
-        return Record(_layers(data["dag"]), tasks, "hide_silenced_tasks" in str(text))
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
-        raise RecordError(
-            f"the DAG's policy record is damaged ({error!r}). Run `airflow dags reserialize`."
-        ) from None
+def _ids_by_text(tasks: Mapping[str, Layers]) -> dict[str, list[str]]:
+    # Grouping by layers first spares writing the same JSON for each task.
+    ids_by_layers: dict[Layers, list[str]] = {}
+    for task_id, layers in tasks.items():
+        ids_by_layers.setdefault(layers, []).append(task_id)
+    ids_by_text: dict[str, list[str]] = {}
+    for layers, ids in ids_by_layers.items():
+        ids_by_text.setdefault(_dumps(_as_data(layers)), []).extend(ids)
+    return ids_by_text
+
+
+def _as_data(layers: Layers) -> list[object]:
+    return [[layer.level, dict(layer.policy.controls)] for layer in layers if layer.policy.controls]
 
 
 def _dumps(value: object) -> str:
     return json.dumps(value, sort_keys=True, separators=(",", ":"))
 
 
-def _plain(layers: Layers) -> list[Any]:
-    return [[layer.kind, dict(layer.policy.controls)] for layer in layers if layer.policy.controls]
+def decode(text: str) -> Record:
+    """The record in a text, or RecordError."""
+    try:
+        data = json.loads(text)
+        _check_format(data)
+        return Record(_layers(data["dag"]), _tasks(data["tasks"]), "hide_silenced_tasks" in str(text))
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+        raise RecordError(
+            f"the DAG's policy record is damaged ({error!r}). Run `airflow dags reserialize`."
+        ) from None
+
+
+def _check_format(data: Mapping[str, object]) -> None:
+    version = data["v"]
+    if type(version) is int and version > VERSION:
+        raise RecordError(
+            f"the DAG's policy record has format {version}, and this release reads up to {VERSION}. "
+            "Install the same ol-authoring in every Airflow component."
+        )
+    if type(version) is not int or version != VERSION or set(data) != {"v", "dag", "tasks"}:
+        raise ValueError("not the fields of format 1")
+
+
+def _tasks(written: object) -> dict[str, Layers]:
+    tasks: dict[str, Layers] = {}
+    for layers, ids in _list(written):
+        if not all(isinstance(task_id, str) for task_id in _list(ids)):
+            raise ValueError("a task id is no string")
+        tasks.update(dict.fromkeys(ids, _layers(layers)))
+    return tasks
+
+
+def _layers(written: object) -> Layers:
+    layers = []
+    for level, controls in _list(written):
+        if level not in get_args(Level):
+            raise ValueError(f"unknown layer {brief(level)}")
+        policy = trusted({name: table.clean(name, value) for name, value in controls.items()})
+        layers.append(Layer(policy, level, Place(level)))
+    return tuple(layers)
 
 
 def _list(value: object) -> list[Any]:
     if not isinstance(value, list):
         raise ValueError(f"{brief(value)} is no list")
     return value
-
-
-def _layers(written: object) -> Layers:
-    layers = []
-    for kind, controls in _list(written):
-        if kind not in get_args(Kind):
-            raise ValueError(f"unknown layer {brief(kind)}")
-        policy = trusted({name: table.clean(name, value) for name, value in controls.items()})
-        layers.append(Layer(policy, kind, kind))
-    return tuple(layers)

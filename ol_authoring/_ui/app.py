@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from airflow.api_fastapi.app import get_auth_manager
 from airflow.api_fastapi.core_api.security import get_user, requires_access_dag
 from fastapi import Depends, FastAPI, HTTPException
 from fastapi.responses import HTMLResponse
 
-from ol_authoring._airflow import settings, stored
+from ol_authoring._compat import config, stored
 from ol_authoring._ui import page, report
 
 # Airflow guards no route of a plugin, and FastAPI's own documentation routes would skip this dependency.
@@ -17,12 +17,12 @@ app = FastAPI(openapi_url=None, dependencies=[Depends(requires_access_dag(method
 
 
 @app.get("/dags/{dag_id}")
-def tab(dag_id: str, user: Annotated[Any, Depends(get_user)]) -> HTMLResponse:
+def tab(dag_id: str, user: Annotated[object, Depends(get_user)]) -> HTMLResponse:
     if dag_id == "~":  # Airflow has then checked the permission for no DAG in particular
         raise HTTPException(400, "Name one DAG.")
     dag = stored.latest(dag_id)
     if dag is None:
         return HTMLResponse(page.render(report.of_missing(dag_id)), 404, page.HEADERS)
     may_read_config = get_auth_manager().is_authorized_configuration(method="GET", user=user)
-    found = report.of_dag(settings.rulebook(fresh=True), dag, with_causes=may_read_config)
+    found = report.of_dag(config.rulebook(fresh=True), dag, with_causes=may_read_config)
     return HTMLResponse(page.render(found), headers=page.HEADERS)

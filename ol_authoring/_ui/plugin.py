@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from airflow.configuration import conf
 from airflow.plugins_manager import AirflowPlugin
 
-from ol_authoring._airflow import versions
+from ol_authoring._compat import versions
 
 if TYPE_CHECKING:
     from starlette.types import Receive, Scope, Send
@@ -30,7 +30,7 @@ class LineagePolicyPlugin(AirflowPlugin):
     name = "ol_authoring"
 
     def __init__(self) -> None:
-        if versions.airflow() < (3, 1):
+        if not versions.release().has_plugin_tabs:
             return
         # Airflow mounts the app under the path of its base URL, but takes a view's link as it is.
         root = urlsplit(conf.get("api", "base_url", fallback="") or "").path.rstrip("/")

@@ -6,26 +6,30 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from ol_authoring._airflow import decide, settings
-from ol_authoring._core.controls import CONTROLS, spell
-from ol_authoring._core.merge import Decision, Outcome, Setting, blocked_message
+from ol_authoring._compat import config
+from ol_authoring._core.controls import CONTROLS
+from ol_authoring._core.findings import Finding
 from ol_authoring._core.patterns import SlowPatternError
 from ol_authoring._core.record import RecordError
-from ol_authoring._core.rulebook import Rulebook
+from ol_authoring._decisions import rows
+from ol_authoring._decisions.decision import Decision, Decisions
+from ol_authoring._decisions.rulebook import Rulebook
+from ol_authoring._resolution import decide
 
 if TYPE_CHECKING:
-    from ol_authoring._airflow.objects import DAG
+    from ol_authoring._compat.objects import DAG
 
 _MAX_INVALID_RULES = 5
 _ASK_AN_ADMIN = "An admin can see the cause with `ol-authoring check`."
-#: The record holds no line numbers, so an author's setting is known by its layer.
-_LAYERS = {
+#: The record holds no line numbers, so an author's setting is known by its level.
+_LEVELS = {
     "task": "the task's own policy",
     "block": "a block or a decorated function around it",
     "group": "the policy of its task group",
     "DAG": "the DAG's policy",
     "class": "the policy of its operator class",
 }
+_VERBS = {"overruled": "Overrules", "blocked by the lock": "Blocks"}
 
 
 class Notice(NamedTuple):
@@ -36,7 +40,8 @@ class Notice(NamedTuple):
 
 class Cell(NamedTuple):
     value: str
-    mark: Literal["default", "admin", "author", "locked"]
+    #: "default", "admin", "author" or "locked".
+    mark: str
     #: The rule or layer, in a word or two.
     origin: str
     blocked: bool
@@ -48,7 +53,7 @@ class Reason(NamedTuple):
     lines: tuple[str, ...]
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     #: One for each control; None where it has no bearing. Empty if nothing could be decided.
     cells: tuple[Cell | None, ...] = ()
     reasons: tuple[Reason, ...] = ()
@@ -64,9 +69,9 @@ class Row(NamedTuple):
 class Report(NamedTuple):
     dag_id: str
     notices: Sequence[Notice]
-    dag: Row | None = None
+    dag: TableRow | None = None
     #: Each distinct row, with the ids of the tasks that have it.
-    tasks: Sequence[tuple[Row, list[str]]] = ()
+    tasks: Sequence[tuple[TableRow, list[str]]] = ()
 
 
 def of_missing(dag_id: str) -> Report:
@@ -76,87 +81,108 @@ def of_missing(dag_id: str) -> Report:
 
 def of_dag(book: Rulebook, dag: DAG, *, with_causes: bool) -> Report:
     """The cause of a fault in the rules can quote any DAG's rule, so not every reader may be given it."""
-    notices = list(_notices(book, with_causes))
-    row_for = cache(partial(_row, book))
+    notices = [*_about_rules(book, with_causes), *_about_sending(book)]
+    shared_row = cache(partial(_table_row, book))
 
-    def row_of(decided: Callable[..., Outcome], *subject: object) -> Row:
+    def row_of(decided: Callable[..., Decisions], *target: object) -> TableRow:
         try:
-            return row_for(decided(book, *subject))
+            return shared_row(decided(book, *target))
         except SlowPatternError as error:
-            return Row(notices=(Notice("error", "Events are withheld:", str(error)),))
+            return TableRow(notices=(Notice("error", "Events are withheld:", str(error)),))
 
-    ids_by_row: dict[Row, list[str]] = {}
+    ids_by_row: dict[TableRow, list[str]] = {}
     try:
-        own = row_of(decide.dag, dag, dag.dag_id)
+        own = row_of(decide.for_dag, dag, dag.dag_id)
         for task_id, task in sorted(dag.task_dict.items()):
-            ids_by_row.setdefault(row_of(decide.task, task, dag.dag_id, task_id), []).append(task_id)
+            ids_by_row.setdefault(row_of(decide.for_task, task, dag.dag_id, task_id), []).append(task_id)
     except RecordError as error:
         return Report(dag.dag_id, [Notice("error", "This DAG's events are withheld:", str(error)), *notices])
     # What needs attention comes first, then the exceptions, then the bulk.
-    tasks = sorted(ids_by_row.items(), key=lambda item: (not item[0].notices, len(item[1])))
-    return Report(dag.dag_id, notices, own, tasks)
+    order = sorted(ids_by_row, key=lambda row: (not row.notices, len(ids_by_row[row])))
+    return Report(dag.dag_id, notices, own, [(row, ids_by_row[row]) for row in order])
 
 
-def _notices(book: Rulebook, with_causes: bool) -> Iterator[Notice]:
+def _about_rules(book: Rulebook, with_causes: bool) -> Iterator[Notice]:
+    def describe(fault: Finding, without_cause: str) -> str:
+        if with_causes:
+            return str(fault)
+        return f"{without_cause} {_ASK_AN_ADMIN}"
+
     if fault := book.unreadable:
-        text = str(fault) if with_causes else f"The fault is in {fault.where}. {_ASK_AN_ADMIN}"
+        text = describe(fault, f"The fault is in {fault.place}.")
         yield Notice("error", "The policy is unreadable, so no event is sent.", text)
     invalid = [finding for finding in book.findings if finding.code == "invalid-rule"]
     for fault in invalid[:_MAX_INVALID_RULES]:
-        text = str(fault) if with_causes else f"{fault.where} is invalid. {_ASK_AN_ADMIN}"
-        yield Notice("warning", "A rule is skipped.", text)
-    if invalid[_MAX_INVALID_RULES:]:
-        yield Notice(
-            "warning", f"{len(invalid)} rules are skipped in all.", "`ol-authoring check` lists them."
-        )
-    for note in settings.notes(book):
-        yield (
-            Notice("error", "No event is sent.", note) if book.sources.disabled else Notice("note", "", note)
-        )
+        yield Notice("warning", "A rule is skipped.", describe(fault, f"{fault.place} is invalid."))
+    if len(invalid) > _MAX_INVALID_RULES:
+        title = f"{len(invalid)} rules are skipped in all."
+        yield Notice("warning", title, "`ol-authoring check` lists them.")
 
 
-def _row(book: Rulebook, outcome: Outcome) -> Row:
+def _about_sending(book: Rulebook) -> Iterator[Notice]:
+    for note in config.notes(book):
+        if book.sources.disabled:
+            yield Notice("error", "No event is sent.", note)
+        else:
+            yield Notice("note", "", note)
+
+
+def _table_row(book: Rulebook, decisions: Decisions) -> TableRow:
     if book.unreadable and not book.sources.disabled:  # the notice has the cause, for those who may see it
-        outcome = outcome.silenced("the policy is unreadable")
-    decisions = outcome.in_effect
-    return Row(
-        tuple(_cell(decisions[name]) if name in decisions else None for name in CONTROLS),
-        tuple(Reason(name, spell(d.value), tuple(_why(d))) for name, d in decisions.items() if _is_set(d)),
-        (
-            *(Notice("error", "Blocked override:", blocked_message(*each)) for each in outcome.blocked),
-            *(Notice("warning", "Contradiction:", str(each)) for each in outcome.contradictions),
-        ),
-    )
+        decisions = decisions.silenced("the policy is unreadable")
+    cells: dict[str, Cell] = {}
+    reasons = []
+    for control, decision in decisions.in_effect.items():
+        applied, *lost = rows.rows_of(control, decision)
+        cells[control] = Cell(
+            _short_value(applied), _mark(applied), _short_origin(applied), bool(decision.blocked)
+        )
+        if applied.origins:
+            reasons.append(Reason(control, applied.spelt, tuple(_why(decision, applied, lost))))
+    notices = [Notice("error", "Blocked override:", str(each)) for each in decisions.blocked]
+    notices += [Notice("warning", "Contradiction:", str(each)) for each in decisions.contradictions]
+    return TableRow(tuple(map(cells.get, CONTROLS)), tuple(reasons), tuple(notices))
 
 
-def _is_set(decision: Decision) -> bool:
-    return decision.source != "default"
+def _short_value(row: rows.Row) -> str:
+    if row.items is None:
+        return row.spelt
+    if row.items:
+        return f"{len(row.items)} listed"
+    return "none"
 
 
-def _cell(decision: Decision) -> Cell:
-    value, source = decision.value, decision.source
-    text = spell(value) if isinstance(value, bool) else f"{len(value)} listed" if value else "none"
-    mark = "admin" if source == "legacy" else source
-    return Cell(text, "locked" if decision.locked else mark, _origin(decision), bool(decision.blocked))
+def _mark(row: rows.Row) -> str:
+    if row.locked:
+        return "locked"
+    if row.source == "legacy":
+        return "admin"
+    return row.source
 
 
-def _origin(decision: Decision) -> str:
-    if decision.source == "author":
-        nearest = str(decision.where).partition("; ")[0]
-        return nearest if nearest in _LAYERS else "code"
-    if decision.rule and decision.rule.position.number:
-        return f"rule {decision.rule.position.number}"
-    return "config" if _is_set(decision) else ""
+def _short_origin(row: rows.Row) -> str:
+    if not row.origins:
+        return ""
+    nearest = row.origins[0]
+    if nearest.is_from_record:
+        return nearest.where
+    if nearest.source == "author":
+        return "code"
+    if nearest.rule and nearest.rule.position.number:
+        return f"rule {nearest.rule.position.number}"
+    return "config"
 
 
-def _why(decision: Decision) -> Iterator[str]:
-    yield _place(decision)
+def _why(decision: Decision, applied: rows.Row, lost: Sequence[rows.Row]) -> Iterator[str]:
+    yield _origin_in_words(applied)
     if decision.lock and decision.lock is not decision.rule:
         yield f"Locked by {decision.lock.where}"
-    for lost in decision.overruled:
-        verb = "Blocks" if lost in decision.blocked else "Overrules"
-        yield f"{verb} {spell(lost.value)} from {_place(lost)}"
+    for row in lost:
+        yield f"{_VERBS[row.status]} {row.spelt} from {_origin_in_words(row)}"
 
 
-def _place(setting: Decision | Setting) -> str:
-    return _LAYERS.get(str(setting.where), str(setting.where))
+def _origin_in_words(row: rows.Row) -> str:
+    first, *others = row.origins
+    if first.level and first.is_from_record and not others:
+        return _LEVELS[first.level]
+    return row.where

@@ -20,7 +20,12 @@ Rules = Sequence[Mapping[str, Any]] | str | os.PathLike[str]
 
 
 class LineageEvents:
-    """The value of the `lineage_events` fixture."""
+    """The type of the `lineage_events` fixture, for annotations. pytest makes it.
+
+    Example:
+        >>> def test_nothing_leaves(lineage_events: LineageEvents) -> None:
+        ...     assert lineage_events(payroll).for_task("decrypt") == []
+    """
 
     def __init__(self, folders: pytest.TempPathFactory, config: pytest.Config) -> None:
         self._folders = folders
@@ -36,15 +41,26 @@ class LineageEvents:
     ) -> Events:
         """Run `dag` once and return its events, in the order in which they were sent.
 
-        `rules` is a list of admin rules or the path of a rules file; without it there are none.
-        `conf` is the run's conf. The test fails if the run fails, or with `expect_failure` if it does not.
+        The test fails if a rule is invalid, or if a fault withholds an event.
+
+        Args:
+            dag: The DAG. For a `@dag` function, pass what calling it returns.
+            rules: A list of admin rules, or the path of a rules file. Without it there are none.
+            conf: The run's conf.
+            expect_failure: Whether the run should fail. The test fails if it does otherwise.
+
+        Example:
+            >>> lock = {"scope": {}, "controls": {"emit": True}, "locked": True}
+            >>> lineage_events(payroll, rules=[lock]).for_task("decrypt").types
+            ['START', 'COMPLETE']
         """
         __tracebackhide__ = True
-        from ol_authoring._airflow import objects, sandbox
+        from ol_authoring._compat import objects
+        from ol_authoring.testing import _runner
 
         if not objects.is_dag(dag):
             pytest.fail(f"lineage_events() takes a DAG, not {dag!r}. For a @dag function, call it first.")
-        result = sandbox.run(dag, self._folders.mktemp("airflow"), self._databases(), rules, conf)
+        result = _runner.run(dag, self._folders.mktemp("airflow"), self._databases(), rules, conf)
         if result.errors:
             pytest.fail(f"the events of {dag.dag_id!r} cannot be judged:\n" + "\n".join(result.errors))
         if result.failed and not expect_failure:
@@ -58,11 +74,21 @@ class LineageEvents:
 
     def _databases(self) -> Path:
         """Where an empty, migrated database is kept. Making one takes longer than most runs."""
-        cache = getattr(self._config, "cache", None)
-        return Path(cache.mkdir("ol_authoring")) if cache else self._folders.getbasetemp()
+        if cache := getattr(self._config, "cache", None):
+            return Path(cache.mkdir("ol_authoring"))
+        return self._folders.getbasetemp()
 
 
 @pytest.fixture(scope="session")
 def lineage_events(tmp_path_factory: pytest.TempPathFactory, pytestconfig: pytest.Config) -> LineageEvents:
-    """`lineage_events(dag, *, rules=None, conf=None)` runs a DAG and returns the events that it sent."""
+    """`lineage_events(dag, *, rules=None, conf=None)` runs a DAG and returns the events that it sent.
+
+    Args:
+        tmp_path_factory: Given by pytest. Each run has a throwaway Airflow home there.
+        pytestconfig: Given by pytest. Its cache keeps an empty database from run to run.
+
+    Example:
+        >>> def test_the_key_is_withheld(lineage_events):
+        ...     lineage_events(payroll).assert_absent("k-7731")
+    """
     return LineageEvents(tmp_path_factory, pytestconfig)

@@ -12,7 +12,17 @@ Event = dict[str, Any]
 
 
 class Events(list[Event]):
-    """A list of OpenLineage events as plain dicts."""
+    """A list of OpenLineage events as plain dicts, as the `lineage_events` fixture returns it.
+
+    Args:
+        events: The events of one run, in the order in which they were sent.
+        dag_id: The id of the DAG that ran.
+        task_ids: The ids of its tasks, silent ones too.
+
+    Example:
+        >>> events[0]["job"]["name"]
+        'payroll.publish'
+    """
 
     def __init__(self, events: Collection[Event], dag_id: str, task_ids: Collection[str]) -> None:
         super().__init__(events)
@@ -20,27 +30,63 @@ class Events(list[Event]):
         self._task_ids = task_ids
 
     def for_task(self, task_id: str) -> Events:
-        """A task's events: its own, and those of its queries."""
-        if task_id not in self._task_ids:  # a misspelt id must not pass as a silent task
+        """A task's events: its own, and those of its queries.
+
+        Args:
+            task_id: The task's id, with those of its groups in front.
+
+        Raises:
+            LookupError: The DAG has no such task. A misspelt id must not pass as a silent task.
+
+        Example:
+            >>> events.for_task("decrypt")
+            []
+        """
+        if task_id not in self._task_ids:
             raise LookupError(f"DAG {self._dag_id!r} has no task {task_id!r}. " + self._hint(task_id))
         name = f"{self._dag_id}.{task_id}"
         return self._only([event for event in self if name in (event["job"]["name"], _parent(event))])
 
     def for_dag(self) -> Events:
-        """The DAG run's own events."""
+        """The DAG run's own events.
+
+        Example:
+            >>> events.for_dag().types
+            ['COMPLETE']
+        """
         return self._only([event for event in self if event["job"]["name"] == self._dag_id])
 
     @property
     def types(self) -> list[str]:
-        """Each event's type, such as `["START", "COMPLETE"]`."""
+        """Each event's type.
+
+        Example:
+            >>> events.for_task("publish").types
+            ['START', 'COMPLETE']
+        """
         return [event["eventType"] for event in self]
 
     def find(self, text: str) -> list[str]:
-        """Each place that holds `text` in a key or a value, as `TYPE job: path`."""
+        """Each place that holds a text, as `TYPE job: path`.
+
+        Args:
+            text: What to look for, in keys and in values.
+
+        Example:
+            >>> events.find("echo published")[0]
+            'START payroll.publish: event.job.facets.sourceCode.sourceCode'
+        """
         return [f"{_title(event)}: {path}" for event in self for path in _paths(event, text, "event")]
 
     def assert_absent(self, text: str) -> None:
-        """Fail if `text` is in any event."""
+        """Fail if a text is in any event, and show where.
+
+        Args:
+            text: What must not have been sent, in keys or in values.
+
+        Example:
+            >>> events.assert_absent("k-7731")
+        """
         __tracebackhide__ = True
         if places := self.find(text):
             first = next(event for event in self if any(_paths(event, text, "event")))
@@ -52,7 +98,9 @@ class Events(list[Event]):
         return Events(events, self._dag_id, self._task_ids)
 
     def _hint(self, task_id: str) -> str:
-        return did_you_mean(task_id, self._task_ids) if self._task_ids else ""
+        if not self._task_ids:
+            return ""
+        return did_you_mean(task_id, self._task_ids)
 
 
 def _parent(event: Event) -> object:
@@ -66,8 +114,10 @@ def _title(event: Event) -> str:
 def _paths(node: object, text: str, path: str) -> Iterator[str]:
     if isinstance(node, dict):
         for key, value in node.items():
-            below = f"{path}.{key}"
-            yield from [below] if text in key else _paths(value, text, below)
+            if text in key:
+                yield f"{path}.{key}"
+            else:
+                yield from _paths(value, text, f"{path}.{key}")
     elif isinstance(node, list):
         for index, value in enumerate(node):
             yield from _paths(value, text, f"{path}[{index}]")

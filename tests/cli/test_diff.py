@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from ol_authoring._core import snapshot
+from ol_authoring._cli.analysis import snapshot
+from ol_authoring._core.target import Target
 from tests.cli.project import rule
 
 VERSION_1 = Path(__file__).with_name("snapshot-version-1.json")
@@ -123,7 +124,7 @@ def test_a_snapshot_reads_the_same_as_shells_and_formatters_save_it(resave):
 def test_a_control_that_a_snapshot_does_not_have_was_at_its_default():
     dag = {"dag_id": "d", "controls": {"emit": {"value": False, "locked": False}}, "tasks": []}
     saved = snapshot.read(json.dumps({"version": 1, "dags": [dag]}).encode())
-    assert (saved["d", None]["emit"].value, saved["d", None]["include_run_conf"].value) == (False, True)
+    assert (saved[Target("d")]["emit"].value, saved[Target("d")]["include_run_conf"].value) == (False, True)
 
 
 @pytest.mark.once

@@ -2,7 +2,8 @@ import json
 
 import airflow
 
-from ol_authoring._airflow import seam_table, seams
+from ol_authoring._compat import patching
+from ol_authoring._seams import all_seams
 from tests.cli.project import rule
 
 
@@ -16,7 +17,7 @@ def test_it_shows_versions_each_seam_and_where_the_rules_come_from(project, conf
     done = project.run("doctor")
     assert done.status == 0
     assert f"apache-airflow {airflow.__version__}" in done.out
-    assert all(f"ok {seam.attribute}" in done.words for seam in seam_table.table() if not seam.optional)
+    assert all(f"ok {seam.attribute}" in done.words for seam in all_seams() if not seam.optional)
     assert "emission_policy: 1 rule, from AIRFLOW__OPENLINEAGE__EMISSION_POLICY" in done.words
     assert "rules_file: 2 rules, from rules.json" in done.words
     assert "disable_source_code (legacy): 1 rule" in done.words
@@ -38,8 +39,8 @@ def test_unreadable_rules_are_a_fault(project, configure):
 
 
 def test_a_missing_seam_is_a_fault_and_keeps_other_commands_from_answering(project, monkeypatch):
-    seam = seam_table.table()[0]
-    monkeypatch.setitem(seams._faults, seam, "the seam has moved.")
+    seam = all_seams()[0]
+    monkeypatch.setitem(patching._faults, seam, "the seam has moved.")
     done = project.run("doctor")
     assert done.status == 1
     assert f"MISSING {seam.attribute}" in done.words

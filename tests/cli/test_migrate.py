@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ol_authoring._core import legacy
+from ol_authoring._rules import legacy
 from tests.cli.project import BASH, rule
 
 DAGS = """

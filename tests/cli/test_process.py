@@ -10,8 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from ol_authoring._airflow import startup
-from ol_authoring._cli import arguments, console
+from ol_authoring._cli import arguments, console, startup
 from tests.cli.project import rule
 from tests.support.compat import AIRFLOW
 
@@ -156,5 +155,5 @@ def test_a_terminal_gets_colour_unless_no_color_is_set(monkeypatch, no_color, sh
     monkeypatch.setenv("NO_COLOR", no_color)
     screen, terminal = pty.openpty()
     with os.fdopen(screen, "rb") as reader, os.fdopen(terminal, "w") as writer:
-        console.Stream(writer).line("fault", console.RED)
+        console.Stream(writer).line("fault", "red")
         assert reader.readline() == shown

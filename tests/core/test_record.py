@@ -1,6 +1,7 @@
 import pytest
 
 from ol_authoring import Policy
+from ol_authoring._core.places import Place
 from ol_authoring._core.policy import Layer
 from ol_authoring._core.record import Record, RecordError, decode, encode
 
@@ -11,8 +12,8 @@ FORMAT_1 = (
     '{"dag":[["DAG",{"emit":false,"exclude_facets":["sql"]}]],'
     '"tasks":[[[["task",{"emit":true}],["DAG",{"emit":false,"exclude_facets":["sql"]}]],["a","b"]]],"v":1}'
 )
-ON_DAG = Layer(Policy(emit=False, exclude_facets=["sql"]), "DAG", "DAG")
-ON_TASK = Layer(Policy(emit=True), "task", "task")
+ON_DAG = Layer(Policy(emit=False, exclude_facets=["sql"]), "DAG", Place("DAG"))
+ON_TASK = Layer(Policy(emit=True), "task", Place("task"))
 
 
 def test_format_1_opens_whole():
@@ -21,11 +22,11 @@ def test_format_1_opens_whole():
 
 
 def test_a_record_holds_no_place_no_order_and_no_task_that_only_inherits():
-    moved = Layer(ON_TASK.policy, "task", "dag.py:9")
+    moved = Layer(ON_TASK.policy, "task", Place("dag.py", 9))
     assert (
         encode(Record((ON_DAG,), {"c": (ON_DAG,), "b": (moved, ON_DAG), "a": (ON_TASK, ON_DAG)})) == FORMAT_1
     )
-    assert encode(Record((), {"a": (Layer(Policy(), "task", "dag.py:1"),)})) is None
+    assert encode(Record((), {"a": (Layer(Policy(), "task", Place("dag.py", 1)),)})) is None
 
 
 @pytest.mark.parametrize(

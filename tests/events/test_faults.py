@@ -2,12 +2,12 @@
 
 import pytest
 
-from ol_authoring._airflow import sandbox
 from ol_authoring._authoring import layering
 from ol_authoring._core import record
-from ol_authoring._core.index import RuleIndex
-from ol_authoring._core.redaction import event as redaction
-from ol_authoring._core.rulebook import Rulebook
+from ol_authoring._decisions.rulebook import Rulebook
+from ol_authoring._redaction import event as redaction
+from ol_authoring._rules.index import RuleIndex
+from ol_authoring.testing import _runner
 from tests.support.compat import AIRFLOW, DAG, bash
 
 STAGES = ("record", "rules", "merge", "redaction")
@@ -33,13 +33,13 @@ def result(tmp_path_factory, pytestconfig):
     rules = [{"scope": slow, "match_mode": "regex", "controls": {"emit": True}}]
     with pytest.MonkeyPatch.context() as patch:
         break_when(patch, layering, "of_task", lambda task, _: task.task_id == "record", "record")
-        break_when(patch, RuleIndex, "for_task", lambda _, __, task_id, ___: task_id == "rules", "rules")
-        break_when(patch, Rulebook, "for_task", lambda _, __, task_id, *___: task_id == "merge", "merge")
+        break_when(patch, RuleIndex, "matching", lambda _, target: target.task_id == "rules", "rules")
+        break_when(patch, Rulebook, "decide", lambda _, target, *__: target.task_id == "merge", "merge")
         break_when(
             patch, redaction, "redact", lambda event, *_: event.job.name == "faults.redaction", "redaction"
         )
         patch.setattr(record, "encode", lambda _: '{"v":1,"dag":[[')
-        return sandbox.run(
+        return _runner.run(
             dag, tmp_path_factory.mktemp("home"), pytestconfig.cache.mkdir("ol_authoring"), rules, None
         )
 

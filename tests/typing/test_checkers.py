@@ -171,7 +171,9 @@ def test_the_plugin_does_not_import_airflow(tmp_path):
 def test_the_controls_type_follows_the_table_of_controls():
     hints = get_type_hints(Controls)
     assert set(hints) == set(controls.NAMES)
-    assert {name for name, hint in hints.items() if hint != bool | None} == controls.LISTS
+    assert {name for name, hint in hints.items() if hint != bool | None} == {
+        name for name in controls.NAMES if controls.TYPES[name].adds_up
+    }
 
 
 def test_no_block_that_the_manual_leaves_to_these_tests_is_missed():

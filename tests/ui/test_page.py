@@ -9,7 +9,7 @@ import pytest
 from ol_authoring import emission_policy
 from ol_authoring._core import record
 from ol_authoring._core.controls import CONTROLS
-from ol_authoring._core.rulebook import Rulebook, Sources
+from ol_authoring._decisions.rulebook import Rulebook, Sources
 from ol_authoring._ui import page, report
 from tests.support.compat import AIRFLOW, DAG, bash, round_trip
 

@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from airflow.models.dagrun import DagRun
@@ -10,6 +10,9 @@ class DAG:
     default_args: dict[str, Any]
     fileloc: str
     params: Any
+    tags: Collection[str] | None
     task_dict: dict[str, BaseOperator | MappedOperator]
     test: Callable[..., DagRun]
+    @property
+    def owner(self) -> str: ...
     def __attrs_post_init__(self) -> None: ...

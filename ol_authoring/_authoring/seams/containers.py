@@ -1,0 +1,104 @@
+"""DAGs and task groups."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ol_authoring._authoring import blocks, defaults, marks
+from ol_authoring._authoring.marks import KEYWORD, Marks
+from ol_authoring._authoring.seams.probes import is_probe
+from ol_authoring._compat.patching import Function, Seam
+from ol_authoring._compat.versions import Release
+from ol_authoring._core.places import author_place
+
+if TYPE_CHECKING:
+    from ol_authoring._compat.objects import DAG, TaskGroup
+
+
+def seams(release: Release) -> list[Seam]:
+    at = release.modules
+    if release.attrs_containers:
+        found = [
+            Seam(at.dag, "DAG.__attrs_post_init__", _mark_new_dag),
+            Seam(at.group, "TaskGroup.__attrs_post_init__", _mark_new_group),
+        ]
+    else:
+        found = [
+            Seam(at.group, "TaskGroup.create_root", _mark_dag_of_new_root),
+            Seam(at.group, "TaskGroup.__init__", _mark_new_group),
+        ]
+    if release.rebuilds_dags:
+        found.append(Seam("airflow.models.dag", "DAG.from_sdk_dag", _keep_marks_of_rebuilt_dag))
+    return [
+        *found,
+        Seam(at.group, "TaskGroup.__enter__", _note_entered_group),
+        Seam(at.group, "TaskGroup.__exit__", _note_left_group),
+    ]
+
+
+def _mark_new_dag(original: Function) -> Function:
+    def __attrs_post_init__(self: DAG) -> None:
+        original(self)
+        _mark_dag(self)
+
+    return __attrs_post_init__
+
+
+def _mark_dag_of_new_root(original: Function) -> Function:
+    """This ends `DAG.__init__`, which cannot be wrapped itself: it reads `fileloc` off the stack."""
+
+    def create_root(cls: type[TaskGroup], dag: DAG) -> object:
+        _mark_dag(dag)
+        return original(cls, dag)
+
+    return create_root
+
+
+def _mark_dag(dag: DAG) -> None:
+    if defaults.policy_in(dag.default_args) is not None:
+        defaults.replace_with_layer(dag.default_args, "DAG", author_place())
+    if blocks.any_open() and not is_probe(dag.dag_id):
+        marks.put(dag, Marks(blocks=blocks.cover_new_object(is_dag=True)))
+
+
+def _keep_marks_of_rebuilt_dag(original: Function) -> Function:
+    def from_sdk_dag(cls: type[DAG], dag: DAG) -> DAG:
+        rebuilt: DAG = original(cls, dag)
+        for name in (marks.ATTRIBUTE, marks.GROUPS_ATTRIBUTE):
+            if name in vars(dag):
+                vars(rebuilt)[name] = vars(dag)[name]
+        return rebuilt
+
+    return from_sdk_dag
+
+
+def _mark_new_group(original: Function) -> Function:
+    def construct(self: TaskGroup, *args: object, **kwargs: object) -> None:
+        original(self, *args, **kwargs)
+        if self.parent_group is None:  # a DAG's root
+            return
+        if KEYWORD in self.default_args and not defaults.is_inherited(self):
+            defaults.replace_with_layer(self.default_args, "group", author_place())
+        if stack := blocks.cover_new_object():
+            marks.put_on_group(self, Marks(blocks=stack))
+
+    return construct
+
+
+def _note_entered_group(original: Function) -> Function:
+    """A group that is entered inside a block is nearer to its tasks than that block."""
+
+    def __enter__(self: TaskGroup) -> object:
+        result = original(self)
+        blocks.enter_group(self.group_id)
+        return result
+
+    return __enter__
+
+
+def _note_left_group(original: Function) -> Function:
+    def __exit__(self: TaskGroup, *args: object) -> object:
+        blocks.leave_group(self.group_id)
+        return original(self, *args)
+
+    return __exit__

@@ -1,0 +1,28 @@
+"""The `airflow.policy` entry point, which every Airflow process loads during `import airflow`."""
+
+from __future__ import annotations
+
+import logging
+from typing import TYPE_CHECKING
+
+from airflow.policies import hookimpl
+
+from ol_authoring._authoring import defaults, ignored
+from ol_authoring._compat import patching
+
+if TYPE_CHECKING:
+    from ol_authoring._compat.objects import DAG
+
+try:
+    from ol_authoring._seams import all_seams
+
+    patching.install(all_seams())
+except Exception:  # `import airflow` must go on; a DAG that uses a policy then fails to import
+    logging.getLogger("ol_authoring").exception("ol-authoring could not start.")
+
+
+@hookimpl
+def dag_policy(dag: DAG) -> None:
+    # A policy can have been put into `default_args` after the DAG was made.
+    defaults.replace_with_layer(dag.default_args, "DAG", defaults.file_of(dag))
+    ignored.warn_about(dag)

@@ -1,0 +1,1 @@
+"""What the commands work out from rules and decisions: findings, snapshots and differences."""

@@ -1,0 +1,173 @@
+"""Decisions saved as JSON: what `explain --format json` writes and `diff` reads."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from typing import NamedTuple, TypeVar
+
+from ol_authoring._cli.analysis.subjects import Subject, by_dag, portable_operator
+from ol_authoring._core.controls import CONTROLS
+from ol_authoring._core.errors import PolicyError, brief
+from ol_authoring._core.target import Target
+from ol_authoring._core.text import text_of
+from ol_authoring._core.values import Value
+from ol_authoring._decisions.decision import Decision, Decisions
+from ol_authoring._rules.document import WithDuplicate, mapping_of
+
+T = TypeVar("T")
+
+VERSION = 1
+_SAVE_AGAIN = "Restore it, or save it again with `ol-authoring explain --format json`."
+_IN_WORDS: Mapping[type, str] = {str: "a string", list: "a list", bool: "true or false", dict: "an object"}
+
+
+class SnapshotError(PolicyError):
+    """The cause and the fix for a snapshot that cannot be used."""
+
+
+class Saved(NamedTuple):
+    """As much of a decision as two snapshots can differ in."""
+
+    value: Value
+    locked: bool = False
+
+
+#: The controls of each target, of which only the ids are filled in.
+Snapshot = Mapping[Target, Mapping[str, Saved]]
+
+
+def write(subjects: Iterable[Subject], relative: Callable[[str], str]) -> str:
+    """JSON with one decision on each line, so that it reads well in a review.
+
+    `subjects` has each DAG before its tasks. `relative` rewrites the paths in a text.
+    """
+
+    @cache
+    def controls(decisions: Decisions, indent: str) -> str:
+        lines = [f'"{name}": {_decision(decisions[name], relative)}' for name in sorted(decisions.by_control)]
+        return _block("{", lines, "}", indent)
+
+    def task(subject: Subject) -> str:
+        task_id = json.dumps(subject.target.task_id)
+        operator = json.dumps(portable_operator(subject.target.operator or ""))
+        own = controls(subject.decisions, "    ")
+        return f'{{"task_id": {task_id}, "operator": {operator}, "controls": {own}}}'
+
+    def dag(subject: Subject, *tasks: Subject) -> str:
+        dag_id = json.dumps(subject.target.dag_id)
+        own = controls(subject.decisions, "  ")
+        listed = _block("[", [*map(task, tasks)], "]", "  ")
+        return f'{{"dag_id": {dag_id}, "controls": {own}, "tasks": {listed}}}'
+
+    dags = [dag(*group) for group in by_dag(subjects).values()]
+    return f'{{"version": {VERSION}, "dags": {_block("[", dags, "]", "")}}}'
+
+
+def _decision(decision: Decision, relative: Callable[[str], str]) -> str:
+    where = decision.where and relative(decision.where)
+    return json.dumps(
+        {"value": decision.value, "source": decision.source, "where": where, "locked": decision.locked}
+    )
+
+
+def _block(opening: str, items: Sequence[str], closing: str, indent: str) -> str:
+    if not items:
+        return opening + closing
+    lines = ",\n".join(f"{indent}  {item}" for item in items)
+    return f"{opening}\n{lines}\n{indent}{closing}"
+
+
+def read(content: bytes) -> Snapshot:
+    """The decisions in a saved file, or SnapshotError."""
+    document = _parse(content)
+    _check_version(document)
+    snapshot: dict[Target, Mapping[str, Saved]] = {}
+    for target, entry in _entries(document):
+        name = brief(target.name)
+        if target in snapshot:
+            raise _damaged(f"{name} stands twice")
+        snapshot[target] = _controls(_field(entry, "controls", dict, name), name)
+    return snapshot
+
+
+def _parse(content: bytes) -> object:
+    try:
+        text = text_of(content)
+        if not text.strip():
+            raise _damaged("it is empty")
+        return json.loads(text, object_pairs_hook=_without_duplicates)
+    except json.JSONDecodeError as error:
+        raise _damaged(f"line {error.lineno}, column {error.colno} is not JSON ({error.msg})") from None
+    except UnicodeDecodeError as error:
+        raise _damaged(f"it is not valid {error.encoding}") from None
+    except (ValueError, RecursionError):
+        raise _damaged("it is nested too deep, or holds too long a number") from None
+
+
+def _without_duplicates(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    mapping = mapping_of(pairs)
+    if isinstance(mapping, WithDuplicate):
+        raise _damaged(f"the key {brief(mapping.duplicate)} stands twice in one object")
+    return mapping
+
+
+def _check_version(document: object) -> None:
+    version = _get(document, "version")
+    if type(version) is not int or version < 1:
+        raise SnapshotError(
+            "this is no snapshot, as it has no whole number under 'version'. "
+            "Give a file saved by `ol-authoring explain --format json`."
+        )
+    if version > VERSION:
+        raise SnapshotError(
+            f"the snapshot has version {brief(version)}, and this ol-authoring reads up to {VERSION}. "
+            "Upgrade ol-authoring."
+        )
+
+
+def _entries(document: object) -> Iterator[tuple[Target, object]]:
+    for number, dag in enumerate(_field(document, "dags", list, "the file"), 1):
+        dag_id = _field(dag, "dag_id", str, f"DAG {number}")
+        yield Target(dag_id), dag
+        for task in _field(dag, "tasks", list, brief(dag_id)):
+            yield Target(dag_id, _field(task, "task_id", str, f"a task of {brief(dag_id)}")), task
+
+
+def _controls(written: Mapping[str, object], owner: str) -> dict[str, Saved]:
+    _field(written, "emit", dict, owner)
+    # A control that did not exist when the snapshot was saved behaved as its default does.
+    saved = {name: Saved(control.default) for name, control in CONTROLS.items()}
+    for name, decision in written.items():
+        if name not in CONTROLS:
+            raise SnapshotError(
+                f"{owner} has the unknown control {brief(name)}. If a later ol-authoring wrote it, upgrade."
+            )
+        saved[name] = _saved(name, decision, f"{name!r} of {owner}")
+    return saved
+
+
+def _saved(control: str, decision: object, owner: str) -> Saved:
+    try:
+        value = CONTROLS[control].type.restore(_get(decision, "value"))
+    except ValueError as expected:
+        raise _damaged(f"{owner} needs {expected} under 'value'") from None
+    return Saved(value, _field(decision, "locked", bool, owner))
+
+
+def _field(entry: object, key: str, expected: type[T], owner: str) -> T:
+    value = _get(entry, key)
+    if not isinstance(value, expected):
+        raise _damaged(f"{owner} needs {_IN_WORDS[expected]} under {key!r}")
+    return value
+
+
+def _get(entry: object, key: str) -> object:
+    if isinstance(entry, dict):
+        return entry.get(key)
+    return None
+
+
+def _damaged(cause: str) -> SnapshotError:
+    return SnapshotError(f"the snapshot is damaged: {cause}. {_SAVE_AGAIN}")

@@ -1,0 +1,42 @@
+"""A task or a DAG with its decisions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from ol_authoring._core.target import Target
+from ol_authoring._decisions.decision import Decisions
+
+#: Airflow names a DAG file's module after a hash of its absolute path.
+PATH_HASH = re.compile(r"(?<=^unusual_prefix_)[0-9a-f]{40}")
+
+
+class Subject(NamedTuple):
+    target: Target
+    decisions: Decisions
+    #: The DAG's file.
+    file: str
+    #: Whether `enable_lineage()` was called on it.
+    opted_in: bool = False
+
+
+def by_dag(subjects: Iterable[Subject]) -> dict[str, list[Subject]]:
+    groups: dict[str, list[Subject]] = {}
+    for subject in subjects:
+        groups.setdefault(subject.target.dag_id, []).append(subject)
+    return groups
+
+
+def mention(subjects: Sequence[Subject]) -> str:
+    """The first subject's name, and how many others there are."""
+    first = subjects[0].target.name
+    if len(subjects) == 1:
+        return first
+    return f"{first} and {len(subjects) - 1} more"
+
+
+def portable_operator(operator: str) -> str:
+    """An operator's name without what depends on where its DAG file lies."""
+    return PATH_HASH.sub("*", operator)

@@ -1,0 +1,218 @@
+"""Rules that match less than their writer meant, and the spelling that would work."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from ol_authoring._cli.analysis.subjects import PATH_HASH, Subject
+from ol_authoring._core.errors import closest
+from ol_authoring._core.findings import Finding
+from ol_authoring._core.patterns import Pattern, SlowPatternError, pattern_fault
+from ol_authoring._core.target import Target
+from ol_authoring._decisions.rulebook import Rulebook
+from ol_authoring._rules.rule import Rule
+from ol_authoring._rules.scopes import SCOPE_KEYS
+
+_REGEX_MODE = '"match_mode": "regex"'
+_PATTERN_SIGN = re.compile(r"[*?|\[(\\^$+]")
+_GLOB = re.compile(r"(?!.*\.\*)[\w.*?-]+")
+#: Comparing two names is slow, and a large rule set can hold many rules for DAGs that are not at hand.
+_COMPARISONS = 5000
+
+
+def dead_rules(book: Rulebook, subjects: Sequence[Subject]) -> Iterator[Finding]:
+    matched = {rule for rules in {subject.decisions.rules for subject in subjects} for rule in rules}
+    dead = [rule for rule in book.rules if rule.scope and rule not in matched]
+    if dead:
+        advisor = _Advisor([subject.target for subject in subjects])
+        for rule in dead:
+            yield Finding("dead-rule", rule.position.place, advisor.about(rule))
+
+
+def uncovered_subclasses(book: Rulebook, subjects: Sequence[Subject]) -> Iterator[Finding]:
+    missed: dict[Rule, list[str]] = {}
+    for operator, bases in sorted(_bases_by_operator(subject.target for subject in subjects).items()):
+        if not bases:
+            continue
+        own = {
+            control
+            for rule in _operator_rules(book, operator)
+            for control in [*rule.controls, *rule.expanded]
+        }
+        for rule in dict.fromkeys(rule for base in bases for rule in _operator_rules(book, base)):
+            if not own.issuperset(rule.controls):
+                missed.setdefault(rule, []).append(operator)
+    for rule, operators in missed.items():
+        names = ", ".join(_spelling(operator, rule) for operator in operators)
+        yield Finding(
+            "uncovered-subclass",
+            rule.position.place,
+            f"{_quoted(rule.scope['operator'])} does not cover subclasses, and these are in use: {names}. "
+            "Name each of them too.",
+        )
+
+
+def _bases_by_operator(targets: Iterable[Target]) -> dict[str, tuple[str, ...]]:
+    return {target.operator: target.bases for target in targets if target.operator}
+
+
+def _operator_rules(book: Rulebook, operator: str) -> list[Rule]:
+    try:
+        return [rule for rule in book.index.matching(Target("", "", operator)) if "operator" in rule.scope]
+    except SlowPatternError:  # on a base class, whose name no event depends on
+        return []
+
+
+class _Advisor:
+    def __init__(self, targets: Sequence[Target]) -> None:
+        self._by_key = {key: _by_name(key, targets) for key in SCOPE_KEYS}
+        self._by_key["operator"] = dict(sorted(self._by_key["operator"].items()))
+        self._bases = sorted({base for bases in _bases_by_operator(targets).values() for base in bases})
+        self._comparisons = _COMPARISONS
+
+    def about(self, rule: Rule) -> str:
+        key, names = self._failing_key(rule)
+        advice = (
+            _as_pattern(key, rule, names)
+            or _in_full(key, rule, names)
+            or self._as_base_class(key, rule)
+            or self._near_miss(key, rule, names)
+            or "Correct it, or remove it."
+        )
+        return f"{_quoted(rule.scope[key])} matches no {SCOPE_KEYS[key].noun}. {advice}"
+
+    def _failing_key(self, rule: Rule) -> tuple[str, Collection[str]]:
+        """The first key of the scope that leaves no target, and the names that it could have matched."""
+        key, *later_keys = (key for key in SCOPE_KEYS if key in rule.scope)
+        by_name = self._by_key[key]
+        for next_key in later_keys:
+            names = _matching(rule.scope[key], by_name, regex=rule.regex)
+            if not names:
+                break
+            left = [target for name in names for target in by_name[name]]
+            key, by_name = next_key, _by_name(next_key, left)
+        return key, by_name
+
+    def _as_base_class(self, key: str, rule: Rule) -> str | None:
+        if key != "operator":
+            return None
+        text = rule.scope[key]
+        if _matching(text, self._bases, regex=rule.regex) or _with_same_end(text, self._bases):
+            return "Only its subclasses are, and a rule must give the full name of the concrete class."
+        return None
+
+    def _near_miss(self, key: str, rule: Rule, names: Collection[str]) -> str | None:
+        if self._comparisons <= 0:
+            return None
+        self._comparisons -= len(names)
+        if key == "operator":
+            near = _nearest_operator(rule.scope[key], names)
+        else:
+            near = closest(rule.scope[key], names, cutoff=0.7)
+        if near is None:
+            return None
+        return f"Did you mean {_spelling(near, rule)}?"
+
+
+def _by_name(key: str, targets: Iterable[Target]) -> dict[str, list[Target]]:
+    found: dict[str, list[Target]] = {}
+    for target in targets:
+        for name in SCOPE_KEYS[key].names_of(target):
+            found.setdefault(name, []).append(target)
+    return found
+
+
+def _nearest_operator(text: str, names: Collection[str]) -> str | None:
+    # Operators share so much of their paths that unrelated ones look alike.
+    if near := closest(text, names, cutoff=0.93 if "." in text else 0.7):
+        return near
+    by_class = {_last_part(name): name for name in names}
+    if near := closest(_last_part(text), by_class, cutoff=0.85):
+        return by_class[near]
+    return None
+
+
+def _as_pattern(key: str, rule: Rule, names: Collection[str]) -> str | None:
+    """For a glob, a regex without its mode, or a regex that matches only the start of a name."""
+    text = rule.scope[key]
+    if rule.regex:
+        return _as_other_regex(text, names)
+    if not _PATTERN_SIGN.search(text):
+        return None
+    if regex := _glob_as_regex(text):
+        advice = f"A scope is no glob: write {_quoted(regex)} with {_REGEX_MODE}."
+    elif not pattern_fault(text):
+        advice = f"It is compared as plain text: add {_REGEX_MODE}."
+    else:
+        return None
+    if rule.source == "legacy":
+        return f"Only a rule can hold a pattern. {advice}"
+    return advice
+
+
+def _as_other_regex(text: str, names: Collection[str]) -> str | None:
+    regex = _glob_as_regex(text)
+    if regex and _matching(regex, names):
+        return f"A scope is no glob: write {_quoted(regex)}."
+    if not text.endswith(".*") and _matching(f"{text}.*", names):
+        return f"A regex must match the whole name: write {_quoted(f'{text}.*')}."
+    return None
+
+
+def _glob_as_regex(text: str) -> str | None:
+    if _PATTERN_SIGN.search(text) and _GLOB.fullmatch(text):
+        return text.replace(".", r"\.").replace("*", ".*").replace("?", ".")
+    return None
+
+
+def _in_full(key: str, rule: Rule, names: Collection[str]) -> str | None:
+    """For a class without its module or with an old one, or a task without its group."""
+    text = rule.scope[key]
+    if key == "task_id":
+        cause = "A task's id starts with those of its groups"
+    elif key == "operator" and "." in text:
+        cause = "That class is defined in another module"
+    elif key == "operator":
+        cause = "Give the class's full name"
+    else:
+        return None
+    if found := _with_same_end(text, names):
+        return f"{cause}: write {' or '.join(_spelling(name, rule) for name in found[:3])}."
+    return None
+
+
+def _with_same_end(text: str, names: Iterable[str]) -> list[str]:
+    return [name for name in names if _last_part(name) == _last_part(text)]
+
+
+def _last_part(name: str) -> str:
+    return name.rpartition(".")[2]
+
+
+def _matching(text: str, names: Collection[str], *, regex: bool = True) -> list[str]:
+    if not regex:
+        return [text] if text in names else []
+    if pattern_fault(text):
+        return []
+    pattern = Pattern(text)
+    start, _ = pattern.literal_ends()
+    try:
+        return [name for name in names if name.startswith(start) and pattern.matches(name)]
+    except SlowPatternError:  # it is only a guess at what was meant
+        return []
+
+
+def _spelling(name: str, rule: Rule) -> str:
+    """The scope value that matches a name, wherever its DAG file lies."""
+    regex = _quoted(PATH_HASH.sub(lambda _: r"\w+", re.escape(name)))
+    if rule.regex:
+        return regex
+    if PATH_HASH.search(name):
+        return f"{regex} with {_REGEX_MODE}"
+    return _quoted(name)
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

@@ -1,0 +1,66 @@
+"""`diff`: today's decisions against saved ones."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Sequence
+from itertools import groupby
+
+from ol_authoring._cli import paths, reports
+from ol_authoring._cli.analysis import changes, snapshot
+from ol_authoring._cli.analysis.changes import Change, Direction
+from ol_authoring._cli.console import Console, Stream, counted
+from ol_authoring._cli.survey import Survey, rulebook
+from ol_authoring._core.errors import PolicyError
+
+_SECTIONS = {
+    Direction.MORE: ("Lets more out", "+", "red"),
+    Direction.LESS: ("Lets less out", "-", "green"),
+    Direction.SAME: ("Lets out the same", "~", ""),
+}
+
+
+def run(options: Namespace, console: Console) -> int:
+    old = _read(options.old)
+    survey = Survey(rulebook(options), options.paths, console)
+    errors = survey.errors
+    reports.as_text(errors, console.err)
+    found = changes.between(old, survey.subjects)
+    _show(found, survey.from_here, console.out)
+    console.out.line(f"Compared {survey.extent}: {_summary(found)}.")
+    if errors:
+        console.out.line(
+            f"The comparison is incomplete until you mend {counted(len(errors), 'error')}.", "red"
+        )
+    return int(bool(found or errors))
+
+
+def _read(given: str) -> snapshot.Snapshot:
+    try:
+        return snapshot.read(paths.existing(given).read_bytes())
+    except OSError as error:
+        cause = f"this cannot be read ({error.strerror}). Give a file saved by `explain --format json` first."
+    except snapshot.SnapshotError as error:
+        cause = str(error)
+    raise PolicyError(f"{given}: {cause}")
+
+
+def _show(found: Sequence[Change], shorten: paths.Shortener, out: Stream) -> None:
+    for direction, section in groupby(found, key=lambda change: change.direction):
+        title, sign, colour = _SECTIONS[direction]
+        out.line(title, "bold")
+        for name, own in groupby(section, key=lambda change: change.name):
+            out.paragraph(f"{sign} {name}", colour, indent=2, hang=2)
+            for change in own:
+                text = change.what
+                if change.where:
+                    text += f", by {shorten(change.where)}"
+                out.paragraph(text, indent=6, hang=2)
+        out.line()
+
+
+def _summary(found: Sequence[Change]) -> str:
+    if not found:
+        return "no differences"
+    more = sum(change.direction == Direction.MORE for change in found)
+    return f"{counted(len(found), 'difference')}, {more} letting more out"

@@ -1,0 +1,65 @@
+"""`explain`: what each DAG and task emits, and why."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Sequence
+
+from ol_authoring._cli import reports
+from ol_authoring._cli.analysis import snapshot
+from ol_authoring._cli.analysis.subjects import Subject, by_dag
+from ol_authoring._cli.console import Console
+from ol_authoring._cli.survey import Survey, rulebook
+from ol_authoring._cli.table import Table
+from ol_authoring._compat import config
+from ol_authoring._core.errors import PolicyError, brief, closest, did_you_mean
+
+_FEW = 8
+
+
+def run(options: Namespace, console: Console) -> int:
+    survey = Survey(rulebook(options), options.paths, console)
+    reports.as_text(survey.errors, console.err)
+    subjects = survey.subjects
+    if options.dag is not None:
+        subjects = _only_dag(subjects, options.dag)
+    if options.task is not None:
+        subjects = _only_task(subjects, options.task, options.dag)
+    if options.format == "json":
+        console.out.raw(snapshot.write(subjects, survey.portable) + "\n")
+        for_notes = console.err
+    else:
+        Table(console.out, survey.from_here, every_control=options.task is not None).show(subjects)
+        for_notes = console.out
+    for note in config.notes(survey.book):
+        for_notes.paragraph(f"note: {note}", hang=6)
+    return int(bool(survey.errors))
+
+
+def _only_dag(subjects: Sequence[Subject], dag_id: str) -> list[Subject]:
+    dags = by_dag(subjects)
+    if dag_id not in dags:
+        raise PolicyError(f"there is no DAG {brief(dag_id)}. {_hint(dag_id, sorted(dags))}")
+    return dags[dag_id]
+
+
+def _only_task(subjects: Sequence[Subject], task_id: str, dag_id: str | None) -> list[Subject]:
+    """The tasks with this id, each after its DAG."""
+    chosen = []
+    for dag, *tasks in by_dag(subjects).values():
+        if found := [task for task in tasks if task.target.task_id == task_id]:
+            chosen += [dag, *found]
+    if chosen:
+        return chosen
+    known = sorted({subject.target.task_id for subject in subjects if subject.target.task_id})
+    lack = "there is no task" if dag_id is None else f"the DAG {dag_id!r} has no task"
+    raise PolicyError(f"{lack} {brief(task_id)}. {_hint(task_id, known)}")
+
+
+def _hint(wanted: str, known: Sequence[str]) -> str:
+    in_group = next((name for name in known if name.endswith(f".{wanted}")), None)
+    if near := in_group or closest(wanted, known):
+        return f"Did you mean {near!r}?"
+    if 0 < len(known) <= _FEW:
+        return did_you_mean(wanted, known)
+    return "Check the id and the path."

@@ -1,0 +1,83 @@
+"""`migrate`: the legacy options as rules. The rules go to standard output, the advice to standard error."""
+
+from __future__ import annotations
+
+import json
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+
+from ol_authoring._cli import paths, reports, startup
+from ol_authoring._cli.analysis.subjects import by_dag
+from ol_authoring._cli.console import Console
+from ol_authoring._cli.survey import Survey, rulebook
+from ol_authoring._core.errors import PolicyError
+from ol_authoring._decisions.rulebook import Rulebook
+from ol_authoring._rules import rules_file
+from ol_authoring._rules.json_text import read_json
+from ol_authoring._rules.rule import OPTION
+
+_SELECTIVE = (
+    "Before that, change the DAG code: without selective_enable, enable_lineage() does nothing. Replace "
+    "enable_lineage(x) with extend_global_openlineage_emission_policy(x, emit=True) from ol_authoring, and "
+    "disable_lineage(x) with the same and emit=False. Where only tasks opt in, give their DAG "
+    "emit_dag_events=True. `ol-authoring diff` shows whether any decision has changed."
+)
+
+
+def run(options: Namespace, console: Console) -> int:
+    book = rulebook(options)
+    if errors := [finding for finding in book.findings if finding.severity == "error"]:
+        reports.as_text(reports.shortened(errors, paths.from_here()), console.err)
+        raise PolicyError("the rules cannot be carried over as they are. Mend them first.")
+    existing = _existing(book, from_file=options.rules is not None)
+    legacy = [rule.as_written() for rule in book.rules if rule.source == "legacy"]
+    console.out.raw(_pasteable([*legacy, *existing]))
+    for advice in _advice(book, options.rules, len(existing)):
+        console.err.paragraph(advice)
+    if book.selective and (options.paths or startup.dags_folder().exists()):
+        return _list_opt_ins(Survey(book, options.paths, console), console)
+    return 0
+
+
+def _existing(book: Rulebook, *, from_file: bool) -> Sequence[object]:
+    """The rules as they were written, with any control that only the provider knows."""
+    if from_file:
+        return rules_file.parse(book.sources.path, book.sources.content or b"").entries
+    return read_json(book.sources.text).entries
+
+
+def _pasteable(rules: Sequence[object]) -> str:
+    """JSON that means the same in airflow.cfg, where a % or an unindented line has a meaning of its own."""
+    if not rules:
+        return "[]\n"
+    lines = ",\n".join(f"    {json.dumps(rule, default=list)}" for rule in rules).replace("%", r"\u0025")
+    return f"[\n{lines}\n  ]\n"
+
+
+def _advice(book: Rulebook, file: str | None, existing: int) -> Iterator[str]:
+    if not book.legacy_options:
+        yield "No legacy option is set, so there is nothing to migrate."
+        return
+    if file:
+        yield f"Make this the content of {file}."
+    else:
+        yield f"Make this the value of {OPTION}."
+    if existing:
+        yield "It includes the rules that are there now. Keep those last: in a tier, the last rule wins."
+    if book.sources.path and not file:
+        yield f"The rules in {book.sources.path} stay there, and still come after these."
+    yield "In airflow.cfg, keep every line indented, and write %% for any % that you add."
+    yield f"Then remove {', '.join(book.legacy_options)}."
+    if "[openlineage] disable_source_code" in book.legacy_options:
+        yield "Unset OPENLINEAGE_AIRFLOW_DISABLE_SOURCE_CODE too, if it is set."
+    if book.selective:
+        yield _SELECTIVE
+
+
+def _list_opt_ins(survey: Survey, console: Console) -> int:
+    for dag_id, subjects in by_dag(subject for subject in survey.subjects if subject.opted_in).items():
+        ids = ", ".join(subject.target.task_id or "the DAG" for subject in subjects)
+        place = survey.from_here(subjects[0].file)
+        console.err.paragraph(f"{place}: in {dag_id}, these opt in: {ids}", indent=2, hang=2)
+    reports.as_text(survey.errors, console.err)
+    return int(bool(survey.errors))

@@ -1,0 +1,73 @@
+"""What `@dag`, `@task_group` and `@task` make of a function."""
+
+from __future__ import annotations
+
+import functools
+import sys
+import types
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from ol_authoring._compat import objects, versions
+from ol_authoring._compat.patching import Function
+
+_MAX_FRAMES = 20
+
+
+class Building(NamedTuple):
+    """A DAG or a group, and the decorated function that is filling it."""
+
+    container: object
+    body: object
+
+
+def with_function(factory: Any, change: Callable[[Function], Function]) -> object | None:
+    """A copy of a `@task`, `@task_group` or `@dag` around a changed function; None for anything else."""
+    import attrs
+
+    at = versions.modules()
+    copy: object = None
+    if objects.is_instance(factory, at.task_decorator, "_TaskDecorator"):
+        copy = attrs.evolve(factory, function=change(factory.function), kwargs=dict(factory.kwargs))
+    elif objects.is_instance(factory, at.group_decorator, "_TaskGroupFactory"):
+        copy = attrs.evolve(factory, function=change(factory.function))
+    elif type(factory) is types.FunctionType and _is_dag_factory(factory.__code__, factory.__globals__):
+        copy = _rebuilt_dag_factory(factory, change)
+    return copy
+
+
+def _rebuilt_dag_factory(factory: types.FunctionType, change: Callable[[Function], Function]) -> Function:
+    # Wrapping the factory from outside would make our file the DAG's `fileloc`.
+    cells = dict(zip(factory.__code__.co_freevars, factory.__closure__ or (), strict=True))
+    function = change(cells["f"].cell_contents)
+    cells["f"] = types.CellType(function)
+    rebuilt = types.FunctionType(factory.__code__, factory.__globals__, closure=tuple(cells.values()))
+    functools.update_wrapper(rebuilt, factory)
+    vars(rebuilt)["__wrapped__"] = function
+    return rebuilt
+
+
+def being_built(frame: types.FrameType | None) -> Building | None:
+    """What the nearest `@dag` or `@task_group` above `frame` is building."""
+    for _ in range(_MAX_FRAMES):
+        if frame is None:
+            break
+        code, module = frame.f_code, frame.f_globals
+        if _is_dag_factory(code, module):
+            return Building(frame.f_locals.get("dag_obj"), frame.f_locals["f"])
+        if code.co_name == "_create_task_group" and module["__name__"] == versions.modules().group_decorator:
+            return Building(frame.f_locals.get("task_group"), frame.f_locals["self"].function)
+        frame = frame.f_back
+    return None
+
+
+def _is_dag_factory(code: types.CodeType, module: Mapping[str, object]) -> bool:
+    return code.co_name == "factory" and module.get("__name__") == versions.modules().dag
+
+
+def published_as(obj: object) -> object:
+    """What an object's module holds under the object's name."""
+    found: object = sys.modules.get(getattr(obj, "__module__", ""))
+    for name in getattr(obj, "__qualname__", "").split("."):
+        found = getattr(found, name, None)
+    return found

@@ -1,0 +1,97 @@
+"""Whether policies can be enforced in this installation, and if not, why."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import re
+import sys
+from collections.abc import Iterable
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+
+from ol_authoring._compat import patching, versions
+from ol_authoring._compat.patching import Seam
+
+
+def first_fault() -> str | None:
+    """Why a policy could not be enforced. It imports no seam's module."""
+    return _lasting_fault() or next(iter(patching.faults().values()), None)
+
+
+def inspect_seams(seams: Iterable[Seam]) -> dict[Seam, str | None]:
+    """Import every target, and give each seam's fault or None. Absent optional ones are left out."""
+    found: dict[Seam, str | None] = {}
+    for seam in seams:
+        try:
+            importlib.import_module(seam.module)
+        except Exception as error:
+            if not seam.optional:
+                found[seam] = seam.missing(error)
+            continue
+        if seam in patching.registered():
+            found[seam] = patching.faults().get(seam)
+        else:
+            found[seam] = "Airflow did not load our entry point."
+    return found
+
+
+@functools.cache
+def _lasting_fault() -> str | None:
+    if versions.airflow_is_too_old():
+        return "ol-authoring needs Airflow 2.11 or later. Upgrade Airflow."
+    if not patching.registered():
+        return (
+            "Airflow did not load ol-authoring's `airflow.policy` entry point. Install the package with "
+            "pip into Airflow's environment; a copy on PYTHONPATH or in the DAGs folder is not enough."
+        )
+    provider = _provider_version()
+    if versions.provider_is_too_old(provider):
+        return (
+            f"ol-authoring needs apache-airflow-providers-openlineage 2.19 or later, and found {provider}. "
+            "Upgrade the provider."
+        )
+    return _missing_from_source()
+
+
+def _provider_version() -> str:
+    try:
+        return str(importlib.import_module(versions.PROVIDER).__version__)
+    except (ImportError, AttributeError):
+        return "none"
+
+
+def _missing_from_source() -> str | None:
+    # Importing the provider's listener would add over half a second to each parse; reading it does not.
+    pending = [seam for seam in patching.registered() if not seam.optional and seam.module not in sys.modules]
+    sources = {module: _source(module) for module in {seam.module for seam in pending}}
+    for seam in pending:
+        name = seam.attribute.rpartition(".")[2]
+        source = sources[seam.module]
+        if source is not None and not re.search(rf" {name}(?:\(| =|:)", source):
+            return seam.missing("it is not in the installed source")
+    return None
+
+
+def _source(module: str) -> str | None:
+    """A module's source without importing it: empty if there is no such module, None if it is compiled."""
+    spec = _find(module)
+    if spec is None:
+        return ""
+    file = Path(spec.origin or "")
+    if file.suffix == ".py" and file.is_file():
+        return file.read_text(encoding="utf-8")
+    return None
+
+
+def _find(module: str) -> ModuleSpec | None:
+    """Unlike `importlib.util.find_spec`, this imports none of the packages on the way."""
+    if module in sys.modules:
+        return sys.modules[module].__spec__
+    package = module.rpartition(".")[0]
+    if package in sys.modules:
+        return PathFinder.find_spec(module, sys.modules[package].__path__)
+    parent = _find(package)
+    if parent is None:
+        return None
+    return PathFinder.find_spec(module, list(parent.submodule_search_locations or ()))

@@ -1,0 +1,106 @@
+"""Recognises Airflow's objects and reads them, whichever version made them."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, TypeGuard
+
+from ol_authoring._compat import versions
+
+if TYPE_CHECKING:
+    # Airflow 2's classes and the serialized ones have the members that these stubs declare, too.
+    from airflow.sdk.bases.operator import BaseOperator
+    from airflow.sdk.definitions.dag import DAG as DAG
+    from airflow.sdk.definitions.mappedoperator import MappedOperator
+    from airflow.sdk.definitions.taskgroup import TaskGroup as TaskGroup
+    from airflow.sdk.definitions.xcom_arg import XComArg
+
+    Task = BaseOperator | MappedOperator
+
+
+def is_instance(obj: object, module: str, name: str) -> bool:
+    """Test for a class of Airflow's without importing it. While it is not loaded, it has no instance."""
+    return isinstance(obj, getattr(sys.modules.get(module), name, ()))
+
+
+def is_serialized(obj: object) -> bool:
+    return type(obj).__module__.startswith(versions.release().serialized_modules)
+
+
+def is_dag(obj: object) -> TypeGuard[DAG]:
+    if is_instance(obj, versions.modules().dag, "DAG"):
+        return True
+    return is_serialized(obj) and hasattr(obj, "task_dict")
+
+
+def is_group(obj: object) -> TypeGuard[TaskGroup]:
+    return is_instance(obj, versions.modules().group, "TaskGroup")
+
+
+def is_task(obj: object) -> TypeGuard[Task]:
+    at = versions.modules()
+    if is_instance(obj, at.operator, "BaseOperator") or is_instance(obj, at.mapped, "MappedOperator"):
+        return True
+    return is_serialized(obj) and hasattr(obj, "task_type")
+
+
+def _is_xcom_arg(obj: object) -> TypeGuard[XComArg]:
+    return is_instance(obj, versions.modules().xcom_arg, "XComArg")
+
+
+def is_operator_class(obj: object) -> TypeGuard[type]:
+    base = getattr(sys.modules.get(versions.modules().operator), "BaseOperator", ())
+    return isinstance(obj, type) and issubclass(obj, base)
+
+
+def is_built(obj: object) -> bool:
+    return is_dag(obj) or is_group(obj) or bool(tasks_behind(obj))
+
+
+def tasks_behind(obj: object) -> list[Task]:
+    """The task itself, or each task whose output an XComArg stands for."""
+    if _is_xcom_arg(obj):
+        return list({id(task): task for task, _ in obj.iter_references()}.values())
+    if is_task(obj):
+        return [obj]
+    return []
+
+
+def groups_around(task: Task) -> Iterator[TaskGroup]:
+    """The nearest first, and last the DAG's root group, which has no id."""
+    group = task.task_group
+    while group is not None:
+        yield group
+        group = group.parent_group
+
+
+def is_mapped(task: object) -> TypeGuard[MappedOperator]:
+    return type(task).__name__.endswith("MappedOperator") and hasattr(task, "partial_kwargs")
+
+
+def is_unmapped(task: Task) -> bool:
+    """Whether this is the operator that a worker built for one instance of a mapped task."""
+    return bool(getattr(task, "_BaseOperator__from_mapped", False))
+
+
+def class_of(task: Task) -> type:
+    if is_mapped(task) and isinstance(task.operator_class, type):
+        return task.operator_class
+    return type(task)
+
+
+def callable_of(task: Task) -> object:
+    function = getattr(task, "python_callable", None)
+    if function is None and is_mapped(task):
+        return task.partial_kwargs.get("python_callable")
+    return function
+
+
+def running_context() -> Mapping[str, Any] | None:
+    """The context of the task whose code is running, if one is."""
+    module = sys.modules.get(versions.modules().task_context)
+    contexts: list[Mapping[str, Any]] = getattr(module, "_CURRENT_CONTEXT", [])
+    if not contexts:
+        return None
+    return contexts[-1]

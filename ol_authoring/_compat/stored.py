@@ -1,0 +1,93 @@
+"""Serialized DAGs from the database, for the UI and where Airflow hands the listener none."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from ol_authoring._core.errors import PolicyError
+
+if TYPE_CHECKING:
+    from airflow.models.dagrun import DagRun
+    from airflow.models.serialized_dag import SerializedDagModel
+    from sqlalchemy.orm import Session
+
+    from ol_authoring._compat.objects import DAG, Task
+
+#: Marking a run changes many tasks of one DAG, and deserializing it for each would be slow.
+_recent: dict[tuple[str, str], DAG] = {}
+_RECENT_SIZE = 8
+
+
+def latest(dag_id: str) -> DAG | None:
+    """The DAG's latest version, if it has one."""
+    from airflow.models.serialized_dag import SerializedDagModel
+
+    with _session(None) as session:
+        row = SerializedDagModel.get(dag_id, session=session)
+        if row is None:
+            return None
+        return _deserialized(row)
+
+
+def dag_of(run: DagRun) -> DAG:
+    """The DAG as the scheduler would see it for this run."""
+    for dag in _versions(run):
+        return dag
+    raise PolicyError(f"DAG {run.dag_id!r} is not in the database, so its policy is unknown.")
+
+
+def task_of(run: DagRun, task_id: str) -> Task:
+    for dag in _versions(run):
+        if task_id in dag.task_dict:
+            return dag.task_dict[task_id]
+    raise PolicyError(f"the task is not in the serialized DAG {run.dag_id!r}, so its policy is unknown.")
+
+
+def tasks_named(job_name: str) -> Iterator[tuple[DAG, str]]:
+    """Each stored DAG and task id that `dag_id.task_id` can stand for. Both ids may hold dots."""
+    from airflow.models.serialized_dag import SerializedDagModel
+
+    parts = job_name.split(".")
+    with _session(None) as session:
+        for cut in range(1, len(parts)):
+            if row := SerializedDagModel.get(".".join(parts[:cut]), session=session):
+                yield _deserialized(row), ".".join(parts[cut:])
+
+
+def _versions(run: DagRun) -> list[DAG]:
+    """The latest version first, unless the run is pinned to the one that it was created with."""
+    from airflow.models.serialized_dag import SerializedDagModel
+
+    with _session(run) as session:
+        latest = SerializedDagModel.get(run.dag_id, session=session)
+        created = getattr(getattr(run, "created_dag_version", None), "serialized_dag", None)
+        rows = [latest, created]
+        if getattr(run, "bundle_version", None):
+            rows.reverse()
+        return [_deserialized(row) for row in rows if row is not None]
+
+
+@contextmanager
+def _session(run: DagRun | None) -> Iterator[Session]:
+    """The run's own session, left as it was. Airflow's shared one would be committed on exit."""
+    from airflow import settings
+    from sqlalchemy.orm import Session, object_session
+
+    if run is not None and (own := object_session(run)) is not None:
+        with own.no_autoflush:
+            yield own
+    else:
+        with Session(settings.engine) as separate:
+            yield separate
+
+
+def _deserialized(row: SerializedDagModel) -> DAG:
+    key = row.dag_id, row.dag_hash
+    dag = _recent.get(key)
+    if dag is None:
+        if len(_recent) >= _RECENT_SIZE:
+            _recent.clear()
+        dag = _recent[key] = row.dag
+    return dag

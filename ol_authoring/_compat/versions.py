@@ -1,0 +1,152 @@
+"""Everything in which the supported versions of Airflow differ. No other file compares a version."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from typing import NamedTuple
+
+OLDEST_PROVIDER = (2, 19)
+PROVIDER = "airflow.providers.openlineage"
+
+
+class Modules(NamedTuple):
+    dag: str
+    group: str
+    operator: str
+    mapped: str
+    xcom_arg: str
+    task_decorator: str
+    group_decorator: str
+    param: str
+    task_context: str
+    hook_lineage: str
+    dagbag: str
+
+
+class Release(NamedTuple):
+    """What holds from one version of Airflow on. The defaults are those of 2.11."""
+
+    since: tuple[int, int]
+    modules: Modules
+
+    # Objects
+    #: The starts of the names of the modules that define deserialized DAGs and tasks.
+    serialized_modules: tuple[str, ...] = ("airflow.serialization.",)
+    #: The class that serializes a DAG.
+    serializer: str = "SerializedDAG"
+    #: Whether DAG and TaskGroup are attrs classes, whose constructors end in `__attrs_post_init__`.
+    attrs_containers: bool = False
+    #: Whether a parsed DAG is rebuilt as an object of another class.
+    rebuilds_dags: bool = False
+    #: Where Airflow has a virtualenv operator of its own, beside that of the standard provider.
+    own_python_operators: str | None = "airflow.operators.python"
+    #: What hooks call the data that they report.
+    asset_word: str = "dataset"
+
+    # Loading DAG files
+    #: Whether files are found by a registry of importers.
+    has_importers: bool = False
+    #: Whether listing a folder adds Airflow's example DAGs, unless it is told not to.
+    lists_examples: bool = True
+    #: Whether a DAG belongs to a bundle, and must be in the database before it can run.
+    has_bundles: bool = False
+    #: Whether `DagBag` stores its DAGs by a method of its own.
+    bag_stores_itself: bool = True
+
+    # Running
+    sqlite_executor: str = "SequentialExecutor"
+    #: What `dag.test()` needs loaded. Airflow 2's notes refer to the users' table.
+    test_run_modules: tuple[str, ...] = ("airflow.providers.fab.auth_manager.models",)
+    #: Whether `dag.test()` builds an execution API anew for each task.
+    execution_api_per_task: bool = False
+    has_plugin_tabs: bool = False
+
+
+AIRFLOW_2_11 = Release(
+    since=(2, 11),
+    modules=Modules(
+        dag="airflow.models.dag",
+        group="airflow.utils.task_group",
+        operator="airflow.models.baseoperator",
+        mapped="airflow.models.mappedoperator",
+        xcom_arg="airflow.models.xcom_arg",
+        task_decorator="airflow.decorators.base",
+        group_decorator="airflow.decorators.task_group",
+        param="airflow.models.param",
+        task_context="airflow.models.taskinstance",
+        hook_lineage="airflow.lineage.hook",
+        dagbag="airflow.models.dagbag",
+    ),
+)
+AIRFLOW_3_0 = AIRFLOW_2_11._replace(
+    since=(3, 0),
+    modules=AIRFLOW_2_11.modules._replace(
+        dag="airflow.sdk.definitions.dag",
+        group="airflow.sdk.definitions.taskgroup",
+        operator="airflow.sdk.bases.operator",
+        mapped="airflow.sdk.definitions.mappedoperator",
+        xcom_arg="airflow.sdk.definitions.xcom_arg",
+        task_decorator="airflow.sdk.bases.decorator",
+        group_decorator="airflow.sdk.definitions.decorators.task_group",
+        param="airflow.sdk.definitions.param",
+        task_context="airflow.sdk.definitions._internal.contextmanager",
+    ),
+    attrs_containers=True,
+    rebuilds_dags=True,
+    own_python_operators=None,
+    asset_word="asset",
+    lists_examples=False,
+    has_bundles=True,
+    sqlite_executor="LocalExecutor",
+    test_run_modules=("airflow.api_fastapi.execution_api.routes", "airflow.sdk.execution_time.supervisor"),
+    execution_api_per_task=True,
+)
+AIRFLOW_3_1 = AIRFLOW_3_0._replace(
+    since=(3, 1),
+    serialized_modules=("airflow.serialization.", "airflow.models.mappedoperator"),
+    rebuilds_dags=False,
+    bag_stores_itself=False,
+    has_plugin_tabs=True,
+)
+AIRFLOW_3_2 = AIRFLOW_3_1._replace(
+    since=(3, 2),
+    modules=AIRFLOW_3_1.modules._replace(
+        hook_lineage="airflow.sdk.lineage", dagbag="airflow.dag_processing.dagbag"
+    ),
+    serializer="DagSerialization",
+    has_importers=True,
+)
+AIRFLOW_3_3 = AIRFLOW_3_2._replace(since=(3, 3), execution_api_per_task=False)
+
+
+@cache
+def release() -> Release:
+    """The row for the installed Airflow."""
+    for row in (AIRFLOW_3_3, AIRFLOW_3_2, AIRFLOW_3_1, AIRFLOW_3_0):
+        if _airflow_version() >= row.since:
+            return row
+    return AIRFLOW_2_11
+
+
+@cache
+def modules() -> Modules:
+    return release().modules
+
+
+def airflow_is_too_old() -> bool:
+    return _airflow_version() < AIRFLOW_2_11.since
+
+
+def provider_is_too_old(version: str) -> bool:
+    return _minor(version) < OLDEST_PROVIDER
+
+
+def _airflow_version() -> tuple[int, ...]:
+    from airflow import __version__
+
+    return _minor(__version__)
+
+
+def _minor(version: str) -> tuple[int, ...]:
+    return tuple(int(number) for number in re.findall(r"\d+", version)[:2])

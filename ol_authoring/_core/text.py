@@ -1,0 +1,15 @@
+"""The one place where a file's bytes become text."""
+
+from __future__ import annotations
+
+import io
+import json
+
+_BOM = "\ufeff"
+_DOS_END_OF_FILE = "\x1a"
+
+
+def text_of(content: bytes) -> str:
+    """The text of a file in UTF-8, UTF-16 or UTF-32, with `\\n` for line ends. Raises UnicodeDecodeError."""
+    text = io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content)).read()
+    return text.lstrip(_BOM).removesuffix(_DOS_END_OF_FILE)

@@ -1,0 +1,182 @@
+"""The types of controls. A type cleans, combines, compares and spells its values."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from typing import Generic, NamedTuple, TypeVar
+
+from ol_authoring._core.errors import brief
+from ol_authoring._core.patterns import pattern_fault
+
+Value = bool | tuple[str, ...]
+V = TypeVar("V")
+
+# `\b` and `\t` are valid string escapes, so a regex that holds them arrives changed, not refused.
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f]")
+
+
+class Difference(NamedTuple):
+    lets_more_out: bool
+    text: str
+
+
+class ValueType(ABC, Generic[V]):
+    """The defaults are those of a single value, where the nearest setting wins."""
+
+    #: Completes the type checker's message "... must be".
+    described: str
+    #: Whether every setting counts, and not only the nearest.
+    adds_up = False
+
+    @abstractmethod
+    def clean(self, name: str, written: object) -> V:
+        """The stored form of what someone wrote, or ValueError with cause and fix."""
+
+    @abstractmethod
+    def restore(self, saved: object) -> V:
+        """The stored form of a value from our own JSON, or ValueError that says what was expected."""
+
+    @abstractmethod
+    def is_strict(self, value: V) -> bool:
+        """Whether setting this value can only withhold more, whatever else is set."""
+
+    @abstractmethod
+    def differences(self, before: V, after: V) -> Iterator[Difference]:
+        """The parts of a change between two unequal values."""
+
+    def warnings(self, name: str, value: V) -> Iterator[str]:
+        """A message for each part that is valid, but unlikely to be what its writer meant."""
+        yield from ()
+
+    def is_empty(self, value: V) -> bool:
+        """Whether setting this value is the same as setting none."""
+        return False
+
+    def combine(self, nearer: V, farther: V) -> V:
+        return nearer
+
+    def fulfils(self, decided: V, asked: V) -> bool:
+        """Whether someone who set `asked` has got it."""
+        return decided == asked
+
+    def spell(self, value: V) -> str:
+        """The value as rules and tables write it."""
+        return str(value)
+
+    def as_code(self, value: V) -> str:
+        """The value as DAG code writes it."""
+        return repr(value)
+
+    def items(self, value: V) -> tuple[str, ...] | None:
+        """The parts that a table lists one by one. None for a single value."""
+        return None
+
+
+class Flag(ValueType[bool]):
+    described = "True or False"
+
+    def __init__(self, *, strict: bool) -> None:
+        #: The value that withholds more.
+        self._strict = strict
+
+    def clean(self, name: str, written: object) -> bool:
+        return clean_flag(name, written)
+
+    def restore(self, saved: object) -> bool:
+        if not isinstance(saved, bool):
+            raise ValueError("true or false")
+        return saved
+
+    def is_strict(self, value: bool) -> bool:
+        return value == self._strict
+
+    def differences(self, before: bool, after: bool) -> Iterator[Difference]:
+        yield Difference(not self.is_strict(after), f"{self.spell(before)} -> {self.spell(after)}")
+
+    def spell(self, value: bool) -> str:
+        return str(value).lower()
+
+
+class Exclusions(ValueType[tuple[str, ...]]):
+    """A sorted set of names or regexes. Each item withholds more, and nothing takes one back."""
+
+    described = "a list, tuple or set of strings"
+    adds_up = True
+
+    def __init__(self, *, regex: bool, typo_in: Callable[[str], str | None]) -> None:
+        self._regex = regex
+        self._typo_in = typo_in
+
+    def clean(self, name: str, written: object) -> tuple[str, ...]:
+        if not isinstance(written, (list, tuple, set, frozenset)):
+            fix = f"Write [{brief(written)}]." if isinstance(written, str) else "Write [] for none."
+            raise ValueError(f"{name!r} must be a list of strings, not {brief(written)}. {fix}")
+        for item in written:
+            if not isinstance(item, str) or not item:
+                raise ValueError(f"{name!r} holds {brief(item)}. Each item must be a string with text in it.")
+            check_text(name, item, regex=self._regex)
+        return _sorted_set(written)
+
+    def restore(self, saved: object) -> tuple[str, ...]:
+        if not isinstance(saved, list):
+            raise ValueError("a list")
+        if not all(isinstance(item, str) for item in saved):
+            raise ValueError("a list of strings")
+        return _sorted_set(saved)
+
+    def is_strict(self, value: tuple[str, ...]) -> bool:
+        return True
+
+    def differences(self, before: tuple[str, ...], after: tuple[str, ...]) -> Iterator[Difference]:
+        if dropped := _sorted_set(set(before) - set(after)):
+            yield Difference(True, f"no longer has {self.spell(dropped)}")
+        if added := _sorted_set(set(after) - set(before)):
+            yield Difference(False, f"now has {self.spell(added)}")
+
+    def warnings(self, name: str, value: tuple[str, ...]) -> Iterator[str]:
+        for item in value:
+            if typo := self._typo_in(item):
+                yield f"{name!r} {typo}"
+
+    def is_empty(self, value: tuple[str, ...]) -> bool:
+        return not value
+
+    def combine(self, nearer: tuple[str, ...], farther: tuple[str, ...]) -> tuple[str, ...]:
+        return _sorted_set(nearer + farther)
+
+    def fulfils(self, decided: tuple[str, ...], asked: tuple[str, ...]) -> bool:
+        return set(asked) <= set(decided)
+
+    def spell(self, value: tuple[str, ...]) -> str:
+        return f"[{', '.join(value)}]"
+
+    def as_code(self, value: tuple[str, ...]) -> str:
+        return repr(list(value))
+
+    def items(self, value: tuple[str, ...]) -> tuple[str, ...]:
+        return value
+
+
+def clean_flag(name: str, written: object) -> bool:
+    if isinstance(written, bool):
+        return written
+    fix = "Write one of the two."
+    if isinstance(written, str) and written.strip().lower() in ("true", "false"):
+        fix = "Drop the quotes."
+    raise ValueError(f"{name!r} must be true or false, not {brief(written)}. {fix}")
+
+
+def check_text(name: str, text: str, *, regex: bool) -> None:
+    """Raise ValueError if an id, a name or a regex cannot be what its writer meant."""
+    if _CONTROL_CHARACTER.search(text):
+        raise ValueError(
+            f"{name!r} holds a control character: {brief(text)}. If you typed a backslash, double it."
+        )
+    if regex and (fault := pattern_fault(text)):
+        raise ValueError(f"{name!r} has a bad regex, {brief(text)}: {fault}")
+
+
+def _sorted_set(items: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(set(items)))

@@ -1,0 +1,187 @@
+"""The decision on one control, and all those for one task or DAG."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from ol_authoring._core import controls as table
+from ol_authoring._core.controls import CONTROLS
+from ol_authoring._core.places import Place
+from ol_authoring._core.values import Value
+from ol_authoring._decisions.origin import Origin, Source
+from ol_authoring._rules.rule import Matched, Rule
+
+
+class Setting(NamedTuple):
+    """The value that one rule or layer asks for. Users read it in `Decision.overruled`."""
+
+    value: Value
+    source: Source
+    where: str
+    origin: Origin
+
+    @classmethod
+    def at(cls, origin: Origin, value: Value) -> Setting:
+        return cls(value, origin.source, origin.where, origin)
+
+    @property
+    def rule(self) -> Rule | None:
+        return self.origin.rule
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """A control's value for one task or DAG, and where it comes from. `explain()` makes these.
+
+    A decision is true if its value is, so that a test can assert on it directly.
+
+    Attributes:
+        value: True or False, or a tuple of strings for a control that is a list.
+        source: Who decided: "default", "legacy", "admin" or "author".
+        where: `file:line`, or a rule's position and text. A list has those of all that add to it.
+        locked: Whether an admin's rule locks the control against authors.
+        overruled: The settings that lost and asked for another value, each with its `value`,
+            `source` and `where`.
+        blocked: Those of them that an author made, and that would have applied but for a lock.
+
+    Example:
+        >>> load = BashOperator(task_id="load", bash_command="./load", lineage_policy={"emit": True})
+        >>> lock = {"scope": {}, "controls": {"emit": False}, "locked": True}
+        >>> decision = explain(load, rules=[lock])["emit"]
+        >>> decision.value, decision.source, decision.locked
+        (False, 'admin', True)
+        >>> [(lost.value, lost.source) for lost in decision.overruled]
+        [(True, 'author')]
+    """
+
+    value: Value
+    source: Source = "default"
+    where: str | None = None
+    locked: bool = False
+    overruled: tuple[Setting, ...] = ()
+    blocked: tuple[Setting, ...] = field(default=(), repr=False)
+    #: The strongest rule that locks the control.
+    lock: Rule | None = field(default=None, repr=False, compare=False)
+    #: The rule that gave the value, if one did.
+    rule: Rule | None = field(default=None, repr=False, compare=False)
+    #: What `source`, `where` and `rule` are rendered from. A default has none.
+    origins: tuple[Origin, ...] = field(default=(), repr=False, compare=False)
+
+    def __bool__(self) -> bool:
+        return bool(self.value)
+
+
+class BlockedOverride(NamedTuple):
+    """An author's setting that a lock keeps from applying."""
+
+    control: str
+    decision: Decision
+    setting: Setting
+
+    def __str__(self) -> str:
+        asked = table.TYPES[self.control].as_code(self.setting.value)
+        return (
+            f"{self.control}={asked} ({self.setting.where}) has no effect: {self._cause()}. "
+            "Remove the override, or ask an admin to narrow the rule."
+        )
+
+    def _cause(self) -> str:
+        lock, rule = self.decision.lock, self.decision.rule
+        assert lock is not None
+        value = table.spell(self.control, self.decision.value)
+        if rule is None or rule is lock or table.TYPES[self.control].adds_up:
+            return f"{lock.position.label} locks it to {value}"
+        return f"{lock.position.label} locks it, and {rule.position.label} sets {value}"
+
+
+class Contradiction(NamedTuple):
+    control: str
+    earlier: Rule
+    later: Rule
+
+    def __str__(self) -> str:
+        return (
+            f"{self.earlier.position.label} and {self.later.position.label} both match, in one tier, and "
+            f"disagree on {self.control!r}. The later one wins. Remove one, or narrow its scope."
+        )
+
+
+class Decisions:
+    """Every decision for one task or DAG. Targets with the same rules and layers share one object."""
+
+    def __init__(self, by_control: Mapping[str, Decision], rules: Matched, events: str) -> None:
+        self.by_control = by_control
+        self.rules = rules
+        #: TASK_EVENTS or DAG_EVENTS: which of the two `emit` stands for.
+        self.events = events
+        self._flags: dict[tuple[str, ...], tuple[bool, ...]] = {}
+
+    def __getitem__(self, control: str) -> Decision:
+        return self.by_control[control]
+
+    def flag(self, control: str) -> bool:
+        return bool(self.by_control[control].value)
+
+    def flags(self, controls: tuple[str, ...]) -> tuple[bool, ...]:
+        if controls not in self._flags:
+            self._flags[controls] = tuple(map(self.flag, controls))
+        return self._flags[controls]
+
+    def names(self, control: str) -> tuple[str, ...]:
+        return table.TYPES[control].items(self.by_control[control].value) or ()
+
+    def asked_by(self, rule: Rule, control: str) -> Value | None:
+        """What a rule sets a control to, for this kind of target."""
+        return rule.expanded.get(table.expanded_name(control, self.events))
+
+    @cached_property
+    def in_effect(self) -> Mapping[str, Decision]:
+        """The decisions that bear on the target's own events."""
+        if self.events == table.TASK_EVENTS:
+            return self.by_control
+        return {name: self[name] for name in self.by_control if CONTROLS[name].on_dag_events}
+
+    @cached_property
+    def changed(self) -> Mapping[str, Decision]:
+        """Those of them that are not at their default."""
+        return {name: self[name] for name in self.in_effect if self[name].value != CONTROLS[name].default}
+
+    @cached_property
+    def hidden(self) -> bool:
+        return self.flag("hide_silenced_tasks") and not self.flag("emit")
+
+    @cached_property
+    def blocked(self) -> tuple[BlockedOverride, ...]:
+        return tuple(
+            BlockedOverride(name, decision, setting)
+            for name, decision in self.in_effect.items()
+            for setting in decision.blocked
+        )
+
+    @cached_property
+    def contradictions(self) -> tuple[Contradiction, ...]:
+        return tuple(found for name in self.in_effect for found in self._contradictions_on(name))
+
+    def _contradictions_on(self, control: str) -> Iterator[Contradiction]:
+        if table.TYPES[control].adds_up:
+            return
+        winners: dict[int, Rule] = {}
+        for rule in self.rules:
+            value = self.asked_by(rule, control)
+            if value is None:
+                continue
+            winner = winners.setdefault(rule.tier, rule)
+            if self.asked_by(winner, control) != value:
+                yield Contradiction(control, rule, winner)
+
+    def silenced(self, reason: str) -> Decisions:
+        """These decisions with no events, for a reason that beats rules and authors alike."""
+        lost: tuple[Setting, ...] = ()
+        if self.flag("emit"):
+            lost = tuple(Setting.at(origin, True) for origin in self["emit"].origins)
+        origin = Origin("admin", Place(reason))
+        off = Decision(False, origin.source, origin.where, locked=True, overruled=lost, origins=(origin,))
+        return Decisions({**self.by_control, "emit": off}, self.rules, self.events)

@@ -1,0 +1,111 @@
+"""The one function that decides: matching rules and an author's layers in, decisions out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import reduce
+
+from ol_authoring._core import controls as table
+from ol_authoring._core.controls import CONTROLS, Control
+from ol_authoring._core.places import Place
+from ol_authoring._core.policy import Layers
+from ol_authoring._core.values import Value
+from ol_authoring._decisions.decision import Decision, Decisions, Setting
+from ol_authoring._decisions.origin import Origin, where_of
+from ol_authoring._rules.rule import Matched, Rule
+from ol_authoring._rules.scopes import SCOPE_KEYS
+
+_DEFAULTS = {name: Decision(control.default) for name, control in CONTROLS.items()}
+_OPT_IN = Setting.at(Origin("author", Place("enable_lineage()")), True)
+#: The tier of a rule that names the very task, or the very DAG.
+_OWN_TIER = {table.TASK_EVENTS: SCOPE_KEYS["task_id"].tier, table.DAG_EVENTS: SCOPE_KEYS["dag_id"].tier}
+
+
+def merge(events: str, rules: Matched, layers: Layers, opted_in: bool = False) -> Decisions:
+    """Decide every control. `events` says whether `emit` is about a task's events or a DAG's."""
+    by_control = dict(_DEFAULTS)
+    for name, control in CONTROLS.items():
+        key = table.expanded_name(name, events)
+        admins, authors = _set_by_rules(key, rules), _set_by_layers(key, layers)
+        if name == "emit" and opted_in:
+            _add_opt_in(admins, authors, _OWN_TIER[events])
+        if admins or authors:
+            by_control[name] = _decide(control, admins, authors)
+    return Decisions(by_control, rules, events)
+
+
+def _set_by_rules(key: str, rules: Matched) -> list[Setting]:
+    return [Setting.at(Origin.of_rule(rule), rule.expanded[key]) for rule in rules if key in rule.expanded]
+
+
+def _set_by_layers(key: str, layers: Layers) -> list[Setting]:
+    return [
+        Setting.at(Origin.of_layer(layer), layer.expanded[key]) for layer in layers if key in layer.expanded
+    ]
+
+
+def _add_opt_in(admins: list[Setting], authors: list[Setting], own_tier: int) -> None:
+    """As in the provider, an opt-in loses to rules of the target's own tier. Unlike there, locks hold."""
+    if _lock_among(admins):
+        authors.append(_OPT_IN)
+        return
+    stronger = [setting for setting in admins if setting.rule and setting.rule.tier >= own_tier]
+    admins.insert(len(stronger), _OPT_IN)
+
+
+def _lock_among(admins: list[Setting]) -> Rule | None:
+    for setting in admins:
+        if setting.rule and setting.rule.locked:
+            return setting.rule
+    return None
+
+
+def _decide(control: Control, admins: list[Setting], authors: list[Setting]) -> Decision:
+    """Both lists have the strongest setting first. Authors beat admins, unless a rule locks the control."""
+    lock = _lock_among(admins)
+    if lock:
+        winners = _counting(control, admins) or admins  # a lock on an empty list is an origin too
+    else:
+        winners = _counting(control, authors + admins)
+    if not winners:
+        return _DEFAULTS[control.name]
+
+    value = reduce(control.type.combine, [setting.value for setting in winners])
+
+    def unfulfilled(settings: list[Setting]) -> tuple[Setting, ...]:
+        return _distinct(setting for setting in settings if not control.type.fulfils(value, setting.value))
+
+    origins = _distinct_origins(winners)
+    return Decision(
+        value,
+        source=origins[0].source,
+        where=where_of(origins),
+        locked=lock is not None,
+        overruled=unfulfilled(authors + admins),
+        blocked=unfulfilled(_counting(control, authors)),
+        lock=lock,
+        rule=origins[0].rule,
+        origins=origins,
+    )
+
+
+def _counting(control: Control, settings: list[Setting]) -> list[Setting]:
+    """The settings that would make up the value if there were no others."""
+    if control.type.adds_up:
+        return [setting for setting in settings if not control.type.is_empty(setting.value)]
+    return settings[:1]
+
+
+def _distinct(settings: Iterable[Setting]) -> tuple[Setting, ...]:
+    """One line of code can make two layers, as a decorator on a DAG does. It counts once."""
+    first: dict[tuple[Value, str], Setting] = {}
+    for setting in settings:
+        first.setdefault((setting.value, setting.where), setting)
+    return tuple(first.values())
+
+
+def _distinct_origins(settings: Iterable[Setting]) -> tuple[Origin, ...]:
+    first: dict[str, Origin] = {}
+    for setting in settings:
+        first.setdefault(setting.where, setting.origin)
+    return tuple(first.values())

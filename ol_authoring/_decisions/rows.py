@@ -1,0 +1,60 @@
+"""The one model of an explanation. `explain()`, the command line and the tab only lay its rows out."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from ol_authoring._core import controls as table
+from ol_authoring._core.values import Value
+from ol_authoring._decisions.decision import Decision
+from ol_authoring._decisions.origin import Origin, Source, where_of
+
+Status = Literal["applies", "overruled", "blocked by the lock"]
+
+
+class Row(NamedTuple):
+    """A value that was decided, or one that was asked for and lost."""
+
+    control: str
+    status: Status
+    value: Value
+    source: Source
+    origins: tuple[Origin, ...]
+    locked: bool = False
+
+    @property
+    def title(self) -> str:
+        """The first column of a table, in which a lost value is indented under its control."""
+        if self.status == "applies":
+            return self.control
+        return f"  {self.status}"
+
+    @property
+    def spelt(self) -> str:
+        return table.spell(self.control, self.value)
+
+    @property
+    def items(self) -> tuple[str, ...] | None:
+        """The parts of a list. None for a single value."""
+        return table.TYPES[self.control].items(self.value)
+
+    @property
+    def source_and_lock(self) -> str:
+        if self.locked:
+            return f"{self.source}, locked"
+        return self.source
+
+    @property
+    def where(self) -> str:
+        return where_of(self.origins)
+
+
+def rows_of(control: str, decision: Decision) -> list[Row]:
+    """The value that applies, and then each that lost."""
+    rows = [Row(control, "applies", decision.value, decision.source, decision.origins, decision.locked)]
+    for lost in decision.overruled:
+        status: Status = "overruled"
+        if lost in decision.blocked:
+            status = "blocked by the lock"
+        rows.append(Row(control, status, lost.value, lost.source, (lost.origin,)))
+    return rows

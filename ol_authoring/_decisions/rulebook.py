@@ -1,0 +1,118 @@
+"""Everything that the admin has configured, read once and ready to decide."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from ol_authoring._core.controls import DAG_EVENTS, TASK_EVENTS
+from ol_authoring._core.errors import UnreadableError
+from ol_authoring._core.findings import Finding
+from ol_authoring._core.places import Place
+from ol_authoring._core.policy import Layers
+from ol_authoring._core.target import Target
+from ol_authoring._decisions.decision import Decisions
+from ol_authoring._decisions.merge import merge
+from ol_authoring._rules import legacy, rules_file
+from ol_authoring._rules.checking import ProviderControls, rules_in
+from ol_authoring._rules.document import Document
+from ol_authoring._rules.index import RuleIndex
+from ol_authoring._rules.json_text import read_json
+from ol_authoring._rules.rule import OPTION, Matched, Rule
+
+_CACHE_SIZE = 1024
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The admin's configuration as it was typed. Equal sources give the same rulebook."""
+
+    #: `[openlineage] emission_policy`.
+    text: str = ""
+    #: The path of a rules file, and its bytes if it could be read.
+    path: str = ""
+    content: bytes | None = None
+    #: Rules that a caller gave as data, in place of the text and the file.
+    entries: Sequence[object] = ()
+    #: The text of each legacy option.
+    legacy: Mapping[str, str] = field(default_factory=dict)
+    strict: str = ""
+    #: Why the provider is switched off, if it is.
+    disabled: str = ""
+    #: The option or file, and the cause, for each that could not be fetched.
+    faults: tuple[tuple[str, str], ...] = ()
+
+
+class Rulebook:
+    def __init__(self, sources: Sources, provider_controls: ProviderControls = tuple) -> None:
+        self.sources = sources
+        #: Legacy rules, then the option's, then the file's.
+        self.rules: list[Rule] = []
+        self.findings = [Finding("unreadable-policy", Place(name), cause) for name, cause in sources.faults]
+        #: Whether the option's text had to be respelt to be JSON.
+        self.lenient = False
+        self._provider_controls = provider_controls
+        self._read()
+        #: Why no event may be sent until the admin mends the policy.
+        self.unreadable = self._first_finding("unreadable-policy")
+        self.legacy_options = list(
+            dict.fromkeys(rule.position.holder for rule in self.rules if rule.source == "legacy")
+        )
+        self.selective = legacy.SELECTIVE in self.legacy_options
+        self.may_hide = any(rule.controls.get("hide_silenced_tasks") for rule in self.rules)
+        self.index = RuleIndex(self.rules)
+        self._merged = lru_cache(_CACHE_SIZE)(self._merge)
+
+    def decide(self, target: Target, layers: Layers = (), opted_in: bool = False) -> Decisions:
+        """`opted_in` says whether the provider's `enable_lineage()` was called on the target."""
+        events = DAG_EVENTS if target.is_dag else TASK_EVENTS
+        return self._merged(events, self.index.matching(target), layers, opted_in and self.selective)
+
+    def decide_unowned(self) -> Decisions:
+        """For an event that belongs to no task or DAG: the global rules alone."""
+        return self._merged(TASK_EVENTS, self.index.global_rules(), (), False)
+
+    def _merge(self, events: str, rules: Matched, layers: Layers, opted_in: bool) -> Decisions:
+        decisions = merge(events, rules, layers, opted_in)
+        if self.sources.disabled:
+            return decisions.silenced(self.sources.disabled)
+        if self.unreadable:
+            return decisions.silenced(f"the policy is unreadable: {self.unreadable}")
+        return decisions
+
+    def _read(self) -> None:
+        sources = self.sources
+        for option, text in sources.legacy.items():
+            with self._reading(f"[openlineage] {option}"):
+                self.rules += legacy.rules_for(option, text)
+        with self._reading(OPTION):
+            parsed = read_json(sources.text)
+            self.lenient = parsed.lenient
+            self._add(parsed, OPTION)
+        if sources.content is not None:
+            with self._reading(sources.path, is_file=True):
+                self._add(rules_file.parse(sources.path, sources.content), sources.path)
+        self._add(Document(sources.entries), "rules")
+        with self._reading("[ol_authoring] strict"):
+            if legacy.is_true(sources.strict) and (invalid := self._first_finding("invalid-rule")):
+                message = f"[ol_authoring] strict is on, and {invalid.message}"
+                self.findings.append(Finding("unreadable-policy", invalid.place, message))
+
+    def _add(self, document: Document, holder: str) -> None:
+        rules, findings = rules_in(document, holder, self._provider_controls)
+        self.rules += rules
+        self.findings += findings
+
+    @contextmanager
+    def _reading(self, holder: str, *, is_file: bool = False) -> Iterator[None]:
+        """Turn a fault in reading an option or a file into a finding."""
+        try:
+            yield
+        except UnreadableError as error:
+            place = Place(holder, error.line) if is_file else Place(holder)
+            self.findings.append(Finding("unreadable-policy", place, str(error)))
+
+    def _first_finding(self, code: str) -> Finding | None:
+        return next((finding for finding in self.findings if finding.code == code), None)

@@ -1,0 +1,41 @@
+"""What the log says about each event."""
+
+from __future__ import annotations
+
+import logging
+from typing import TYPE_CHECKING
+
+from ol_authoring._core import controls as table
+from ol_authoring._core.errors import PolicyError
+from ol_authoring._decisions.decision import Decisions
+from ol_authoring._resolution import rule_warnings
+
+if TYPE_CHECKING:
+    from ol_authoring._decisions.rulebook import Rulebook
+
+log = logging.getLogger("ol_authoring")
+
+
+def decided(book: Rulebook, name: str, decisions: Decisions) -> None:
+    rule_warnings.log_findings(book)
+    if book.unreadable:
+        log.error("%s: no event is sent, as the policy is unreadable: %s", name, book.unreadable)
+        return
+    rule_warnings.log_contradictions(book, name, decisions)
+    for override in decisions.blocked:
+        log.warning("%s: %s", name, str(override))
+    if decisions.changed and log.isEnabledFor(logging.INFO):
+        parts = [
+            f"{control}={table.spell(control, decision.value)} ({decision.where})"
+            for control, decision in decisions.changed.items()
+        ]
+        log.info("%s: %s", name, ", ".join(parts))
+
+
+def withheld(name: str, error: Exception) -> None:
+    """Log a fault. Only an unforeseen one needs its traceback."""
+    if isinstance(error, PolicyError):
+        log.error("%s: the event is withheld: %s", name, error)
+    else:
+        cause = f"ol-authoring failed with {error!r}. Please report this."
+        log.error("%s: the event is withheld: %s", name, cause, exc_info=error)

@@ -1,0 +1,39 @@
+"""The last seam before the transport, which every event of the provider passes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ol_authoring._compat.patching import Function, Seam
+from ol_authoring._compat.versions import PROVIDER, Release
+from ol_authoring._enforcement import audit, permits
+
+if TYPE_CHECKING:
+    from airflow.providers.openlineage.plugins.adapter import OpenLineageAdapter
+    from openlineage.client.event_v2 import RunEvent
+
+
+def seams(release: Release) -> list[Seam]:
+    return [Seam(f"{PROVIDER}.plugins.adapter", "OpenLineageAdapter.emit", _gate)]
+
+
+def _gate(original: Function) -> Function:
+    from ol_authoring._enforcement import issuing, redacting
+
+    # A withheld event is returned all the same, as callers measure what they get back.
+    def emit(self: OpenLineageAdapter, event: RunEvent) -> object:
+        name = "an event"
+        try:
+            permit = permits.in_force() or issuing.for_bare_event()
+            name = permit.name
+            if permit == permits.UNDECIDED:
+                raise RuntimeError("the provider emitted an event without asking for a decision")
+            if not permit.emit:
+                return event
+            adapter, redacted = redacting.prepare(self, event, permit)
+        except Exception as error:
+            audit.withheld(name, error)
+            return event
+        return original(adapter, redacted)
+
+    return emit

@@ -1,0 +1,81 @@
+"""The collector in which hooks report datasets and queries. A process has one, for all its tasks."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING
+
+from ol_authoring._compat import versions
+from ol_authoring._compat.patching import Function, Seam
+from ol_authoring._compat.versions import Release
+from ol_authoring._enforcement import running
+
+if TYPE_CHECKING:
+    from airflow.models.taskinstance import TaskInstance
+
+    from ol_authoring._compat.assets import Asset
+
+_STORES = ("_inputs", "_outputs", "_input_counts", "_output_counts", "_extra", "_extra_counts")
+_collecting_for: tuple[object, ...] | None = None
+
+
+def seams(release: Release) -> list[Seam]:
+    module = release.modules.hook_lineage
+    return [
+        Seam(module, f"HookLineageCollector.add_input_{release.asset_word}", _skip_excluded_input),
+        Seam(module, f"HookLineageCollector.add_output_{release.asset_word}", _skip_excluded_output),
+    ]
+
+
+def _skip_excluded_input(original: Function) -> Function:
+    return _skip_excluded(original, "_inputs")
+
+
+def _skip_excluded_output(original: Function) -> Function:
+    return _skip_excluded(original, "_outputs")
+
+
+def _skip_excluded(original: Function, store: str) -> Function:
+    """The collector holds 100 datasets a side, and any dataset in it displaces the task's own outlets."""
+
+    def add(self: object, *args: object, **kwargs: object) -> None:
+        collected = getattr(self, store, {})
+        size = len(collected)
+        original(self, *args, **kwargs)
+        if len(collected) > size:
+            newest = next(reversed(collected))
+            if _is_excluded(*collected[newest]):
+                del collected[newest]
+
+    return add
+
+
+def _is_excluded(asset: Asset, context: object) -> bool:
+    from ol_authoring._compat import assets, config
+    from ol_authoring._redaction.datasets import compiled
+    from ol_authoring._resolution import decide
+
+    try:
+        now = running.current()
+        if now is None:
+            return False
+        decisions = decide.for_task(config.rulebook(), now.task, now.task.dag_id, now.task.task_id)
+        patterns = compiled(decisions.names("exclude_datasets"))
+        if not patterns:
+            return False
+        return any(pattern.matches(name) for name in assets.names_of(asset, context) for pattern in patterns)
+    except Exception:  # the task's event meets the same fault, reports it and is withheld
+        return False
+
+
+def collect_for(ti: TaskInstance) -> None:
+    """Forget what an earlier task reported, as under `airflow dags test`: it is not this task's to send."""
+    global _collecting_for
+    earlier = _collecting_for
+    _collecting_for = (ti.dag_id, ti.run_id, ti.task_id, ti.map_index, ti.try_number)
+    module = sys.modules.get(versions.modules().hook_lineage)
+    if module is None or earlier in (None, _collecting_for):
+        return
+    collector = module.get_hook_lineage_collector()
+    for store in _STORES:
+        getattr(collector, store, {}).clear()

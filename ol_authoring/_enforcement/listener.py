@@ -1,0 +1,113 @@
+"""The seams at which the provider starts on an event. Each puts a permit in force for the whole call."""
+
+from __future__ import annotations
+
+import functools
+from typing import TYPE_CHECKING, Any
+
+from ol_authoring._compat.patching import Function, Seam
+from ol_authoring._compat.versions import PROVIDER, Release
+from ol_authoring._enforcement import audit, hook_lineage, permits, running
+
+if TYPE_CHECKING:
+    from airflow.models.dagrun import DagRun
+    from airflow.models.taskinstance import TaskInstance
+
+    from ol_authoring._compat.objects import Task
+
+
+def seams(release: Release) -> list[Seam]:
+    listener = f"{PROVIDER}.plugins.listener"
+    return [
+        Seam(listener, "OpenLineageListener._on_task_instance_running", _on_task_start),
+        Seam(listener, "OpenLineageListener._on_task_instance_success", _on_task),
+        Seam(listener, "OpenLineageListener._on_task_instance_failed", _on_task),
+        Seam(listener, "OpenLineageListener._on_task_instance_skipped", _on_task),
+        Seam(listener, "OpenLineageListener.on_dag_run_running", _on_dag_run),
+        Seam(listener, "OpenLineageListener.on_dag_run_success", _on_dag_run),
+        Seam(listener, "OpenLineageListener.on_dag_run_failed", _on_dag_run),
+        Seam(listener, "OpenLineageListener._on_task_instance_manual_state_change", _on_state_change),
+        Seam(listener, "OpenLineageListener._execute", _carry_permit),
+        Seam(listener, "OpenLineageListener.submit_callable", _carry_permit),
+        Seam(f"{PROVIDER}.api.datasets", "emit_dataset_lineage", _on_api_call),
+        Seam(f"{PROVIDER}.api.sql", "emit_query_lineage", _on_api_call),
+    ]
+
+
+def _on_task(original: Function, *, starts: bool = False) -> Function:
+    from ol_authoring._enforcement import issuing
+
+    def on_task(
+        self: object,
+        task_instance: TaskInstance,
+        dag: object,
+        dagrun: DagRun,
+        task: Task,
+        *args: object,
+        **kwargs: object,
+    ) -> None:
+        dag_id, task_id = task_instance.dag_id, task_instance.task_id
+        try:
+            hook_lineage.collect_for(task_instance)
+        except Exception as error:
+            audit.withheld(f"{dag_id}.{task_id}", error)
+            return
+        if starts:
+            running.task_started(task, dagrun)
+        with permits.under(issuing.for_task(task, dag_id, task_id, dagrun)):
+            original(self, task_instance, dag, dagrun, task, *args, **kwargs)
+
+    return on_task
+
+
+def _on_task_start(original: Function) -> Function:
+    return _on_task(original, starts=True)
+
+
+def _on_dag_run(original: Function) -> Function:
+    from ol_authoring._enforcement import issuing
+
+    def on_dag_run(self: object, dag_run: DagRun, msg: str) -> None:
+        running.forget_task()
+        with permits.under(issuing.for_dag(dag_run)):
+            original(self, dag_run, msg)
+
+    return on_dag_run
+
+
+def _on_state_change(original: Function) -> Function:
+    """A state that was set from outside the task, where Airflow often has no task object at hand."""
+
+    from ol_authoring._enforcement import issuing
+
+    def on_state_change(
+        self: object, ti: TaskInstance, dagrun: DagRun, *args: object, **kwargs: object
+    ) -> None:
+        task = getattr(ti, "task", None)
+        permit = issuing.for_task(task, ti.dag_id, ti.task_id, dagrun)
+        if task is None and not permit.emit:  # without a task, the provider would not ask
+            return
+        with permits.under(permit):
+            original(self, ti, dagrun, *args, **kwargs)
+
+    return on_state_change
+
+
+def _on_api_call(original: Function) -> Function:
+    from ol_authoring._enforcement import issuing
+
+    def emit_lineage(*args: object, **kwargs: Any) -> object:
+        with permits.under(issuing.for_api_call(kwargs.get("task_instance"))):
+            return original(*args, **kwargs)
+
+    return emit_lineage
+
+
+def _carry_permit(original: Function) -> Function:
+    """A thread or a pool's process does not see the permit in force, so it goes with the function."""
+
+    def hand_over(self: object, callable: Function, *args: object, **kwargs: object) -> object:
+        permit = permits.in_force() or permits.UNDECIDED
+        return original(self, functools.partial(permits.call_under, permit, callable), *args, **kwargs)
+
+    return hand_over

@@ -1,0 +1,36 @@
+"""The `apache_airflow_provider` entry point, through which Airflow learns of our options and commands."""
+
+from __future__ import annotations
+
+
+def get_provider_info() -> dict[str, object]:
+    return {
+        "package-name": "ol-authoring",
+        "name": "ol-authoring",
+        "description": "Say in DAG code what Airflow may tell an OpenLineage backend.",
+        # Read from Airflow 3.2 on.
+        "cli": ["ol_authoring._cli.under_airflow.commands"],
+        "config": {
+            "ol_authoring": {
+                "description": "How ol-authoring reads the admin's OpenLineage emission rules.",
+                "options": {
+                    "rules_file": {
+                        "description": "A JSON or YAML file of rules, placed after those of "
+                        "``[openlineage] emission_policy``. A change applies without a restart.",
+                        "version_added": "0.1.0",
+                        "type": "string",
+                        "example": "/etc/airflow/lineage-rules.yaml",
+                        "default": "",
+                    },
+                    "strict": {
+                        "description": "If true, one invalid rule makes the whole policy unreadable, "
+                        "and no event is sent until it is mended.",
+                        "version_added": "0.1.0",
+                        "type": "boolean",
+                        "example": None,
+                        "default": "False",
+                    },
+                },
+            }
+        },
+    }

@@ -1,0 +1,1 @@
+"""Takes out of an event what its policy withholds, and never changes the event itself. No Airflow."""

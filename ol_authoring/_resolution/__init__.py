@@ -1,0 +1,1 @@
+"""From a task or a DAG, live or deserialized, to its decisions."""

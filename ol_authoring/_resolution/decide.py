@@ -1,0 +1,64 @@
+"""Gathers what the rulebook needs to know about a task or a DAG, and asks it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ol_authoring._authoring import layering, marks
+from ol_authoring._compat import objects, targets
+from ol_authoring._core.policy import Layers
+from ol_authoring._core.target import Target
+from ol_authoring._decisions.decision import Decisions
+from ol_authoring._resolution import provider_flags, recording
+
+if TYPE_CHECKING:
+    from ol_authoring._compat.objects import DAG, Task
+    from ol_authoring._decisions.rulebook import Rulebook
+
+
+def for_task(book: Rulebook, task: Task, dag_id: str, task_id: str) -> Decisions:
+    dag = task.get_dag()
+    flags = provider_flags.of_task(task, dag)
+    layers = _with_flags(_task_layers(task, dag), flags.layers)
+    return book.decide(targets.of_task(task, dag_id, task_id), layers, flags.opted_in)
+
+
+def for_dag(book: Rulebook, dag: DAG | None, dag_id: str) -> Decisions:
+    if dag is None:
+        return book.decide(Target(dag_id))
+    flags = provider_flags.of_dag(dag)
+    opted_in = flags.opted_in or (book.selective and _any_task_opted_in(dag))
+    return book.decide(targets.of_dag(dag, dag_id), _with_flags(_dag_layers(dag), flags.layers), opted_in)
+
+
+def _any_task_opted_in(dag: DAG) -> bool:
+    return any(provider_flags.of_task(task, dag).opted_in for task in dag.task_dict.values())
+
+
+def _task_layers(task: Task, dag: DAG | None) -> Layers:
+    if dag is not None and objects.is_serialized(dag):
+        record = recording.read(dag)
+        return record.tasks.get(task.task_id, record.dag)
+    if dag is not None and objects.is_unmapped(task):
+        return _run_time_layers(task) + layering.of_task(dag.task_dict.get(task.task_id, task), dag)
+    return layering.of_task(task, dag)
+
+
+def _run_time_layers(instance: Task) -> Layers:
+    """A policy that reaches one instance of a mapped task is in no record, so it may only be stricter."""
+    own = marks.of(instance)
+    return tuple(layer.only_strict() for layer in own.extends + own.keyword)
+
+
+def _dag_layers(dag: DAG) -> Layers:
+    if objects.is_serialized(dag):
+        return recording.read(dag).dag
+    return layering.of_dag(dag)
+
+
+def _with_flags(layers: Layers, flags: Layers) -> Layers:
+    """The provider's flags rank last among an object's own layers."""
+    if not flags:
+        return layers
+    own = sum(layer.level == flags[0].level for layer in layers)
+    return layers[:own] + flags + layers[own:]

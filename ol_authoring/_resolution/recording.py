@@ -1,0 +1,76 @@
+"""Writes the record into a serialized DAG, and reads it back."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from ol_authoring._authoring import layering, marks
+from ol_authoring._compat import objects
+from ol_authoring._compat.patching import Function, Seam
+from ol_authoring._compat.versions import PROVIDER, Release
+from ol_authoring._core import record
+from ol_authoring._core.record import Record, RecordError
+
+if TYPE_CHECKING:
+    from ol_authoring._compat.objects import DAG
+
+_EMPTY = Record((), {}, may_hide=False)
+_decode_once = lru_cache(256)(record.decode)
+
+
+def seams(release: Release) -> list[Seam]:
+    return [
+        Seam("airflow.serialization.serialized_objects", f"{release.serializer}.serialize_dag", _add_record),
+        Seam(f"{PROVIDER}.utils.utils", "TaskInfoComplete.excludes", _exclude_marks),
+    ]
+
+
+def _add_record(original: Function) -> Function:
+    """Serialization comes after every cluster policy, and changing its result leaves the live DAG alone."""
+
+    def serialize_dag(cls: type, dag: DAG, *args: object, **kwargs: object) -> object:
+        if objects.is_serialized(dag):
+            return original(cls, dag, *args, **kwargs)
+        text = record.encode(layering.record_of(dag))
+        serialized = original(cls, dag, *args, **kwargs)
+        _write(serialized, text)
+        return serialized
+
+    return serialize_dag
+
+
+def _write(serialized: dict[str, Any], text: str | None) -> None:
+    """The record takes the place of the policy in `default_args`, which Airflow stores as a tagged dict."""
+    if not serialized.get("default_args"):
+        if text is None:
+            return
+        serialized["default_args"] = {"__type": "dict", "__var": {}}
+    default_args = serialized["default_args"]["__var"]
+    default_args.pop(marks.KEYWORD, None)
+    default_args.pop(record.KEY, None)
+    if text is not None:
+        default_args[record.KEY] = text
+
+
+def _exclude_marks(excludes: list[str]) -> list[str]:
+    """Full task info would send every attribute of a task, and so its layers too."""
+    return list(dict.fromkeys([*excludes, marks.ATTRIBUTE]))
+
+
+def read(dag: DAG) -> Record:
+    """The record of a deserialized DAG, or RecordError."""
+    default_args = dag.default_args
+    if not default_args:
+        return _EMPTY
+    if record.KEY in default_args:
+        text = default_args[record.KEY]
+        if isinstance(text, str):
+            return _decode_once(text)
+        return record.decode(text)  # which says that it is damaged
+    if default_args.get(marks.KEYWORD):
+        raise RecordError(
+            "the DAG has a policy, but was serialized without ol-authoring. "
+            "Install it where DAG files are parsed."
+        )
+    return _EMPTY

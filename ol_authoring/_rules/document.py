@@ -1,0 +1,68 @@
+"""What a reader of rule text hands on, and the limits that every reader keeps."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ol_authoring._core.errors import UnreadableError, brief
+
+MAX_BYTES = 5_000_000
+MAX_DEPTH = 32
+TOO_LARGE = "the policy is larger than 5 MB. Use regex rules to cover many DAGs at once."
+TOO_DEEP = f"the policy is nested more than {MAX_DEPTH} deep. Check its brackets: a rule needs four levels."
+CURLY_QUOTES = "\u2018\u2019\u201c\u201d\u201e"
+
+
+class Document(NamedTuple):
+    #: The rules as they were written, not yet checked.
+    entries: Sequence[object]
+    #: The line on which each one starts, where the reader was asked for it.
+    lines: Sequence[int] = ()
+    #: Whether JSON text had to be respelt.
+    lenient: bool = False
+
+
+class WithDuplicate(dict[str, object]):
+    """A mapping in whose text the key `duplicate` stood twice."""
+
+    duplicate: object
+
+
+def mapping_of(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    mapping = dict(pairs)
+    if len(mapping) == len(pairs):
+        return mapping
+    marked = WithDuplicate(mapping)
+    seen = set()
+    for key, _ in pairs:
+        if key in seen:
+            marked.duplicate = key
+        seen.add(key)
+    return marked
+
+
+def curly_quote_cause(quote: str) -> str:
+    return f'{quote} is a curly quote, as word processors type them. Replace it with a straight one (").'
+
+
+def entries_of(value: object) -> Sequence[object]:
+    """The rules in a parsed text. A wrong outer shape is unreadable: skipping it would lose every rule."""
+    if value is None:
+        return []
+    if isinstance(value, dict):
+        if isinstance(value, WithDuplicate):
+            raise UnreadableError(f"the key {brief(value.duplicate)} stands twice. Put the rules in a list.")
+        if "scope" in value or "controls" in value:
+            return [value]
+        raise UnreadableError(
+            f"the policy is an object with the keys {brief(list(value))}. Write the list of rules alone."
+        )
+    if isinstance(value, list):
+        if any(isinstance(entry, list) for entry in value):
+            raise UnreadableError("the list of rules holds another list. Remove the inner brackets.")
+        return value
+    fix = "Write [] for none."
+    if str(value).lstrip().startswith(("[", "{")):
+        fix = "Remove the quotes around it."
+    raise UnreadableError(f"the policy is {brief(value)}, not a list of rules. {fix}")

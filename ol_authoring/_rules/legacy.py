@@ -1,0 +1,46 @@
+"""The provider's four legacy options, as rules."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from ol_authoring._core.errors import UnreadableError, brief
+from ol_authoring._core.values import Value
+from ol_authoring._rules.rule import Position, Rule
+
+#: The boolean options, each with the global controls that it stands for.
+_SWITCHES: Mapping[str, Mapping[str, Value]] = {
+    "disable_source_code": {"include_source_code": False},
+    "include_full_task_info": {"include_full_task_info": True},
+    "selective_enable": {"emit": False},
+}
+OPTIONS = ("disabled_for_operators", *_SWITCHES)
+SELECTIVE = "[openlineage] selective_enable"
+
+_TRUE = frozenset({"true", "t", "1", "yes", "y", "on"})
+_FALSE = frozenset({"false", "f", "0", "no", "n", "off", ""})
+
+
+def is_true(text: str) -> bool:
+    """A boolean option as people spell it. A guess could send what the admin meant to withhold."""
+    word = text.partition("#")[0].strip().strip("\"'").lower()
+    if word not in _TRUE and word not in _FALSE:
+        raise UnreadableError(f"{brief(text)} is neither true nor false. Write True or False.")
+    return word in _TRUE
+
+
+def rules_for(option: str, text: str) -> list[Rule]:
+    """The rules that one legacy option stands for."""
+    position = Position(f"[openlineage] {option}")
+    if option == "disabled_for_operators":
+        return [Rule({"operator": name}, {"emit": False}, position, source="legacy") for name in _names(text)]
+    if is_true(text):
+        return [Rule({}, _SWITCHES[option], position, source="legacy")]
+    return []
+
+
+def _names(text: str) -> list[str]:
+    """Each name in a list once, whatever separates or quotes them."""
+    without_comments = re.sub(r"#.*", "", text)
+    return list(dict.fromkeys(re.findall(r"""[^\s;,"'\[\]]+""", without_comments)))

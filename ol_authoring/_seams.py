@@ -1,0 +1,29 @@
+"""Joins the seams of every folder."""
+
+from __future__ import annotations
+
+from ol_authoring._authoring.seams import containers, expanding, operators, shipped_source, taskflow
+from ol_authoring._compat import versions
+from ol_authoring._compat.patching import Seam
+from ol_authoring._enforcement import gate, hook_lineage, listener, resolvers, triggered_runs
+from ol_authoring._resolution import provider_flags, recording
+
+_LISTS = (
+    operators.seams,
+    taskflow.seams,
+    containers.seams,
+    shipped_source.seams,
+    expanding.seams,
+    recording.seams,
+    provider_flags.seams,
+    resolvers.seams,
+    listener.seams,
+    gate.seams,
+    hook_lineage.seams,
+    triggered_runs.seams,
+)
+
+
+def all_seams() -> list[Seam]:
+    """Every seam for the installed Airflow."""
+    return [seam for seams in _LISTS for seam in seams(versions.release())]

@@ -1,0 +1,226 @@
+"""The configuration as Airflow hands it over, and what the log says about it."""
+
+import json
+import logging
+import os
+import subprocess
+import sys
+import types
+import warnings
+
+import pytest
+from airflow.providers.openlineage.utils import emission_policy as provider
+from airflow.providers.openlineage.utils import utils as provider_utils
+
+from ol_authoring import explain
+from ol_authoring._cli.analysis import misplaced
+from ol_authoring._compat import config
+from ol_authoring._core import record
+from ol_authoring._enforcement import audit, issuing, permits
+from ol_authoring._resolution import rule_warnings
+from tests.support.compat import DAG, BashOperator, round_trip
+
+BASH = f"{BashOperator.__module__}.BashOperator"
+SILENCE = json.dumps([{"scope": {}, "controls": {"emit": False}}])
+
+
+@pytest.fixture
+def log(caplog, monkeypatch):
+    """Gives our log lines of one level."""
+    monkeypatch.setattr(rule_warnings, "_logged_options", set())
+    monkeypatch.setattr(audit.log, "handlers", [caplog.handler])
+    monkeypatch.setattr(audit.log, "propagate", False)
+    caplog.set_level(logging.INFO, "ol_authoring")
+    return lambda level: [
+        r.getMessage() for r in caplog.records if (r.name, r.levelname) == ("ol_authoring", level)
+    ]
+
+
+def new_task(**policy):
+    return BashOperator(task_id="t", bash_command="true", dag=DAG("d", schedule=None), lineage_policy=policy)
+
+
+def resolve(task):
+    """The provider's answer at the start of one of the task's events."""
+    with permits.under(issuing.for_task(task, "d", "t", run=None)):
+        return provider.resolve_task_emission_policy(operator=task, dag_id="d", task_id="t")
+
+
+@pytest.mark.parametrize("separator", [";", ",", " ", "\n", " ;\n"])
+def test_disabled_operators_are_read_with_any_separator(configure, separator):
+    configure(openlineage__disabled_for_operators=separator.join(["a.B", BASH, "c.D"]))
+    decision = explain(new_task())["emit"]
+    assert (decision.value, decision.source) == (False, "legacy")
+    assert explain(new_task(emit=True))["emit"].value
+
+
+@pytest.mark.parametrize(
+    ("text", "on"),
+    [("yes", True), ("On", True), ("1 # why", True), ("no", False), ("off", False), ("", False)],
+)
+def test_a_legacy_boolean_is_read_as_people_spell_it(configure, text, on):
+    configure(openlineage__disable_source_code=text)
+    answer = resolve(new_task())
+    assert (answer.emit, answer.include_source_code) == (True, not on)
+
+
+def test_a_legacy_boolean_that_means_nothing_sends_nothing(configure, log):
+    configure(openlineage__disable_source_code="ture")
+    assert not resolve(new_task()).emit
+    assert "[openlineage] disable_source_code: 'ture' is neither true nor false" in log("ERROR")[0]
+
+
+def test_the_providers_environment_variable_turns_source_off(configure, monkeypatch):
+    monkeypatch.setenv("OPENLINEAGE_AIRFLOW_DISABLE_SOURCE_CODE", "true")
+    assert explain(new_task())["include_source_code"].source == "legacy"
+
+
+def test_legacy_options_give_one_warning_that_lists_them_all(configure, log):
+    task = new_task()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        configure(openlineage__selective_enable="False"), resolve(task)
+        assert caught == []
+        configure(openlineage__selective_enable="True", openlineage__disabled_for_operators="a.B;c.D")
+        resolve(task), resolve(task)
+    (warning,) = caught
+    assert warning.category is DeprecationWarning
+    assert "disabled_for_operators, [openlineage] selective_enable" in str(warning.message)
+
+
+def test_warnings_as_errors_do_not_change_a_decision(configure, log):
+    task = new_task()
+    configure(openlineage__disable_source_code="True")
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        answer = resolve(task)
+    assert (answer.emit, answer.include_source_code) == (True, False)
+    assert "deprecated" in log("WARNING")[0]
+
+
+def test_the_kill_switch_beats_everything_and_a_missing_transport_is_only_a_note(configure):
+    task = new_task(emit=True)
+    assert explain(task)["emit"].value
+    assert "No OpenLineage transport" in str(explain(task))
+    configure(openlineage__disabled="True")
+    decision = explain(task, rules=[{"scope": {}, "controls": {"emit": True}, "locked": True}])["emit"]
+    assert (decision.value, decision.where) == (False, "[openlineage] disabled")
+
+
+def test_a_decision_is_logged_on_one_line_with_its_origins(configure, log):
+    rule = {"scope": {}, "controls": {"hook_lineage": False, "include_source_code": True}, "locked": True}
+    configure(openlineage__emission_policy=json.dumps([rule]))
+    resolve(new_task(include_sql=False, include_source_code=False, hook_lineage=False))
+    (line,), (blocked,) = log("INFO"), log("WARNING")
+    assert line.startswith(
+        f"d.t: hook_lineage=false (rule 1: {json.dumps(rule)}), include_sql=false ({__file__}:"
+    )
+    assert blocked.startswith(f"d.t: include_source_code=False ({__file__}:")
+    assert "has no effect: rule 1 locks it to true" in blocked
+
+
+def test_defaults_and_listing_a_dags_tasks_log_nothing(configure, log):
+    resolve(new_task())
+    facet = provider_utils.get_airflow_job_facet(
+        types.SimpleNamespace(dag=round_trip(new_task(emit=False).dag))
+    )
+    assert facet["airflow"].tasks["t"]["emits_ol_events"] is False
+    assert log("INFO") == log("WARNING") == []
+
+
+def test_faults_in_rules_are_logged_once(configure, log):
+    rules = "[{scope: {}, controls: {emit: true}}, {scope: {}, controls: {emit: false}}, {scope: {}}]"
+    configure(openlineage__emission_policy=rules)
+    resolve(new_task()), resolve(new_task())
+    skipped, lenient, contradiction = log("WARNING")
+    assert "rule 3 is invalid" in skipped and "not strict JSON" in lenient
+    assert "rule 1 and rule 2 both match" in contradiction
+
+
+def test_an_unreadable_policy_logs_an_error_and_is_not_parsed_again(configure, log):
+    book = configure(openlineage__emission_policy=SILENCE[:-1])
+    assert not resolve(new_task(emit=True)).emit
+    assert "[openlineage] emission_policy: line 1, column 44: " in log("ERROR")[0]
+    assert config.rulebook(fresh=True) is book
+
+
+def test_a_rules_file_is_followed_through_a_swapped_symlink(configure, tmp_path):
+    def swap(name, text):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "rules.json").write_text(text)
+        os.utime(tmp_path / name / "rules.json", (0, 0))  # nothing but the content tells them apart
+        (tmp_path / "next").symlink_to(name)
+        (tmp_path / "next").replace(tmp_path / "..data")
+        return explain(new_task())["emit"]
+
+    (tmp_path / "rules.json").symlink_to("..data/rules.json")
+    configure(ol_authoring__rules_file=tmp_path / "rules.json")
+    assert "cannot be read" in explain(new_task())["emit"].where
+    assert swap("first", SILENCE.replace("false", "true ")).value is True
+    assert swap("second", SILENCE).value is False
+
+
+@pytest.mark.parametrize(
+    ("defaults", "message"),
+    [
+        ({record.KEY: '{"v": 2}'}, "has format 2"),
+        ({record.KEY: {"v": 1}}, "is damaged"),
+        ({"lineage_policy": {"emit": False}}, "serialized without ol-authoring"),
+    ],
+)
+def test_a_record_that_cannot_be_trusted_withholds_the_dags_events(log, defaults, message):
+    stored = round_trip(new_task().dag)
+    assert provider.resolve_dag_emission_policy("d", stored).emit
+    stored.default_args = defaults
+    assert not provider.resolve_dag_emission_policy("d", stored).emit
+    assert not resolve(stored.get_task("t")).emit
+    assert [message in line for line in log("ERROR")] == [True, True]
+
+
+def test_a_relative_rules_file_is_looked_for_in_airflows_home(configure):
+    book = configure(ol_authoring__rules_file="rules/lineage.yaml")
+    assert book.unreadable.where == f"{os.environ['AIRFLOW_HOME']}/rules/lineage.yaml"
+
+
+def test_an_option_under_a_name_that_nothing_reads_is_found(configure):
+    configure(ol_authoring__strict="False", openlineage__namespace="x", other__rules_file="x")
+    assert list(misplaced.options()) == []
+    configure(**{"ol-authoring__rules_file": "x"}, ol_authoring__rule_file="x", openlineage__rules_file="x")
+    assert [f.message.endswith("[ol_authoring] rules_file?") for f in misplaced.options()] == [True] * 3
+
+
+def test_a_decision_is_as_true_as_its_value():
+    assert explain(new_task())["emit"] and not explain(new_task(emit=False))["emit"]
+
+
+def test_an_explanation_prints_what_was_overruled():
+    rules = [
+        {"scope": {}, "controls": {"emit": False}},
+        {"scope": {}, "controls": {"include_sql": True}, "locked": True},
+    ]
+    explanation = explain(new_task(emit=True, include_sql=False), rules=rules)
+    assert [line.split()[:3] for line in str(explanation).splitlines()[2:6]] == [
+        ["emit", "true", "author"],
+        ["overruled", "false", "admin"],
+        ["include_sql", "true", "admin,"],
+        ["blocked", "by", "the"],
+    ]
+    assert explanation["emit_task_events"] == explanation["emit"]
+    assert explain(round_trip(new_task(emit=False).dag).get_task("t"))["emit"].where == "task"
+
+
+def test_airflow_lists_our_options_and_a_bare_percent_sign_is_unreadable(tmp_path):
+    (tmp_path / "airflow.cfg").write_text(
+        f"[openlineage]\nemission_policy = {SILENCE.replace('{}', '{dag_id: 5%}')}\n"
+    )
+    code = (
+        "import sys; from airflow.__main__ import main; from ol_authoring._compat import config\n"
+        "sys.argv[1:] = 'config list --section ol_authoring'.split(); main()\n"
+        "print(config.rulebook().unreadable)"
+    )
+    environment = {**os.environ, "AIRFLOW_HOME": str(tmp_path)}
+    output = subprocess.run(
+        [sys.executable, "-c", code], env=environment, capture_output=True, text=True
+    ).stdout
+    assert "rules_file =" in output and "strict =" in output
+    assert "Write %% for each %" in output

@@ -1,0 +1,106 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ol_authoring import Policy
+from ol_authoring._core.controls import CONTROLS, NAMES, TYPES
+from ol_authoring._core.places import Place
+from ol_authoring._core.policy import Layer
+from ol_authoring._core.target import Target
+from ol_authoring._decisions.rulebook import Rulebook, Sources
+
+pytestmark = pytest.mark.once
+
+SCOPES = [{}, {"operator": "op"}, {"dag_id": "d"}, {"dag_id": "d", "task_id": "t"}]
+
+
+def rule(scope, locked=False, **controls):
+    return {"scope": scope, "controls": controls, "locked": locked}
+
+
+def decide(rules=(), *policies, opted_in=False, **sources):
+    layers = tuple(
+        Layer(Policy(**policy), "task", Place("dag.py", line)) for line, policy in enumerate(policies, 1)
+    )
+    return Rulebook(Sources(entries=rules, **sources)).decide(Target("d", "t", "op"), layers, opted_in)
+
+
+@pytest.mark.parametrize("strongest", range(1, 4))
+def test_a_higher_tier_wins_wherever_it_stands(strongest):
+    rules = [rule(SCOPES[strongest], emit=False), *(rule(scope, emit=True) for scope in SCOPES[:strongest])]
+    decision = decide(rules)["emit"]
+    assert (decision.value, decision.source, decision.where[:7]) == (False, "admin", "rule 1:")
+    assert len(decision.overruled) == strongest
+
+
+def test_a_specific_control_beats_emit_only_inside_one_rule():
+    assert decide([rule({}, emit=False, emit_task_events=True)]).flag("emit")
+    assert not decide([rule({}, emit_task_events=True), rule({}, emit=False)]).flag("emit")
+
+
+def test_a_lock_freezes_a_control_against_stricter_authors_too():
+    decisions = decide([rule({}, True, hook_lineage=True)], {"hook_lineage": False, "include_sql": False})
+    assert (decisions.flag("hook_lineage"), decisions.flag("include_sql")) == (True, False)
+    assert [(name, setting.where) for name, _, setting in decisions.blocked] == [("hook_lineage", "dag.py:1")]
+
+
+def test_an_override_that_agrees_with_its_lock_is_not_blocked():
+    assert decide([rule({}, True, emit=False)], {"emit": False}, {"emit": True}).blocked == ()
+
+
+def test_a_locked_value_still_comes_from_the_tiers():
+    decision = decide([rule({}, True, emit=False), rule(SCOPES[2], emit=True)], {"emit": False})["emit"]
+    assert (decision.value, decision.locked, decision.where[:7]) == (True, True, "rule 2:")
+
+
+def test_lists_add_up_over_rules_and_layers():
+    rules = [rule({}, exclude_datasets=["a"]), rule(SCOPES[3], exclude_datasets=[])]
+    decision = decide(rules, {"exclude_datasets": ["c"]}, {"exclude_datasets": ["b"]})["exclude_datasets"]
+    assert decision.value == ("a", "b", "c")
+    assert decision.where.startswith("dag.py:1; dag.py:2; rule 1: ")
+
+
+def test_a_lock_on_a_list_stops_authors_but_not_other_rules():
+    rules = [rule({}, True, exclude_datasets=["a"]), rule(SCOPES[2], exclude_datasets=["b"])]
+    decisions = decide(rules, {"exclude_datasets": ["a"]}, {"exclude_datasets": ["c"]})
+    assert decisions.names("exclude_datasets") == ("a", "b")
+    assert [setting.where for *_, setting in decisions.blocked] == ["dag.py:2"]
+
+
+def test_enable_lineage_opts_in_unless_a_lock_holds():
+    selective = {"legacy": {"selective_enable": "true"}}
+    assert not decide(**selective).flag("emit")
+    assert decide([rule({}, emit=False)], opted_in=True, **selective).flag("emit")
+    locked = decide([rule({}, True, emit=False)], opted_in=True, **selective)
+    assert not locked.flag("emit")
+    assert [setting.where for *_, setting in locked.blocked] == ["enable_lineage()"]
+
+
+def test_only_rules_of_one_tier_contradict_each_other():
+    assert decide([rule({}, emit=False), rule(SCOPES[2], emit=True)]).contradictions == ()
+    (found,) = decide([rule({}, emit=False), rule({}, emit_task_events=True)]).contradictions
+    assert str(found).startswith("rule 1 and rule 2 both match")
+
+
+values = {name: st.lists(st.sampled_from("xyz")) if TYPES[name].adds_up else st.booleans() for name in NAMES}
+controls = st.fixed_dictionaries({}, optional=values)
+rules = st.fixed_dictionaries(
+    {"scope": st.sampled_from(SCOPES), "controls": controls, "locked": st.booleans()}
+)
+
+
+@settings(derandomize=True, database=None, max_examples=300, deadline=None)
+@given(
+    st.lists(rules, max_size=4), st.lists(controls, max_size=3), st.booleans(), st.sampled_from(["true", ""])
+)
+def test_no_author_input_changes_a_locked_control(entries, policies, opted_in, selective):
+    book = Rulebook(Sources(entries=entries, legacy={"selective_enable": selective}))
+    layers = tuple(Layer(Policy(**policy), "task", Place("dag.py", 1)) for policy in policies)
+    named = {name for each in book.rules if each.locked for name in each.controls}
+    locked = {"emit" if name == "emit_task_events" else name for name in named} & set(CONTROLS)
+    alone, authored = (
+        book.decide(Target("d", "t", "op")),
+        book.decide(Target("d", "t", "op"), layers, opted_in),
+    )
+    assert {name for name, decision in authored.by_control.items() if decision.locked} == locked
+    assert all(authored[name].value == alone[name].value for name in locked)

@@ -1,0 +1,109 @@
+import json
+import os
+import threading
+import time
+
+import pytest
+
+from ol_authoring._core.errors import UnreadableError
+from ol_authoring._core.target import Target
+from ol_authoring._decisions.rulebook import Rulebook, Sources
+from ol_authoring._rules import rules_file
+
+pytestmark = pytest.mark.once
+
+RULES = [
+    {"scope": {"dag_id": "hr"}, "controls": {"emit": False}, "locked": True},
+    {"scope": {"dag_id": "café"}, "controls": {"emit": False}},
+]
+JSON = f"// ours\n[\n  {json.dumps(RULES[0])},\n  {json.dumps(RULES[1], ensure_ascii=False)},\n]\n"
+YAML = """# ours
+---
+- {scope: {dag_id: hr}, controls: &off {emit: no}, locked: yes}
+- scope:
+    dag_id: café  # a note
+  controls:
+    <<: *off
+    emit: False
+"""
+
+
+def read(name, content):
+    return Rulebook(Sources(path=name, content=content.encode() if isinstance(content, str) else content))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(("name", "text"), [("r.json", JSON), ("r.YML", YAML), ("r", JSON), ("r", YAML)])
+def test_a_file_reads_as_editors_save_it(name, text, newline, encoding):
+    book = read(name, text.replace("\n", newline).encode(encoding))
+    assert book.findings == []
+    assert [rule.as_written() for rule in book.rules] == RULES
+    assert [str(rule.position.place) for rule in book.rules] == [f"{name}:3", f"{name}:4"]
+
+
+def test_the_files_rules_come_after_the_options():
+    loud = json.dumps([{"scope": {"dag_id": "café"}, "controls": {"emit": True}}])
+    book = Rulebook(Sources(text=loud, path="r.yaml", content=YAML.encode()))
+    assert book.decide(Target("café"))["emit"].where.startswith("rule 2 (r.yaml:4): {")
+
+
+BOMB = "- &a0 [x, x]\n" + "".join(f"- &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 20))
+TOWER = "- &a0 [x]\n" + "".join(f"- &a{n} [*a{n - 1}]\n" for n in range(1, 40))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        ("# our rules\n", "holds no rules"),
+        ("---\n", "holds no rules"),
+        ("- scope:\n    dag_id: hr\n", "not whole"),
+        ("- scope:\n    dag_id: hr\n  controls:\n", "not whole"),
+        ("- scope:\n    dag_id: hr\n  controls:\n    emit:\n", "not whole"),
+        ("- scope: {}\n  controls:\n    emit: fal", "not whole"),
+        ("- scope:\n\tdag_id: hr\n", "line 2, column 1"),
+        ("- scope: {dag_id: *_tmp}\n  controls: {emit: false}\n", "quote it"),
+        ("- scope: {dag_id: \u201chr\u201d}\n  controls: {emit: false}\n", "curly quote"),
+        ('- scope: {dag_id: "hr_\\d"}\n  controls: {emit: false}\n', "Double the backslash"),
+        ("- scope: {dag_id: 2024-13-45}\n  controls: {emit: false}\n", "Put it in quotes"),
+        ("- !!python/object/apply:os.getcwd []\n", "could not determine a constructor"),
+        (YAML + YAML, "Remove the '---'"),
+        ("- &a [*a]\n", "no alias of anything above"),
+        pytest.param(BOMB, "aliases expand", id="alias bomb"),
+        pytest.param(TOWER, "nested more than 32", id="deep by aliases"),
+        pytest.param("- " * 100_000, "nested more than 32", id="deep"),
+        pytest.param("#" * 5_000_001, "larger than 5 MB", id="large"),
+        (YAML.encode("latin-1"), "line 5: the file is not valid utf-8"),
+    ],
+)
+def test_a_file_that_cannot_be_trusted_is_unreadable(content, message):
+    assert message in str(read("r.yaml", content).unreadable)
+
+
+def test_every_cut_of_a_json_file_is_unreadable():
+    text = JSON.rstrip()
+    assert all(read("r.json", text[:cut]).unreadable for cut in range(len(text)))
+
+
+def test_a_key_given_twice_in_yaml_makes_its_rule_invalid():
+    (finding,) = read("r.yaml", "- scope: {dag_id: a, dag_id: b}\n  controls: {emit: false}\n").findings
+    assert (finding.code, finding.where) == ("invalid-rule", "r.yaml:1")
+    assert "'dag_id' stands twice" in finding.message
+
+
+def test_a_yaml_file_is_read_only_once_its_writer_has_stopped(tmp_path, monkeypatch):
+    path, half = tmp_path / "r.yaml", YAML.index("- scope:")
+    path.write_text(YAML[:half])
+    monkeypatch.setattr(rules_file, "_SETTLE_SECONDS", 2)
+    writer = threading.Thread(target=lambda: (time.sleep(0.2), path.write_text(YAML)))
+    writer.start()
+    assert rules_file.load(str(path)) == YAML.encode()
+    writer.join()
+
+
+def test_what_is_no_readable_file_is_refused_without_waiting(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    for name, message in [("missing", "No such file"), (".", "no regular file"), ("pipe", "no regular file")]:
+        with pytest.raises(UnreadableError, match=message):
+            rules_file.load(str(tmp_path / name))
