@@ -70,7 +70,7 @@ def test_the_examples_of_a_page_hold_and_its_links_lead_somewhere(page):
     namespace = {"__name__": page.stem}
     for block in blocks(page):
         if block.owner:
-            assert block.owner in ("typing", "cli", "install", "record")
+            assert block.owner in ("typing", "cli", "install", "record", "recipe")
         else:
             CHECKS[block.language](block, namespace)
     links = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())

@@ -53,13 +53,14 @@ def plan_for(
     no_sql = on_task and not decisions.flag("include_sql")
     declared = (renderers or {}).items() if no_sql else ()
     sql_fields = tuple(name for name, renderer in declared if str(renderer).endswith(_SQL_RENDERERS))
+    facets = set(decisions.names("exclude_facets"))
     plan = RedactionPlan(
         no_source=no_source,
         no_sql=no_sql,
         no_errors=not decisions.flag("include_error_details"),
         no_conf=not decisions.flag("include_run_conf"),
         datasets=decisions.names("exclude_datasets"),
-        facets=frozenset(decisions.names("exclude_facets")),
+        facets=frozenset(facets),
         sql_fields=sql_fields,
         statements=_texts_under(sql_key(sql_fields), attributes) if no_sql else (),
         commands=_texts_under(SOURCE_KEY, attributes) if no_source else (),

@@ -25,6 +25,11 @@ def test_a_policy_is_an_immutable_hashable_value():
         policy.controls["emit"] = True
 
 
+def test_a_policy_that_the_first_release_pickled_still_opens():
+    pickled = b"col_authoring._core.policy\ntrusted\np0\n((dp1\nVemit\np2\nI00\nstp3\nRp4\n."
+    assert pickle.loads(pickled) == Policy(emit=False)
+
+
 def test_none_leaves_a_control_unset():
     assert Policy(emit=False) | Policy(emit=None, exclude_facets=None) == Policy(emit=False)
 

@@ -1,0 +1,53 @@
+import pytest
+
+from ol_authoring._compat import targets
+from tests.support.compat import DAG, BashOperator, TaskGroup, bash, round_trip, task
+
+pytestmark = pytest.mark.every_version
+
+BASH = f"{BashOperator.__module__}.BashOperator"
+
+
+class Vault(BashOperator):
+    pass
+
+
+@pytest.fixture(scope="module")
+def live():
+    with DAG("d", schedule=None, tags=["pii"], default_args={"owner": "hr, payroll"}) as dag:
+        bash("plain", owner="ops")
+        with TaskGroup("outer"), TaskGroup("inner", prefix_group_id=False):
+            Vault(task_id="classic", bash_command="true")
+            Vault.partial(task_id="mapped").expand(bash_command=["true"])
+            task(lambda x: x, task_id="flow").expand(x=[1])
+    return dag
+
+
+def target(dag, task_id):
+    return targets.of_task(dag.get_task(task_id), "d", task_id)
+
+
+@pytest.mark.parametrize("task_id", ["classic", "mapped"])
+def test_a_task_has_its_class_tags_owners_and_groups(live, task_id):
+    assert target(live, task_id)._asdict() == {
+        "dag_id": "d",
+        "task_id": task_id,
+        "operator": f"{__name__}.Vault",
+        "bases": (BASH,),
+        "tags": ("pii",),
+        "owners": ("hr", "payroll"),
+        "groups": ("outer.inner", "outer"),
+    }
+
+
+def test_a_deserialized_task_gives_the_same_target_but_for_its_bases(live):
+    stored = round_trip(live)
+    assert len(live.task_dict) == 4
+    for task_id in live.task_dict:
+        assert target(stored, task_id) == target(live, task_id)._replace(bases=())
+
+
+def test_a_dag_has_the_owners_of_all_its_tasks(live):
+    for dag in (live, round_trip(live)):
+        found = targets.of_dag(dag, "d")
+        assert (found.is_dag, found.tags, sorted(found.owners)) == (True, ("pii",), ["hr", "ops", "payroll"])

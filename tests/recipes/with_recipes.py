@@ -1,0 +1,65 @@
+"""Tests that test_recipes.py runs against its changed copy of the package."""
+
+import json
+import logging
+
+import pytest
+from airflow.providers.openlineage.plugins.listener import OpenLineageListener
+
+from ol_authoring import Policy, PolicyError, explain
+from ol_authoring._decisions.rulebook import Rulebook, Sources
+from ol_authoring._ui import page, report
+from tests.cli.project import Project, rule
+from tests.support.compat import DAG, bash, round_trip
+
+
+@pytest.fixture
+def project(tmp_path, capfd, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Project(tmp_path, capfd)
+
+
+def test_the_new_control_and_scope_key_decide_real_events(lineage_events):
+    with DAG("hr", schedule=None, tags=["eu", "pii"]) as dag:
+        bash("by_rule")
+        bash("twin", lineage_policy={"include_owners": True})
+    events = lineage_events(dag, rules=[rule({"tag": "pii"}, include_owners=False)])
+    with_owners = {event["job"]["name"] for event in events if "ownership" in event["job"]["facets"]}
+    assert {event["job"]["name"] for event in events} == {"hr", "hr.by_rule", "hr.twin"}
+    assert with_owners == {"hr.twin"}
+
+
+@pytest.mark.parametrize("form", [lambda dag: dag, round_trip], ids=["live", "stored"])
+def test_the_new_scope_key_has_its_tier_and_combines_with_the_others(form):
+    task = form(bash("t", dag=DAG("d", schedule=None, tags=["pii_eu", "pii_us"])).dag).get_task("t")
+    by_tag = rule({"tag": "pii_.*"}, regex=True, emit=False)
+    assert not explain(task, rules=[by_tag, rule(emit=True)])["emit"]
+    assert explain(task, rules=[rule({"dag_id": "d"}, emit=True), by_tag])["emit"]
+    assert not explain(task, rules=[rule({"dag_id": "d", "tag": "pii_us"}, emit=False)])["emit"]
+    assert explain(task, rules=[rule({"dag_id": "d", "tag": "other"}, emit=False)])["emit"]
+
+
+def test_a_number_is_checked_layered_locked_recorded_and_shown():
+    with pytest.raises(PolicyError, match="must be a number"):
+        Policy(max_rows="5")
+    assert Policy(max_rows=5) | Policy(max_rows=7) == Policy(max_rows=7)
+    stored = round_trip(bash("t", dag=DAG("d", schedule=None), lineage_policy={"max_rows": 5}).dag)
+    assert explain(stored.get_task("t"))["max_rows"].value == 5
+    lock = rule(max_rows=9, locked=True)
+    assert "max_rows 9 admin, locked" in " ".join(str(explain(stored.get_task("t"), rules=[lock])).split())
+    html = page.render(report.of_dag(Rulebook(Sources(text=json.dumps([lock]))), stored, with_causes=True))
+    assert "max_rows=5 (task) has no effect: rule 1 locks it to 9" in html
+
+
+def test_the_command_line_knows_them(project):
+    project.dag("d", "with DAG('d', schedule=None, tags=['finance']): bash('t')")
+    project.save()
+    project.rules(rule({"tag": "finance"}, max_rows=500), rule({"tag": "finanse"}, emit=False))
+    assert "Lets more out + d.t max_rows: 100 -> 500, by rule 1" in project.diff().words
+    assert project.only_finding("dead-rule")["message"] == '"finanse" matches no tag. Did you mean "finance"?'
+
+
+def test_the_new_seam_is_applied(caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("ol_authoring"), "handlers", [caplog.handler])
+    OpenLineageListener().before_stopping(component=None)
+    assert "The listener stops." in caplog.text

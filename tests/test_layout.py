@@ -1,0 +1,75 @@
+"""The package is laid out as docs/architecture.md says."""
+
+import ast
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.home import ROOT
+
+pytestmark = pytest.mark.once
+
+PACKAGE = ROOT / "ol_authoring"
+FILES = sorted(PACKAGE.rglob("*.py"))
+
+
+def documented_order():
+    """The row of each folder or top-level module in the manual's table of folders."""
+    section = (ROOT / "docs/architecture.md").read_text().split("## Folders")[1].split("\n## ")[0]
+    rows = re.findall(r"^\| (`.*?`) \|", section, re.MULTILINE)
+    return {name: number for number, row in enumerate(rows) for name in re.findall(r"`(\w+)", row)}
+
+
+ORDER = documented_order()
+
+
+def part_of(file):
+    return file.relative_to(PACKAGE).parts[0].removesuffix(".py")
+
+
+def imports_of(file):
+    """Also those inside functions, and those for type checkers alone."""
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, f"{file} has a relative import"
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_the_manual_lists_every_folder():
+    assert set(ORDER) == set(map(part_of, FILES)) - {"__init__", "__main__"}
+
+
+@pytest.mark.parametrize("part", ORDER)
+def test_a_folder_imports_only_from_those_above_it(part):
+    allowed = {part} | {other for other in ORDER if ORDER[other] < ORDER[part]}
+    if ORDER[part] == max(ORDER.values()):  # a front end may use the public names
+        allowed |= set(sys.modules["ol_authoring"].__all__)
+    names = {name for file in FILES if part_of(file) == part for name in imports_of(file)}
+    assert names
+    assert {name.split(".")[1] for name in names if name.startswith("ol_authoring.")} - allowed == set()
+    if ORDER[part] < ORDER["_compat"]:
+        assert [name for name in names if name.startswith("airflow")] == []
+
+
+def test_no_folder_has_more_than_a_dozen_modules():
+    folders = [file.parent for file in FILES if file.name != "__init__.py"]
+    assert {folder.name for folder in folders if folders.count(folder) > 12} == set()
+
+
+def test_only_one_file_knows_which_airflow_is_installed():
+    knows = re.compile(r"\([23], \d+\)|import __version__|\.since\b|AIRFLOW_\d")
+    assert [file.name for file in FILES if knows.search(file.read_text())] == ["versions.py"]
+
+
+def test_importing_airflow_loads_nothing_that_reads_rules_or_redacts():
+    code = "import airflow, json, sys; print(json.dumps(list(sys.modules)))"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    loaded = json.loads(done.stdout.splitlines()[-1])
+    assert "ol_authoring._enforcement.gate" in loaded
+    heavy = ("ol_authoring._redaction", "ol_authoring._decisions.rulebook", "ol_authoring._cli")
+    assert [name for name in loaded if name.startswith(heavy)] == []
