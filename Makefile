@@ -17,6 +17,9 @@ OTHERS := 3.0 3.1 3.2
 PYENV_BINS := $(subst $() ,,$(addprefix :,$(wildcard $(or $(PYENV_ROOT),$(HOME)/.pyenv)/versions/3.1*/bin)))
 export PATH := $(PATH)$(PYENV_BINS)
 
+# Without cached bytecode, each process that the tests start would take three times as long to import Airflow.
+unexport PYTHONDONTWRITEBYTECODE
+
 pytest = $(VENVS)/$(1)/bin/python -m pytest -q -n 2 --dist loadfile
 
 .PHONY: demo test test-all lint bench clean
