@@ -56,6 +56,7 @@ from ol_authoring import (
     lineage_policy,
 )
 from ol_authoring._authoring.marks import KEYWORD
+from ol_authoring._compat.versions import spellings
 from ol_authoring._core import controls as table
 from ol_authoring._core.errors import did_you_mean
 
@@ -64,23 +65,14 @@ Hook = Callable[[Call], Type]
 
 CODE = ErrorCode("lineage-policy", "Check OpenLineage emission policies", "ol-authoring")
 
-# Each class as Airflow 3 and as Airflow 2 name it.
-_OPERATOR = ("airflow.sdk.bases.operator.BaseOperator", "airflow.models.baseoperator.BaseOperator")
-_PARTIAL = (
-    "airflow.sdk.definitions.mappedoperator.OperatorPartial",
-    "airflow.models.mappedoperator.OperatorPartial",
-)
-_FLAVOURS = (
-    "airflow.sdk.definitions.decorators.TaskDecoratorCollection",
-    "airflow.decorators.TaskDecoratorCollection",
-)
+_OPERATOR = spellings(lambda at: at.operator, "BaseOperator")
+_PARTIAL = spellings(lambda at: at.mapped, "OperatorPartial")
+_FLAVOURS = spellings(lambda at: at.decorators, "TaskDecoratorCollection")
 # What a flavour that Airflow's stub does not list is typed as.
-_OTHER_FLAVOUR = ("airflow.sdk.bases.decorator.TaskDecorator", "airflow.decorators.base.TaskDecorator")
+_OTHER_FLAVOUR = spellings(lambda at: at.task_decorator, "TaskDecorator")
 _TASK = (
-    "airflow.sdk.bases.decorator.Task",
-    "airflow.decorators.base.Task",
-    "airflow.sdk.bases.decorator._TaskDecorator",
-    "airflow.decorators.base._TaskDecorator",
+    *spellings(lambda at: at.task_decorator, "Task"),
+    *spellings(lambda at: at.task_decorator, "_TaskDecorator"),
 )
 
 _ANNOTATIONS = get_type_hints(Controls)

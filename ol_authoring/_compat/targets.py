@@ -15,7 +15,9 @@ _CACHE_SIZE = 1024
 
 
 def of_dag(dag: DAG, dag_id: str) -> Target:
-    return Target(dag_id, tags=_tags(dag), owners=_owners(str(dag.owner)))
+    # `dag.owner` would fail on a task whose owner is None.
+    owners = {owner for task in dag.task_dict.values() for owner in _owners(task)}
+    return Target(dag_id, tags=_tags(dag), owners=tuple(sorted(owners)))
 
 
 def of_task(task: Task, dag_id: str, task_id: str) -> Target:
@@ -25,7 +27,7 @@ def of_task(task: Task, dag_id: str, task_id: str) -> Target:
         _operator(task),
         _bases(objects.class_of(task)),
         _tags(task.get_dag()),
-        _owners(str(task.owner)),
+        _owners(task),
         group_ids(task),
     )
 
@@ -59,6 +61,10 @@ def _tags(dag: DAG | None) -> tuple[str, ...]:
     return tuple(dag.tags)
 
 
+def _owners(task: Task) -> tuple[str, ...]:
+    return _split(str(task.owner or ""))
+
+
 @lru_cache(_CACHE_SIZE)
-def _owners(listed: str) -> tuple[str, ...]:
+def _split(listed: str) -> tuple[str, ...]:
     return tuple(owner.strip() for owner in listed.split(",") if owner.strip())

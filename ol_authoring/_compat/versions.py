@@ -1,8 +1,9 @@
-"""Everything in which the supported versions of Airflow differ. No other file compares a version."""
+"""How the supported versions of Airflow differ. No other file asks which one is installed."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ class Modules(NamedTuple):
     operator: str
     mapped: str
     xcom_arg: str
+    decorators: str
     task_decorator: str
     group_decorator: str
     param: str
@@ -71,6 +73,7 @@ AIRFLOW_2_11 = Release(
         operator="airflow.models.baseoperator",
         mapped="airflow.models.mappedoperator",
         xcom_arg="airflow.models.xcom_arg",
+        decorators="airflow.decorators",
         task_decorator="airflow.decorators.base",
         group_decorator="airflow.decorators.task_group",
         param="airflow.models.param",
@@ -87,6 +90,7 @@ AIRFLOW_3_0 = AIRFLOW_2_11._replace(
         operator="airflow.sdk.bases.operator",
         mapped="airflow.sdk.definitions.mappedoperator",
         xcom_arg="airflow.sdk.definitions.xcom_arg",
+        decorators="airflow.sdk.definitions.decorators",
         task_decorator="airflow.sdk.bases.decorator",
         group_decorator="airflow.sdk.definitions.decorators.task_group",
         param="airflow.sdk.definitions.param",
@@ -118,6 +122,34 @@ AIRFLOW_3_2 = AIRFLOW_3_1._replace(
     has_importers=True,
 )
 AIRFLOW_3_3 = AIRFLOW_3_2._replace(since=(3, 3), execution_api_per_task=False)
+
+
+#: Modules that remember the configuration, the plugins or the listener in `functools` caches.
+CACHING_MODULES = (
+    f"{PROVIDER}.conf",
+    f"{PROVIDER}.plugins.listener",
+    f"{PROVIDER}.utils.emission_policy",
+    "airflow.plugins_manager",
+    "airflow.listeners.listener",
+    "airflow.lineage.hook",
+    "airflow.sdk.plugins_manager",
+    "airflow.sdk.listener",
+    "airflow.sdk.lineage",
+)
+#: The same in older versions, where they are globals that are None until first used.
+CACHING_GLOBALS = (
+    "plugins",
+    "macros_modules",
+    "hook_lineage_reader_classes",
+    "_listener_manager",
+    "_openlineage_listener",
+    "_hook_lineage_collector",
+)
+
+
+def spellings(module_of: Callable[[Modules], str], name: str) -> tuple[str, ...]:
+    """The full names of a class in Airflow 3 and in Airflow 2, for code that must not import Airflow."""
+    return tuple(f"{module_of(row.modules)}.{name}" for row in (AIRFLOW_3_0, AIRFLOW_2_11))
 
 
 @cache

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ol_authoring._core import typos
@@ -71,9 +71,11 @@ def clean(name: str, written: object) -> Value:
     return value
 
 
-def warnings_about(cleaned: Mapping[str, Value]) -> Iterator[str]:
+def warnings_about(cleaned: Mapping[str, Value]) -> list[str]:
+    messages = []
     for name, value in cleaned.items():
-        yield from TYPES[name].warnings(name, value)
+        messages += TYPES[name].warnings(name, value)
+    return messages
 
 
 def spell(name: str, value: Value) -> str:

@@ -10,6 +10,8 @@ from typing import NamedTuple
 from ol_authoring._core.errors import PolicyWarning
 
 _LIBRARIES = ("airflow.", "ol_authoring.", "attr.", "wrapt.", "contextlib")
+#: Python notes here what it has shown, so that by default it shows each warning once.
+_shown: dict[str | tuple[str, type[Warning], int], int] = {}
 
 
 class Place(NamedTuple):
@@ -51,4 +53,4 @@ def _constructs(frame: FrameType, obj: object) -> bool:
 
 def warn_at(place: Place, message: str) -> None:
     """Issue a PolicyWarning that Python attributes to the place."""
-    warnings.warn_explicit(f"{place}: {message}", PolicyWarning, place.name, place.line)
+    warnings.warn_explicit(f"{place}: {message}", PolicyWarning, place.name, place.line, registry=_shown)

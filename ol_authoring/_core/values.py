@@ -46,9 +46,9 @@ class ValueType(ABC, Generic[V]):
     def differences(self, before: V, after: V) -> Iterator[Difference]:
         """The parts of a change between two unequal values."""
 
-    def warnings(self, name: str, value: V) -> Iterator[str]:
+    def warnings(self, name: str, value: V) -> list[str]:
         """A message for each part that is valid, but unlikely to be what its writer meant."""
-        yield from ()
+        return []
 
     def is_empty(self, value: V) -> bool:
         """Whether setting this value is the same as setting none."""
@@ -135,10 +135,8 @@ class Exclusions(ValueType[tuple[str, ...]]):
         if added := _sorted_set(set(after) - set(before)):
             yield Difference(False, f"now has {self.spell(added)}")
 
-    def warnings(self, name: str, value: tuple[str, ...]) -> Iterator[str]:
-        for item in value:
-            if typo := self._typo_in(item):
-                yield f"{name!r} {typo}"
+    def warnings(self, name: str, value: tuple[str, ...]) -> list[str]:
+        return [f"{name!r} {typo}" for item in value if (typo := self._typo_in(item))]
 
     def is_empty(self, value: tuple[str, ...]) -> bool:
         return not value

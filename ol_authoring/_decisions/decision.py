@@ -15,21 +15,26 @@ from ol_authoring._decisions.origin import Origin, Source
 from ol_authoring._rules.rule import Matched, Rule
 
 
-class Setting(NamedTuple):
-    """The value that one rule or layer asks for. Users read it in `Decision.overruled`."""
-
+class _SettingFields(NamedTuple):
     value: Value
     source: Source
     where: str
+    rule: Rule | None = None
+
+
+class Setting(_SettingFields):
+    """The value that one rule or layer asks for.
+
+    Users find these in `Decision.overruled` and may unpack them, so the origin is no part of the tuple.
+    """
+
     origin: Origin
 
     @classmethod
     def at(cls, origin: Origin, value: Value) -> Setting:
-        return cls(value, origin.source, origin.where, origin)
-
-    @property
-    def rule(self) -> Rule | None:
-        return self.origin.rule
+        setting = cls(value, origin.source, origin.where, origin.rule)
+        setting.origin = origin
+        return setting
 
 
 @dataclass(frozen=True, slots=True)

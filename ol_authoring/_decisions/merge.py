@@ -9,7 +9,6 @@ from ol_authoring._core import controls as table
 from ol_authoring._core.controls import CONTROLS, Control
 from ol_authoring._core.places import Place
 from ol_authoring._core.policy import Layers
-from ol_authoring._core.values import Value
 from ol_authoring._decisions.decision import Decision, Decisions, Setting
 from ol_authoring._decisions.origin import Origin, where_of
 from ol_authoring._rules.rule import Matched, Rule
@@ -73,7 +72,8 @@ def _decide(control: Control, admins: list[Setting], authors: list[Setting]) -> 
     value = reduce(control.type.combine, [setting.value for setting in winners])
 
     def unfulfilled(settings: list[Setting]) -> tuple[Setting, ...]:
-        return _distinct(setting for setting in settings if not control.type.fulfils(value, setting.value))
+        lost = [setting for setting in settings if not control.type.fulfils(value, setting.value)]
+        return tuple(dict.fromkeys(lost))
 
     origins = _distinct_origins(winners)
     return Decision(
@@ -96,15 +96,8 @@ def _counting(control: Control, settings: list[Setting]) -> list[Setting]:
     return settings[:1]
 
 
-def _distinct(settings: Iterable[Setting]) -> tuple[Setting, ...]:
-    """One line of code can make two layers, as a decorator on a DAG does. It counts once."""
-    first: dict[tuple[Value, str], Setting] = {}
-    for setting in settings:
-        first.setdefault((setting.value, setting.where), setting)
-    return tuple(first.values())
-
-
 def _distinct_origins(settings: Iterable[Setting]) -> tuple[Origin, ...]:
+    """One line of code can make two layers, as a decorator on a DAG does. It counts once."""
     first: dict[str, Origin] = {}
     for setting in settings:
         first.setdefault(setting.where, setting.origin)

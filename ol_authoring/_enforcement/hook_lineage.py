@@ -51,11 +51,11 @@ def _skip_excluded(original: Function, store: str) -> Function:
 
 
 def _is_excluded(asset: Asset, context: object) -> bool:
-    from ol_authoring._compat import assets, config
-    from ol_authoring._redaction.datasets import compiled
-    from ol_authoring._resolution import decide
-
     try:
+        from ol_authoring._compat import assets, config
+        from ol_authoring._redaction.datasets import compiled
+        from ol_authoring._resolution import decide
+
         now = running.current()
         if now is None:
             return False

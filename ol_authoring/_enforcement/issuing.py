@@ -47,7 +47,7 @@ def for_dag(run: DagRun) -> Permit:
 
 
 def for_api_call(ti: TaskInstance | None) -> Permit:
-    """Finds the task as the provider's `api` is about to. If there is none, that says so itself."""
+    """For the provider's `api`. Where no task is found, the provider reports that itself."""
     try:
         from airflow.providers.openlineage.api.core import is_openlineage_active
         from airflow.providers.openlineage.utils import utils

@@ -77,7 +77,6 @@ def _on_dag_run(original: Function) -> Function:
 
 def _on_state_change(original: Function) -> Function:
     """A state that was set from outside the task, where Airflow often has no task object at hand."""
-
     from ol_authoring._enforcement import issuing
 
     def on_state_change(

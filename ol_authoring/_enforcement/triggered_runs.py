@@ -29,13 +29,13 @@ def _omit_hidden_parent(original: Function) -> Function:
 
 
 def _may_be_named(ti: TaskInstance) -> bool:
-    from ol_authoring._compat import config
-    from ol_authoring._resolution import decide
-
     task = getattr(ti, "task", None)
     if not objects.is_task(task):
         return True
     try:
+        from ol_authoring._compat import config
+        from ol_authoring._resolution import decide
+
         return not decide.for_task(config.rulebook(), task, ti.dag_id, ti.task_id).hidden
     except Exception as error:
         audit.withheld(f"{ti.dag_id}.{ti.task_id}", error)

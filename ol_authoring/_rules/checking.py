@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
+from functools import cache
 
 from ol_authoring._core import controls as table
 from ol_authoring._core.errors import brief, did_you_mean
@@ -10,7 +11,7 @@ from ol_authoring._core.findings import Finding
 from ol_authoring._core.values import Value, check_text, clean_flag
 from ol_authoring._rules.document import Document, WithDuplicate
 from ol_authoring._rules.rule import Position, Rule
-from ol_authoring._rules.scopes import SCOPE_KEYS, ScopeKey
+from ol_authoring._rules.scopes import SCOPE_KEYS
 
 _RULE_KEYS = ("scope", "controls", "match_mode", "locked")
 _MATCH_MODES = ("exact", "regex")
@@ -74,24 +75,22 @@ def _scope(value: object, *, regex: bool) -> dict[str, str]:
             raise ValueError(f"{key!r} must be a string, not {brief(text)}. Put it in quotes.")
         check_text(key, text, regex=regex)
         scope[key] = text
-    # A clash is reported first, as adding a missing key would not mend it.
-    for key in scope:
-        _check_excluded(SCOPE_KEYS[key], scope)
-    for key in scope:
-        _check_needed(SCOPE_KEYS[key], scope)
+    _check_combination(tuple(scope))
     return scope
 
 
-def _check_excluded(key: ScopeKey, scope: Mapping[str, str]) -> None:
-    if not scope.keys().isdisjoint(key.excludes):
-        others = " or ".join(map(repr, key.excludes))
-        raise ValueError(f"{key.name!r} cannot be combined with {others}. Keep one of them.")
-
-
-def _check_needed(key: ScopeKey, scope: Mapping[str, str]) -> None:
-    if key.needs and key.needs not in scope:
-        noun = SCOPE_KEYS[key.needs].noun
-        raise ValueError(f'{key.name!r} needs a {key.needs!r}. For any {noun}, use the regex ".*".')
+@cache
+def _check_combination(names: tuple[str, ...]) -> None:
+    """A clash is reported first, as adding a missing key would not mend it."""
+    keys = [SCOPE_KEYS[name] for name in names]
+    for key in keys:
+        if any(other in names for other in key.excludes):
+            others = " or ".join(map(repr, key.excludes))
+            raise ValueError(f"{key.name!r} cannot be combined with {others}. Keep one of them.")
+    for key in keys:
+        if key.needs and key.needs not in names:
+            noun = SCOPE_KEYS[key.needs].noun
+            raise ValueError(f'{key.name!r} needs a {key.needs!r}. For any {noun}, use the regex ".*".')
 
 
 def _controls(value: object, provider_controls: ProviderControls) -> dict[str, Value]:

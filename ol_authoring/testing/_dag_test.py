@@ -23,28 +23,6 @@ if TYPE_CHECKING:
 
     from ol_authoring._compat.objects import DAG
 
-#: Modules that remember the configuration, the plugins or the listener in `functools` caches.
-_CACHING = (
-    f"{PROVIDER}.conf",
-    f"{PROVIDER}.plugins.listener",
-    f"{PROVIDER}.utils.emission_policy",
-    "airflow.plugins_manager",
-    "airflow.listeners.listener",
-    "airflow.lineage.hook",
-    "airflow.sdk.plugins_manager",
-    "airflow.sdk.listener",
-    "airflow.sdk.lineage",
-)
-#: The same in older versions, where they are globals that are None until first used.
-_REMEMBERED = (
-    "plugins",
-    "macros_modules",
-    "hook_lineage_reader_classes",
-    "_listener_manager",
-    "_openlineage_listener",
-    "_hook_lineage_collector",
-)
-
 
 def preload() -> None:
     """For the parent process. Each fork would otherwise spend most of its time importing these again."""
@@ -85,7 +63,7 @@ def _switch_database() -> None:
 
 def _reload_plugin() -> None:
     """Make Airflow load the provider's plugin anew. It has no listener if it first saw no transport."""
-    for name in _CACHING:
+    for name in versions.CACHING_MODULES:
         if name in sys.modules:
             _forget(sys.modules[name])
     if plugin := sys.modules.get(f"{PROVIDER}.plugins.openlineage"):
@@ -96,7 +74,7 @@ def _forget(module: ModuleType) -> None:
     for name, value in list(vars(module).items()):
         if hasattr(value, "cache_clear"):
             value.cache_clear()
-        elif name in _REMEMBERED:
+        elif name in versions.CACHING_GLOBALS:
             setattr(module, name, None)
         elif name == "loaded_plugins":
             value.clear()

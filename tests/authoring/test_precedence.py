@@ -1,12 +1,13 @@
 import copy
 import random
+import warnings
 
 import pytest
 from airflow.providers.openlineage.api.emission_policy import (
     extend_global_openlineage_emission_policy as providers_extend,
 )
 
-from ol_authoring import Policy, emission_policy, explain, lineage_policy
+from ol_authoring import Policy, PolicyWarning, emission_policy, explain, lineage_policy
 from ol_authoring import extend_global_openlineage_emission_policy as extend
 from tests.support.compat import (
     DAG,
@@ -141,6 +142,18 @@ def test_extend_reaches_every_task_behind_an_xcom_arg_or_in_a_list(silent):
         assert extend(zipped, OFF) is zipped
         assert extend(listed, OFF) is listed
     assert silent(built) == set("abcde")
+
+
+def test_a_policy_put_into_a_groups_default_args_later_warns_once_and_is_left_as_it_was():
+    policy = {"emit": False, "exclude_facets": ["ownershp"]}
+    with DAG("d", schedule=None) as built, TaskGroup("g") as group:
+        bash("a"), bash("b")
+    group.default_args["lineage_policy"] = policy
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("default", PolicyWarning)
+        assert [explain(each, rules=[])["emit"].value for each in built.tasks] == [False, False]
+    assert [warning.category for warning in caught].count(PolicyWarning) == 1
+    assert group.default_args["lineage_policy"] is policy
 
 
 def test_a_policy_put_into_default_args_later_is_the_dags(silent):

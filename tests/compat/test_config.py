@@ -193,6 +193,12 @@ def test_a_decision_is_as_true_as_its_value():
     assert explain(new_task())["emit"] and not explain(new_task(emit=False))["emit"]
 
 
+def test_an_overruled_setting_is_a_tuple_of_value_source_where_and_rule():
+    lock = {"scope": {}, "controls": {"emit": False}, "locked": True}
+    decision = explain(round_trip(new_task(emit=True).dag).get_task("t"), rules=[lock])["emit"]
+    assert decision.overruled == decision.blocked == ((True, "author", "task", None),)
+
+
 def test_an_explanation_prints_what_was_overruled():
     rules = [
         {"scope": {}, "controls": {"emit": False}},

@@ -51,3 +51,8 @@ def test_a_dag_has_the_owners_of_all_its_tasks(live):
     for dag in (live, round_trip(live)):
         found = targets.of_dag(dag, "d")
         assert (found.is_dag, found.tags, sorted(found.owners)) == (True, ("pii",), ["hr", "ops", "payroll"])
+
+
+def test_a_task_whose_owner_is_none_has_no_owners():
+    task = bash("t", dag=DAG("d", schedule=None, default_args={"owner": None}))
+    assert targets.of_dag(task.dag, "d").owners == target(task.dag, "t").owners == ()

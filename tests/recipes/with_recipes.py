@@ -22,11 +22,11 @@ def project(tmp_path, capfd, monkeypatch):
 def test_the_new_control_and_scope_key_decide_real_events(lineage_events):
     with DAG("hr", schedule=None, tags=["eu", "pii"]) as dag:
         bash("by_rule")
-        bash("twin", lineage_policy={"include_owners": True})
-    events = lineage_events(dag, rules=[rule({"tag": "pii"}, include_owners=False)])
-    with_owners = {event["job"]["name"] for event in events if "ownership" in event["job"]["facets"]}
+        bash("twin", lineage_policy={"include_job_type": True})
+    events = lineage_events(dag, rules=[rule({"tag": "pii"}, include_job_type=False)])
+    with_facet = {event["job"]["name"] for event in events if "jobType" in event["job"]["facets"]}
     assert {event["job"]["name"] for event in events} == {"hr", "hr.by_rule", "hr.twin"}
-    assert with_owners == {"hr.twin"}
+    assert with_facet == {"hr.twin"}
 
 
 @pytest.mark.parametrize("form", [lambda dag: dag, round_trip], ids=["live", "stored"])

@@ -13,6 +13,4 @@ class DAG:
     tags: Collection[str] | None
     task_dict: dict[str, BaseOperator | MappedOperator]
     test: Callable[..., DagRun]
-    @property
-    def owner(self) -> str: ...
     def __attrs_post_init__(self) -> None: ...
