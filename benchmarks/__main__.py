@@ -111,7 +111,8 @@ def deciding(bench: Bench) -> Iterator[Row]:
     sizes = [("stock", 100, 500), ("stock", 10_000, 3), ("ours", 100, 5000), ("ours", 10_000, 5000)]
     a, b, c, d = (n["time"] for n in bench.by_turns(*((side, "new_task", *size) for side, *size in sizes)))
     yield at_most("The same at 10,000 rules, against 100", f"{b / a:,.0f} times", duration(d), d / c, 2)
-    yield faster("A process's first decision, 1,000 rules", *bench.times("first_decision", 1000), times=1)
+    first = bench.times("first_decision", 1000, rounds=15)  # a process gives one short sample
+    yield faster("A process's first decision, 1,000 rules", *first, times=1)
 
 
 def parsing(bench: Bench) -> Iterator[Row]:

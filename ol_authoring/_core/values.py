@@ -168,7 +168,7 @@ def clean_flag(name: str, written: object) -> bool:
 
 def check_text(name: str, text: str, *, regex: bool) -> None:
     """Raise ValueError if an id, a name or a regex cannot be what its writer meant."""
-    if _CONTROL_CHARACTER.search(text):
+    if not text.isprintable() and _CONTROL_CHARACTER.search(text):
         raise ValueError(
             f"{name!r} holds a control character: {brief(text)}. If you typed a backslash, double it."
         )

@@ -108,7 +108,9 @@ def _controls(value: object, provider_controls: ProviderControls) -> dict[str, V
 
 
 def _mapping(what: str, value: object, if_doubled: str = "Keep one.") -> Mapping[str, object]:
-    if not isinstance(value, (dict, Mapping)):  # `dict` is far quicker to test for
+    if type(value) is dict:  # nearly always, and far quicker to test for
+        return value
+    if not isinstance(value, Mapping):
         raise ValueError(f"{what} must be an object in braces, not {brief(value)}.")
     if isinstance(value, WithDuplicate):
         raise ValueError(f"the key {brief(value.duplicate)} stands twice in {what}. {if_doubled}")

@@ -32,7 +32,16 @@ _STRING_OR_COMMENT = re.compile(f"{_DOUBLE}|{_SINGLE}|{_COMMENT}")
 _STEPS = dict(zip(b"[{]}", (1, 1, -1, -1), strict=True))
 _NO_BRACKETS = bytes(set(range(256)) - set(_STEPS))
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null", "TRUE": "true", "FALSE": "false"}
-_DECODER = json.JSONDecoder(object_pairs_hook=document.mapping_of, parse_int=lambda text: int(text[:50]))
+_MAX_DIGITS = 50
+
+
+def _whole_number(text: str) -> int:
+    return int(text[:_MAX_DIGITS])
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=document.mapping_of, parse_int=_whole_number)
+#: Over twice as fast, but it does not notice a key that stands twice.
+_QUICK_DECODER = json.JSONDecoder(parse_int=_whole_number)
 
 
 def read_json(text: str, *, with_lines: bool = False) -> Document:
@@ -43,17 +52,35 @@ def read_json(text: str, *, with_lines: bool = False) -> Document:
     if not text.strip():
         return Document([])
     try:
-        value, strict = _DECODER.decode(text), text
+        value, strict = _decode_strict(text), text
     except (json.JSONDecodeError, RecursionError):
         _check_depth(_STRING_OR_COMMENT.sub("", text))
         value, strict = _decode_respelt(text)
-    else:  # in valid JSON, quotes alone tell where the strings are, which is far quicker
-        _check_depth("".join(text.replace("\\\\", "").replace('\\"', "").split('"')[::2]))
     entries = document.entries_of(value)
     lines = []
     if with_lines and entries:
         lines = _first_lines(strict, len(entries))
     return Document(entries, lines, lenient=strict is not text)
+
+
+def _decode_strict(text: str) -> object:
+    value = _QUICK_DECODER.decode(text)
+    # In valid JSON, quotes alone tell where the strings are.
+    without_escapes = text.replace("\\\\", "").replace('\\"', "")
+    outside_strings = "".join(without_escapes.split('"')[::2])
+    _check_depth(outside_strings)
+    if _count_keys_of_rules(value) < outside_strings.count(":"):  # some key may have been lost to its twin
+        return _DECODER.decode(text)
+    return value
+
+
+def _count_keys_of_rules(value: object) -> int:
+    """The keys of each rule in a list, with those of its scope and its controls."""
+    if not isinstance(value, list):
+        return 0
+    rules = [entry for entry in value if type(entry) is dict]
+    parts = [part for rule in rules for part in rule.values() if type(part) is dict]
+    return sum(map(len, rules + parts))
 
 
 def _check_depth(outside_strings: str) -> None:
