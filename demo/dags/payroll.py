@@ -1,6 +1,6 @@
+from airflow.providers.common.compat.sdk import dag  # on Airflow 3 alone: from airflow.sdk
 from airflow.providers.standard.operators.bash import BashOperator
 from airflow.providers.standard.operators.python import PythonOperator
-from airflow.sdk import dag
 
 from ol_authoring import emission_policy, lineage_policy
 

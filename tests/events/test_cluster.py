@@ -14,6 +14,10 @@ from tests.support.home import ROOT
 
 airflow_3 = pytest.mark.skipif(AIRFLOW < (3, 0), reason="needs the API server of Airflow 3")
 
+# Provider 2.19, which runs with Airflow 3.0, shares the scheduler's SQLite connections with its pool.
+ON_POSTGRESQL = AIRFLOW == (3, 0)
+pytestmark = [pytest.mark.services] if ON_POSTGRESQL else []
+
 LOCK = {"scope": {"dag_id": "endings", "task_id": "on_skip"}, "controls": {"emit": False}, "locked": True}
 CLUSTER_POLICY = """
 from ol_authoring import extend_global_openlineage_emission_policy
@@ -26,8 +30,12 @@ FIRST_RUNS = ("endings", "producer", "off_dag", "by_cluster_policy")
 
 
 @pytest.fixture(scope="module")
-def cluster(new_home):
+def cluster(new_home, request):
     home = new_home(core__executor="LocalExecutor")
+    if ON_POSTGRESQL:
+        url = request.getfixturevalue("postgres")
+        home.configure(database__sql_alchemy_conn=f"postgresql+psycopg2://{url}")
+        home.airflow("db", "migrate")
     home.env["_AIRFLOW__SKIP_DATABASE_EXECUTOR_COMPATIBILITY_CHECK"] = "1"  # Airflow 2 on SQLite
     home.env["AIRFLOW_CONN_WAREHOUSE"] = json.dumps(
         {"conn_type": "sqlite", "host": f"{home.path}/warehouse.db"}

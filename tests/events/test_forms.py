@@ -1,7 +1,10 @@
 """Every form, run by `airflow dags test` with nothing set up but the installed package."""
 
 import json
+import sqlite3
 from collections import Counter
+from contextlib import closing
+from importlib.metadata import version
 
 import pytest
 
@@ -21,7 +24,9 @@ def run(new_home):
     home = new_home(openlineage__emission_policy=RULES)
     home.add_dags(ROOT / "tests/dags/forms.py")
     log = home.airflow("dags", "test", "forms", "--conf", json.dumps(CONF)).stdout
-    return home.events(), log
+    with closing(sqlite3.connect(home.path / "airflow.db")) as database:
+        states = set(database.execute("SELECT task_id, state FROM task_instance"))
+    return home.events(), log, states
 
 
 @pytest.fixture(scope="module")
@@ -33,13 +38,14 @@ def tasks():
 
 def test_exactly_the_allowed_tasks_emit_whatever_the_conf_says(run, tasks):
     expected = {f"forms.{task_id}": 2 for task_id in tasks if task_id.rpartition(".")[2].startswith("on_")}
-    expected |= {"forms.on_mapped": 4, "forms": 1}
+    expected["forms.on_mapped"] = 4
+    if not version("apache-airflow-providers-openlineage").startswith("2.19."):  # it loses the DAG's event
+        expected["forms"] = 1
     assert Counter(event["job"]["name"] for event in run[0]) == expected
 
 
 def test_every_task_ran_to_success(run, tasks):
-    (last,) = (event for event in run[0] if event["job"]["name"] == "forms")
-    assert last["run"]["facets"]["airflowState"]["tasksState"] == dict.fromkeys(tasks, "success")
+    assert run[2] == {(task_id, "success") for task_id in tasks}
 
 
 def test_only_the_task_that_overrides_its_dag_sends_source(run):
