@@ -9,7 +9,7 @@ from __future__ import annotations
 import types
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Union, get_args, get_origin, get_type_hints
+from typing import Literal, Union, get_args, get_origin, get_type_hints
 
 import mypy.types  # noqa: F401  # outside a mypy run, its modules import one another only in this order
 
@@ -38,6 +38,7 @@ from mypy.types import (
     CallableType,
     FunctionLike,
     Instance,
+    LiteralType,
     NoneType,
     ProperType,
     Type,
@@ -314,9 +315,11 @@ def _type_of(api: CheckerPluginInterface, name: str) -> Type:
 
 
 def _as_mypy_type(api: CheckerPluginInterface, annotation: type) -> Type:
-    """For what `Controls` is made of: built-in classes, their generic forms, and unions of those."""
+    """For what `Controls` is made of: built-in classes, their generic forms, literals, and unions."""
     if annotation is types.NoneType:
         return NoneType()
+    if get_origin(annotation) is Literal:
+        return UnionType([LiteralType(word, _text(api)) for word in get_args(annotation)])
     arguments = [_as_mypy_type(api, argument) for argument in get_args(annotation) if argument is not ...]
     cls = get_origin(annotation) or annotation
     if cls in (types.UnionType, Union):
@@ -324,7 +327,7 @@ def _as_mypy_type(api: CheckerPluginInterface, annotation: type) -> Type:
     return api.named_generic_type(f"builtins.{cls.__name__}", arguments)
 
 
-def _text(api: CheckerPluginInterface) -> Type:
+def _text(api: CheckerPluginInterface) -> Instance:
     return api.named_generic_type("builtins.str", [])
 
 

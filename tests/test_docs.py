@@ -4,7 +4,7 @@ import configparser
 import json
 import re
 import subprocess
-from types import SimpleNamespace
+from dataclasses import replace
 
 import pytest
 
@@ -16,7 +16,7 @@ from ol_authoring._core.policy import Layer
 from ol_authoring._core.target import Target
 from ol_authoring._decisions.rulebook import Rulebook, Sources
 from ol_authoring._redaction.event import redact
-from ol_authoring._redaction.plan import RedactionPlan, plan_for
+from ol_authoring._redaction.plan import plan_for
 from ol_authoring._seams import all_seams
 from tests.support.docs import PAGES, blocks
 from tests.support.home import ROOT
@@ -49,11 +49,10 @@ def check_before_and_after(block, _):
     policy = eval(f"Policy({block.heading.strip('`')})", {"Policy": Policy})
     decisions = Rulebook(Sources()).decide(Target("d", "t", "op"), (Layer(policy, "task", Place("task")),))
     conf = before.get("run", {}).get("facets", {}).get("airflow", {}).get("dagRun", {}).get("conf")
-    plan = plan_for(decisions, conf=conf) or RedactionPlan(dag_id="d", hidden=frozenset({"decrypt"}))
-    event = SimpleNamespace(**{"run": {}, "job": {}, **before})
-    assert {
-        key: value for key, value in vars(redact(event, plan, lambda uri: [uri])).items() if value
-    } == after
+    plan = replace(plan_for(decisions), conf=conf)
+    if decisions.flag("hide_silenced_tasks"):
+        plan = replace(plan, dag_id="d", hidden=frozenset({"decrypt"}))
+    assert redact(before, plan) == after
 
 
 CHECKS = {
@@ -86,7 +85,7 @@ def test_the_record_in_the_manual_opens():
 @pytest.mark.once
 def test_the_manual_lists_every_control():
     listed = re.findall(
-        r"^\| `(\w+)` \| (?:true|false|none) \|", (ROOT / "docs/authoring.md").read_text(), re.M
+        r"^\| `(\w+)` \| (?:true|false|none|everything) \|", (ROOT / "docs/authoring.md").read_text(), re.M
     )
     assert tuple(listed) == NAMES
 

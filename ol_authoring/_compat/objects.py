@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     # Airflow 2's classes and the serialized ones have the members that these stubs declare, too.
     from airflow.sdk.bases.operator import BaseOperator
     from airflow.sdk.definitions.dag import DAG as DAG
-    from airflow.sdk.definitions.mappedoperator import MappedOperator
+    from airflow.sdk.definitions.mappedoperator import MappedOperator as MappedOperator
     from airflow.sdk.definitions.taskgroup import TaskGroup as TaskGroup
     from airflow.sdk.definitions.xcom_arg import XComArg
 
@@ -45,7 +45,7 @@ def is_task(obj: object) -> TypeGuard[Task]:
     return is_serialized(obj) and hasattr(obj, "task_type")
 
 
-def _is_xcom_arg(obj: object) -> TypeGuard[XComArg]:
+def is_xcom_arg(obj: object) -> TypeGuard[XComArg]:
     return is_instance(obj, versions.modules().xcom_arg, "XComArg")
 
 
@@ -60,7 +60,7 @@ def is_built(obj: object) -> bool:
 
 def tasks_behind(obj: object) -> list[Task]:
     """The task itself, or each task whose output an XComArg stands for."""
-    if _is_xcom_arg(obj):
+    if is_xcom_arg(obj):
         return list({id(task): task for task, _ in obj.iter_references()}.values())
     if is_task(obj):
         return [obj]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ol_authoring._core import typos
 from ol_authoring._core.errors import brief, did_you_mean
+from ol_authoring._core.selections import EVERYTHING, AllowList, FieldExclusions
 from ol_authoring._core.values import Exclusions, Flag, Value, ValueType
 
 
@@ -16,6 +17,8 @@ class Control(NamedTuple):
     default: Value
     #: Whether it has a bearing on DAG-run events.
     on_dag_events: bool = False
+    #: The first format of the record that can hold it.
+    record_format: int = 1
 
 
 _TABLE = (
@@ -24,12 +27,14 @@ _TABLE = (
     Control("include_source_code", Flag(strict=False), True),
     Control("hook_lineage", Flag(strict=False), True),
     Control("include_full_task_info", Flag(strict=False), False),
-    Control("include_sql", Flag(strict=False), True),
+    Control("include_sql", Flag(strict=False), True, on_dag_events=True),
     Control("include_error_details", Flag(strict=False), True, on_dag_events=True),
     Control("include_run_conf", Flag(strict=False), True, on_dag_events=True),
     Control("hide_silenced_tasks", Flag(strict=True), False),
     Control("exclude_datasets", Exclusions(regex=True, typo_in=typos.glob_for_regex), (), on_dag_events=True),
     Control("exclude_facets", Exclusions(regex=False, typo_in=typos.misspelt_facet), (), on_dag_events=True),
+    Control("include_only", AllowList(), (EVERYTHING,), on_dag_events=True, record_format=2),
+    Control("exclude_fields", FieldExclusions(), (), on_dag_events=True, record_format=2),
 )
 
 #: What is decided for each task and DAG. Here `emit` means the object's own events.

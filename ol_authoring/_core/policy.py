@@ -11,12 +11,18 @@ from ol_authoring._core import controls as table
 from ol_authoring._core.errors import PolicyError, brief
 from ol_authoring._core.places import Place, author_place, warn_at
 from ol_authoring._core.values import Value
+from ol_authoring._fields.kinds import Kind
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 # `Sequence[str]` would let a bare string through.
 Names = list[str] | tuple[str, ...] | set[str] | frozenset[str]
+# A path is any string. The kinds are spelt out so that editors offer them.
+Fields = list[Kind | str] | list[Kind] | tuple[Kind | str, ...] | set[Kind] | Names
+
+#: The controls that any policy of this process has set.
+_ever_set: set[str] = set()
 
 
 class Controls(TypedDict, total=False):
@@ -36,6 +42,10 @@ class Controls(TypedDict, total=False):
         hide_silenced_tasks: Name a task that sends nothing in no other event either. Off by default.
         exclude_datasets: Regexes for datasets to withhold, each a full match on `<namespace>/<name>`.
         exclude_facets: Names of run, job or dataset facets to withhold.
+        include_only: The kinds of content, and the paths, that may be sent. "lineage" always may.
+            The default is ["everything"].
+        exclude_fields: Kinds, such as "people", and paths, such as "run.facets.airflow.task.op_kwargs",
+            to withhold.
 
     Example:
         >>> private: Controls = {"include_sql": False, "include_run_conf": False}
@@ -56,6 +66,8 @@ class Controls(TypedDict, total=False):
     hide_silenced_tasks: bool | None
     exclude_datasets: Names | None
     exclude_facets: Names | None
+    include_only: Fields | None
+    exclude_fields: Fields | None
 
 
 class Policy:
@@ -142,7 +154,13 @@ def as_policy(given: object, place: Place) -> Policy:
     )
 
 
+def was_ever_set(control: str) -> bool:
+    """If not, no DAG of this process needs searching for it."""
+    return control in _ever_set
+
+
 def _fill(policy: Policy, controls: dict[str, Value]) -> Policy:
+    _ever_set.update(controls)
     expanded = table.expand(controls)
     object.__setattr__(policy, "_controls", controls)
     object.__setattr__(policy, "_expanded", expanded)
@@ -183,9 +201,18 @@ class Layer:
     def expanded(self) -> Mapping[str, Value]:
         return self.policy._expanded
 
-    def only_strict(self) -> Layer:
-        """This layer without the settings that could let more out."""
-        strict = {name: value for name, value in self.expanded.items() if table.TYPES[name].is_strict(value)}
+    def no_looser_than(self, otherwise: Mapping[str, Value]) -> Layer:
+        """This layer without what would let more out than the values that hold without it."""
+        strict = {}
+        for name, asked in self.expanded.items():
+            value_type = table.TYPES[name]
+            if value_type.is_strict(asked):
+                strict[name] = asked
+            elif (
+                name in otherwise
+                and (value := value_type.tightened(asked, otherwise[name])) != otherwise[name]
+            ):
+                strict[name] = value
         return replace(self, policy=trusted(strict))
 
     def __deepcopy__(self, memo: object) -> Layer:

@@ -2,6 +2,7 @@
 
 Format 1 is `{"v": 1, "dag": LAYERS, "tasks": [[LAYERS, [task id, ...]], ...]}`, where LAYERS is
 `[[level, controls], ...]`, the nearest first. A task that is not listed has the DAG's layers.
+Format 2 has more controls. A record gets the earliest format that can hold it.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from ol_authoring._core.errors import PolicyError, brief
 from ol_authoring._core.places import Place
 from ol_authoring._core.policy import Layer, Layers, Level, trusted
 
-VERSION = 1
+VERSION = 2
 #: Its key in the serialized DAG's `default_args`.
 KEY = "_ol_authoring"
 
@@ -39,7 +40,14 @@ def encode(record: Record) -> str | None:
     if not dag and not ids_by_text:
         return None
     tasks = [[json.loads(text), sorted(ids)] for text, ids in sorted(ids_by_text.items())]
-    return _dumps({"v": VERSION, "dag": dag, "tasks": tasks})
+    return _dumps({"v": _format_for(record), "dag": dag, "tasks": tasks})
+
+
+def _format_for(record: Record) -> int:
+    """An upgrade then makes no new DAG version, and older components still read the record."""
+    policies = {layer.policy for layers in (record.dag, *record.tasks.values()) for layer in layers}
+    used = {name for policy in policies for name in policy.controls}
+    return max([1, *(control.record_format for name, control in table.CONTROLS.items() if name in used)])
 
 
 def _ids_by_text(tasks: Mapping[str, Layers]) -> dict[str, list[str]]:
@@ -80,8 +88,8 @@ def _check_format(data: Mapping[str, object]) -> None:
             f"the DAG's policy record has format {version}, and this release reads up to {VERSION}. "
             "Install the same ol-authoring in every Airflow component."
         )
-    if type(version) is not int or version != VERSION or set(data) != {"v", "dag", "tasks"}:
-        raise ValueError("not the fields of format 1")
+    if type(version) is not int or version < 1 or set(data) != {"v", "dag", "tasks"}:
+        raise ValueError("not the fields of a record")
 
 
 def _tasks(written: object) -> dict[str, Layers]:

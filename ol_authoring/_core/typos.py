@@ -6,21 +6,28 @@ import re
 
 from ol_authoring._core.errors import closest
 
-#: The facets of the OpenLineage specification and of the provider. Others may be excluded too.
-_KNOWN_FACETS = frozenset(
-    """
-    airflow airflowDagRun airflowState airflow_mappedTask catalog columnLineage dataQualityAssertions
-    dataQualityMetrics dataSource datasetType debug documentation environmentVariables errorMessage
-    executionParameters externalQuery extractionError hierarchy inputStatistics jobDependencies jobType
-    lifecycleStateChange nominalTime outputStatistics ownership parent processing_engine schema sourceCode
-    sourceCodeLocation sql storage subset symlinks tags test unknownSourceAttribute version
-    """.split()  # noqa: SIM905
-)
+_REGEX_SIGN = re.compile(r"[*+?|^$\\()\[\]]")
 _GLOB_STAR = re.compile(r"(?<=[\w/-])(?<!\\\w)\*")
 
 
 def misspelt_facet(name: str) -> str | None:
-    if name not in _KNOWN_FACETS and (known := closest(name, _KNOWN_FACETS, cutoff=0.8)):
+    from ol_authoring._fields.event import FACET_NAMES  # every Airflow process loads this file
+
+    if name in FACET_NAMES:
+        return None
+    if _REGEX_SIGN.search(name) or name.partition(".")[0] in {
+        *FACET_NAMES,
+        "run",
+        "job",
+        "inputs",
+        "outputs",
+    }:
+        return (
+            f"takes whole names of facets, so {name!r} withholds nothing. For a part of a facet, give "
+            "exclude_fields a path such as 'run.facets.airflow.task'. For all that is not lineage, "
+            "set include_only to ['lineage']."
+        )
+    if known := closest(name, FACET_NAMES, cutoff=0.8):
         return f"names {name!r}, which is no known facet. Did you mean {known!r}?"
     return None
 

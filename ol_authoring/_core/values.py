@@ -46,6 +46,10 @@ class ValueType(ABC, Generic[V]):
     def differences(self, before: V, after: V) -> Iterator[Difference]:
         """The parts of a change between two unequal values."""
 
+    def tightened(self, asked: V, otherwise: V) -> V:
+        """The value that withholds what either of two would. It is `otherwise` if `asked` adds nothing."""
+        return asked if self.is_strict(asked) else otherwise
+
     def warnings(self, name: str, value: V) -> list[str]:
         """A message for each part that is valid, but unlikely to be what its writer meant."""
         return []
@@ -99,15 +103,13 @@ class Flag(ValueType[bool]):
         return str(value).lower()
 
 
-class Exclusions(ValueType[tuple[str, ...]]):
-    """A sorted set of names or regexes. Each item withholds more, and nothing takes one back."""
+class Strings(ValueType[tuple[str, ...]]):
+    """A sorted set of strings."""
 
     described = "a list, tuple or set of strings"
-    adds_up = True
 
-    def __init__(self, *, regex: bool, typo_in: Callable[[str], str | None]) -> None:
+    def __init__(self, *, regex: bool = False) -> None:
         self._regex = regex
-        self._typo_in = typo_in
 
     def clean(self, name: str, written: object) -> tuple[str, ...]:
         if not isinstance(written, (list, tuple, set, frozenset)):
@@ -117,35 +119,14 @@ class Exclusions(ValueType[tuple[str, ...]]):
             if not isinstance(item, str) or not item:
                 raise ValueError(f"{name!r} holds {brief(item)}. Each item must be a string with text in it.")
             check_text(name, item, regex=self._regex)
-        return _sorted_set(written)
+        return sorted_set(written)
 
     def restore(self, saved: object) -> tuple[str, ...]:
         if not isinstance(saved, list):
             raise ValueError("a list")
         if not all(isinstance(item, str) for item in saved):
             raise ValueError("a list of strings")
-        return _sorted_set(saved)
-
-    def is_strict(self, value: tuple[str, ...]) -> bool:
-        return True
-
-    def differences(self, before: tuple[str, ...], after: tuple[str, ...]) -> Iterator[Difference]:
-        if dropped := _sorted_set(set(before) - set(after)):
-            yield Difference(True, f"no longer has {self.spell(dropped)}")
-        if added := _sorted_set(set(after) - set(before)):
-            yield Difference(False, f"now has {self.spell(added)}")
-
-    def warnings(self, name: str, value: tuple[str, ...]) -> list[str]:
-        return [f"{name!r} {typo}" for item in value if (typo := self._typo_in(item))]
-
-    def is_empty(self, value: tuple[str, ...]) -> bool:
-        return not value
-
-    def combine(self, nearer: tuple[str, ...], farther: tuple[str, ...]) -> tuple[str, ...]:
-        return _sorted_set(nearer + farther)
-
-    def fulfils(self, decided: tuple[str, ...], asked: tuple[str, ...]) -> bool:
-        return set(asked) <= set(decided)
+        return sorted_set(saved)
 
     def spell(self, value: tuple[str, ...]) -> str:
         return f"[{', '.join(value)}]"
@@ -155,6 +136,37 @@ class Exclusions(ValueType[tuple[str, ...]]):
 
     def items(self, value: tuple[str, ...]) -> tuple[str, ...]:
         return value
+
+
+class Exclusions(Strings):
+    """Names or regexes. Each item withholds more, and nothing takes one back."""
+
+    adds_up = True
+
+    def __init__(self, *, regex: bool, typo_in: Callable[[str], str | None]) -> None:
+        super().__init__(regex=regex)
+        self._typo_in = typo_in
+
+    def is_strict(self, value: tuple[str, ...]) -> bool:
+        return True
+
+    def differences(self, before: tuple[str, ...], after: tuple[str, ...]) -> Iterator[Difference]:
+        if dropped := sorted_set(set(before) - set(after)):
+            yield Difference(True, f"no longer has {self.spell(dropped)}")
+        if added := sorted_set(set(after) - set(before)):
+            yield Difference(False, f"now has {self.spell(added)}")
+
+    def warnings(self, name: str, value: tuple[str, ...]) -> list[str]:
+        return [f"{name!r} {typo}" for item in value if (typo := self._typo_in(item))]
+
+    def is_empty(self, value: tuple[str, ...]) -> bool:
+        return not value
+
+    def combine(self, nearer: tuple[str, ...], farther: tuple[str, ...]) -> tuple[str, ...]:
+        return sorted_set(nearer + farther)
+
+    def fulfils(self, decided: tuple[str, ...], asked: tuple[str, ...]) -> bool:
+        return set(asked) <= set(decided)
 
 
 def clean_flag(name: str, written: object) -> bool:
@@ -176,5 +188,5 @@ def check_text(name: str, text: str, *, regex: bool) -> None:
         raise ValueError(f"{name!r} has a bad regex, {brief(text)}: {fault}")
 
 
-def _sorted_set(items: Iterable[str]) -> tuple[str, ...]:
+def sorted_set(items: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(set(items)))

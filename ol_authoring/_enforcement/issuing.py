@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ol_authoring._compat import config, stored
+from ol_authoring._compat import config, stored, written
+from ol_authoring._core.controls import TASK_EVENTS
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._decisions.rulebook import Rulebook
 from ol_authoring._enforcement import audit, running
 from ol_authoring._enforcement.permits import PROVIDER_CONTROLS, UNDECIDED, Permit
-from ol_authoring._redaction.plan import RedactionPlan, plan_for
+from ol_authoring._redaction.plan import NOTHING, Operator, RedactionPlan, code_of, plan_for
 from ol_authoring._resolution import decide, hidden
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ def for_bare_event() -> Permit:
         book = config.rulebook(fresh=True)
         decisions = book.decide_unowned()
         audit.decided(book, name, decisions)
-        return Permit(name, decisions.flags(PROVIDER_CONTROLS), plan_for(decisions))
+        return Permit(name, decisions.flags(PROVIDER_CONTROLS), _plan(book, decisions, None, None, None))
     except Exception as error:
         return _after_fault(name, error)
 
@@ -82,19 +83,25 @@ def _after_fault(name: str, error: Exception) -> Permit:
 
 
 def _plan(
-    book: Rulebook, decisions: Decisions, run: DagRun, dag: DAG | None, task: Task | None
+    book: Rulebook, decisions: Decisions, run: DagRun | None, dag: DAG | None, task: Task | None
 ) -> RedactionPlan | None:
+    """None if there is nothing to take out."""
     if not decisions.flag("emit"):
         return None
-    conf = None
-    if not decisions.flag("include_run_conf"):
-        conf = run.conf
-    plan = plan_for(
-        decisions,
-        conf=conf,
-        attributes=getattr(task, "__dict__", None),
-        renderers=getattr(task, "template_fields_renderers", None),
-    )
-    if dag is not None and (ids := hidden.ids_in(book, dag)):
-        return replace(plan or RedactionPlan(), dag_id=dag.dag_id, hidden=ids)
-    return plan
+    operator = Operator(written.attributes_of(task), getattr(task, "template_fields_renderers", None) or {})
+    plan = plan_for(decisions, operator)
+    if "conf" in plan.withheld and run is not None and run.conf:
+        plan = replace(plan, conf=run.conf, code=code_of(operator, *written.of(dag, task)))
+    if dag is not None and hidden.may_be_in(book, dag):
+        plan = _hiding(plan, hidden.HiddenIds(book, dag), dag, decisions)
+    return None if plan == NOTHING else plan
+
+
+def _hiding(plan: RedactionPlan, ids: hidden.HiddenIds, dag: DAG, decisions: Decisions) -> RedactionPlan:
+    if decisions.events == TASK_EVENTS:
+        return replace(plan, dag_id=dag.dag_id, hidden=ids)
+    found = ids.all()
+    if not found and not decisions.flag("hide_silenced_tasks"):
+        return plan
+    # An old run still has the instances of tasks that were renamed or removed, and may have been hidden.
+    return replace(plan, dag_id=dag.dag_id, hidden=found, known_ids=frozenset(dag.task_dict))

@@ -1,4 +1,8 @@
-"""Applies a permit's plan to an event that may be sent."""
+"""Applies a permit's plan to an event that may be sent.
+
+The pass runs before the adapter, whose secrets masker must see what the pass puts in, and is quick on
+what is left. It runs again before the transport, as the client adds facets and renames datasets.
+"""
 
 from __future__ import annotations
 
@@ -7,10 +11,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ol_authoring._compat import assets, config, stored
+from ol_authoring._enforcement import audit
 from ol_authoring._enforcement.permits import Permit
-from ol_authoring._redaction import event as redaction
-from ol_authoring._redaction.facets import without_facets
-from ol_authoring._redaction.plan import RedactionPlan
+from ol_authoring._redaction.event import Redaction, upstream_jobs
+from ol_authoring._redaction.plan import NOTHING
 from ol_authoring._resolution import hidden
 
 if TYPE_CHECKING:
@@ -22,44 +26,45 @@ if TYPE_CHECKING:
 def prepare(
     adapter: OpenLineageAdapter, event: RunEvent, permit: Permit
 ) -> tuple[OpenLineageAdapter, RunEvent]:
-    """The event to send, and the adapter to send it with. Each is a copy if it had to change."""
+    """The event to send, and the adapter to send it with. Each is a copy if anything is withheld."""
     plan = permit.plan
     if permit.is_for_dag and (jobs := _hidden_upstream_jobs(event)):
-        plan = replace(plan or RedactionPlan(), hidden_jobs=jobs)
+        plan = replace(plan or NOTHING, hidden_jobs=jobs)
     if plan is None:
         return adapter, event
-    redacted = redaction.redact(event, plan, assets.names_of_uri)
-    if plan.facets:
-        adapter = _dropping_late_facets(adapter, plan.facets)
+    redaction = Redaction(plan, assets.names_of_uri)
+    redacted = redaction.apply(event)
+    client = copy.copy(adapter.get_or_create_openlineage_client())
+    client.transport = _RedactingTransport(client.transport, redaction, permit.name)
+    adapter = copy.copy(adapter)
+    adapter._client = client
     return adapter, redacted
 
 
 def _hidden_upstream_jobs(event: RunEvent) -> frozenset[str]:
     """A run that assets triggered names the tasks that wrote them, which are of other DAGs."""
+    book = config.rulebook()
     return frozenset(
         name
-        for name in redaction.upstream_jobs(event)
+        for name in upstream_jobs(event)
         for dag, task_id in stored.tasks_named(name)
-        if task_id in hidden.ids_in(config.rulebook(), dag)
+        if hidden.may_be_in(book, dag) and task_id in hidden.HiddenIds(book, dag)
     )
 
 
-def _dropping_late_facets(adapter: OpenLineageAdapter, facets: frozenset[str]) -> OpenLineageAdapter:
-    """The client adds facets of its own, such as `tags`, after the adapter."""
-    client = copy.copy(adapter.get_or_create_openlineage_client())
-    client.transport = _DroppingTransport(client.transport, facets)
-    adapter = copy.copy(adapter)
-    adapter._client = client
-    return adapter
-
-
-class _DroppingTransport:
-    def __init__(self, transport: Transport, facets: frozenset[str]) -> None:
+class _RedactingTransport:
+    def __init__(self, transport: Transport, redaction: Redaction, name: str) -> None:
         self._transport = transport
-        self._facets = facets
+        self._redaction = redaction
+        self._name = name
 
     def emit(self, event: RunEvent) -> object:
-        return self._transport.emit(without_facets(event, self._facets))
+        try:
+            redacted = self._redaction.apply(event)
+        except Exception as error:
+            audit.withheld(self._name, error)
+            raise  # the adapter then counts the event as failed
+        return self._transport.emit(redacted)
 
     def __getattr__(self, name: str) -> object:
         return getattr(self._transport, name)

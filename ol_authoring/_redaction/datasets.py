@@ -2,20 +2,30 @@
 
 from __future__ import annotations
 
-import ast
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
-from ol_authoring._core.patterns import Pattern
-from ol_authoring._redaction import tree
-from ol_authoring._redaction.texts import REDACTED
+from ol_authoring._core.patterns import Pattern, SlowPatternError, pattern_fault
+from ol_authoring._fields.field import REDACTED
+from ol_authoring._redaction import listed, tree
+from ol_authoring._redaction.masking import Masker
 
 #: Gives the names under which the asset with this URI can appear.
 AssetNames = Callable[[str], Iterable[str]]
 
 _URI = re.compile(r"\b[A-Za-z][\w+.-]{0,30}://[^\s'\"]+")
-_LISTED_URI = re.compile(r"""'uri': (?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)")""")
+_PATH = re.compile(r"(?<![\w/.=-])[\w.=-]*/[\w/.=-]*\w")
+_DOTTED = re.compile(r"\w[\w$-]*(?:\.\w[\w$-]*)*")
+#: The signs of a regex, one at a time, with an escape or a class as one.
+_SIGN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\.(?=[*+?{]).|.", re.DOTALL)
+_FLAGS = re.compile(r"^\(\?[a-zA-Z]+\)")
+#: A regex that matches one of these would match any table, or a file's ending.
+_ORDINARY = (
+    *("a", "of", "the", "with", "which", "little", "because", "anything", "something", "everything"),
+    *("1", "2026", "any_name", "any.name", "any/name", "/any/name"),
+    *("csv", "tsv", "json", "jsonl", "parquet", "avro", "orc", "txt", "xml", "xlsx", "gz", "zip"),
+)
 
 
 @lru_cache(256)
@@ -24,52 +34,151 @@ def compiled(patterns: tuple[str, ...]) -> tuple[Pattern, ...]:
 
 
 class Excluded:
+    """It remembers what it has excluded, as text names a dataset more briefly than its entry does."""
+
     def __init__(self, patterns: tuple[str, ...], asset_names: AssetNames) -> None:
-        self._patterns = compiled(patterns)
+        self._patterns = patterns
         self._asset_names = asset_names
-        self._names: set[str] = set()
-        #: The names and URIs that were found to be excluded.
-        self.seen: set[str] = set()
+        #: Whether each full name that was tried is excluded.
+        self._verdicts: dict[str, bool] = {}
+        self._words: dict[str, bool] = {}
+        #: The excluded datasets' names as text would have them.
+        self._in_text: set[str] = set()
+        self._masker: Masker | None = None
+
+    @property
+    def found_any(self) -> bool:
+        return bool(self._in_text)
+
+    def note_all_in(self, event: object) -> None:
+        """An asset is also an input or an output under another name, and text anywhere can name either."""
+        for side in ("inlets", "outlets"):
+            assets = tree.get(event, "run", "facets", "airflow", "task", side)
+            for asset in listed.parse(str(assets)) or ():
+                self.covers(asset)
+        for side, end in (("inputs", "input"), ("outputs", "output")):
+            for dataset in tree.items_at(event, side):
+                if self.covers(dataset):
+                    # The client may have merged several datasets into this one.
+                    path = (f"{end}Facets", "subset", f"{end}Condition", "locations")
+                    for location in tree.items_at(dataset, *path):
+                        self._exclude(location, _full_names(str(tree.get(dataset, "namespace")), location))
 
     def covers(self, node: object) -> bool:
         """Whether a node is an excluded dataset, an alias or a column of one, or its asset."""
-        if not self._patterns or isinstance(node, (str, list)):
-            return False
         namespace, name = tree.get(node, "namespace"), tree.get(node, "name")
         if isinstance(namespace, str) and isinstance(name, str):
-            uri = f"{namespace}{'' if '://' in namespace else '://'}{name}"
-            return self._note(name, [f"{namespace}/{name}", *([uri] if name.startswith("/") else [])])
+            return tree.get(node, "type") != "JOB" and self.covers_name(namespace, name)
         uri = tree.get(node, "uri") or tree.get(node, "asset_uri") or (tree.get(node, "__type") and name)
         return isinstance(uri, str) and self._covers_uri(uri)
 
+    def covers_name(self, namespace: str, name: str) -> bool:
+        return bool(self._patterns) and self._covers(name, _full_names(namespace, name))
+
     def out_of_text(self, text: str) -> str:
-        """Drop assets from a list that the provider has turned into text, and mask URIs in other text."""
-        if text.startswith("[") and self.in_list(text):
-            return self._out_of_list(text)
         if "://" in text:
-            return _URI.sub(lambda found: REDACTED if self._covers_uri(found[0]) else found[0], text)
-        return text
-
-    def in_list(self, text: str) -> bool:
-        return sum(self._covers_uri(single or double) for single, double in _LISTED_URI.findall(text)) > 0
-
-    def _out_of_list(self, text: str) -> str:
-        try:
-            parsed = ast.parse(text, mode="eval").body
-        except (SyntaxError, ValueError):
-            return REDACTED
-        if not isinstance(parsed, ast.List):
-            return REDACTED
-        return f"[{', '.join(item for item in map(ast.unparse, parsed.elts) if not self.in_list(item))}]"
+            text = _URI.sub(lambda found: REDACTED if self._covers_uri(found[0]) else found[0], text)
+        for pattern in self._patterns:  # a decorator in the source may spell out what it excludes
+            for literal in {pattern, repr(pattern)[1:-1]}:
+                text = text.replace(f'"{literal}"', f'"{REDACTED}"').replace(f"'{literal}'", f"'{REDACTED}'")
+        if self._masker is None:
+            self._masker = Masker(self._in_text, as_names=True)
+        if _endings(self._patterns):
+            text = _DOTTED.sub(self._without_table, _PATH.sub(self._without_path, text))
+        return self._masker(text)
 
     def _covers_uri(self, uri: str) -> bool:
-        return self._note(uri, self._asset_names(uri))
+        return self._covers(uri, [*self._asset_names(uri), without_query(uri)])
 
-    def _note(self, written: str, names: Iterable[str]) -> bool:
+    def _covers(self, written: str, names: list[str]) -> bool:
         """One of a thing's names is enough to exclude it under all of them."""
-        names = list(names)
-        if self._names.isdisjoint(names) and not any(p.matches(n) for n in names for p in self._patterns):
-            return False
-        self._names.update(names)
-        self.seen.add(written)
-        return True
+        for name in names:
+            if name not in self._verdicts:
+                self._verdicts[name] = any(pattern.matches(name) for pattern in compiled(self._patterns))
+            if self._verdicts[name]:
+                self._exclude(written, names)
+                return True
+        return False
+
+    def _exclude(self, written: str, names: list[str]) -> None:
+        self._verdicts.update(dict.fromkeys(names, True))
+        if written not in self._in_text:
+            self._in_text.update(_shorter_names(written))
+            self._masker = None
+
+    def _without_path(self, found: re.Match[str]) -> str:
+        return REDACTED if self._is_ending(found[0]) else found[0]
+
+    def _without_table(self, found: re.Match[str]) -> str:
+        """A table can stand before a column, and after a database and a schema."""
+        parts = found[0].split(".")
+        names = (".".join(parts[start : start + size]) for start in range(len(parts)) for size in (1, 2, 3))
+        return REDACTED if any(map(self._is_ending, names)) else found[0]
+
+    def _is_ending(self, word: str) -> bool:
+        if word not in self._words:
+            forms = {word, word.lower(), word.upper()}
+            try:
+                self._words[word] = any(
+                    end.matches(form) for end in _endings(self._patterns) for form in forms
+                )
+            except SlowPatternError:
+                self._words[word] = True
+        return self._words[word]
+
+
+def without_query(uri: str) -> str:
+    """A signature or a password can stand in a URI's query, its fragment, or before its host."""
+    return re.sub(r"(?<=://)[^/@]*:[^/@]*@", "", re.split(r"[?#]", uri, maxsplit=1)[0], count=1)
+
+
+def _full_names(namespace: str, name: str) -> list[str]:
+    names = [f"{namespace}/{name}"]
+    if "://" in name:
+        names.append(name)
+    elif name.startswith("/"):
+        names.append(f"{namespace}{'' if '://' in namespace else '://'}{name}")
+    return names
+
+
+def _shorter_names(name: str) -> list[str]:
+    """`db.public.salaries` is also `public.salaries` and `salaries`."""
+    parts = name.split(".")
+    if "/" in name or parts[-1].lower() in _ORDINARY:
+        return [name]
+    return [".".join(parts[start:]) for start in range(len(parts))]
+
+
+@lru_cache(256)
+def _endings(patterns: tuple[str, ...]) -> tuple[Pattern, ...]:
+    """What the regexes say about the end of a name. Text can name a table that is no input or output."""
+    endings = {ending for pattern in patterns for ending in _endings_of(pattern)}
+    valid = [Pattern(ending) for ending in sorted(endings) if ending and not pattern_fault(ending)]
+    return tuple(ending for ending in valid if not any(map(ending.matches, _ORDINARY)))
+
+
+def _endings_of(pattern: str) -> Iterator[str]:
+    for signs in _alternatives(_FLAGS.sub("", pattern)):
+        yield "".join(sign for sign, _ in signs)
+        is_path = "".join(sign for sign, _ in signs).replace("://", "").count("/") > 1
+        for at, (sign, depth) in enumerate(signs):
+            rest = "".join(sign for sign, _ in signs[at + 1 :])
+            if depth or sign not in (".", r"\.", "/"):
+                continue
+            if sign == "/":
+                yield f"/{rest}"
+            if sign != "/" or not is_path or "/" in rest:  # a file's last folder is too plain a word
+                yield rest
+
+
+def _alternatives(pattern: str) -> list[list[tuple[str, int]]]:
+    """The signs on each side of a top-level bar, with the number of groups that are open at each."""
+    alternatives: list[list[tuple[str, int]]] = [[]]
+    depth = 0
+    for sign in _SIGN.findall(pattern):
+        depth += (sign == "(") - (sign == ")")
+        if sign == "|" and not depth:
+            alternatives.append([])
+        else:
+            alternatives[-1].append((sign, depth))
+    return alternatives

@@ -1,223 +1,199 @@
-"""Where in an event each control's data can be."""
+"""The one pass over an event, led by the table of fields. It drops fields, and leaves text to `Texts`."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Mapping
-from typing import Any
+import copy
+from typing import Any, TypeVar
 
-from ol_authoring._redaction import texts, tree
-from ol_authoring._redaction.datasets import AssetNames, Excluded
-from ol_authoring._redaction.facets import FACET_FIELDS, without_facets
-from ol_authoring._redaction.plan import CONF_KEY, SOURCE_KEY, RedactionPlan, sql_key
-from ol_authoring._redaction.texts import REDACTED, Masker
-from ol_authoring._redaction.tree import Rewriter
+from ol_authoring._core.errors import PolicyError
+from ol_authoring._fields import kinds
+from ol_authoring._fields.event import EVENT
+from ol_authoring._fields.field import ENVELOPE, UNKNOWN, VALUES, Field
+from ol_authoring._fields.paths import EVERYWHERE, NOWHERE, Trail
+from ol_authoring._redaction import listed, tree
+from ol_authoring._redaction.datasets import AssetNames, Excluded, without_query
+from ol_authoring._redaction.plan import RedactionPlan
+from ol_authoring._redaction.position import Position
+from ol_authoring._redaction.texts import Texts
 
-#: Facets that tie runs together or describe the deployment. No task's data gets into them.
-_STRUCTURE = frozenset(
-    {"parent", "nominalTime", "processing_engine", "jobType", "ownership", "tags", "debug", "externalQuery"}
-    | {"airflow_mappedTask", "schema", "dataSource"}
-)
-#: Fields that say what something is. They stay even if a conf value happens to be the same word.
-_IDENTITY = frozenset(
-    {"_producer", "_schemaURL", "language", "programmingLanguage", "contentType", "dialect"}
-    | {"task_id", "operator_class", "operator_class_path", "operator_provider_version"}
-    | {"owner", "queue", "pool", "trigger_rule", "start_date", "end_date"}
-)
-#: Fields of task info that hold the ids of other tasks and groups.
-_GRAPH = frozenset({"upstream_task_ids", "downstream_task_ids", "task_group"})
-#: Beside the task, the fields of the `airflow` facet that users or templates fill. Airflow fills the rest.
-_FREE_FIELDS = {
-    "dag": ("description", "timetable", "timetable_summary", "schedule_interval"),
-    "dagRun": ("conf", "note", "deadlines"),
-    "taskInstance": ("rendered_map_index", "note"),
-}
+T = TypeVar("T")
+
+_MAX_DEPTH = 40
+_SINGLE = frozenset({str, int, float, bool})
+#: The roles of objects whose very keys can be withheld, or that tell more about their parts.
+_KEYED = frozenset({"facets", "task", "by id", "by instance"})
 
 
-def redact(event: Any, plan: RedactionPlan, asset_names: AssetNames) -> Any:
-    """A copy of the event without what the plan withholds."""
-    return _Redaction(event, plan, asset_names).result()
+def redact(event: T, plan: RedactionPlan, asset_names: AssetNames = lambda uri: [uri]) -> T:
+    """A copy of an event, of the client's classes or of plain JSON, without what the plan withholds."""
+    return Redaction(plan, asset_names).apply(event)
 
 
-def upstream_jobs(event: Any) -> list[str]:
-    dependencies = _facets(event.run).get("jobDependencies")
-    return [_job_name(entry) for entry in tree.get(dependencies, "upstream") or ()]
+def upstream_jobs(event: object) -> list[str]:
+    dependencies = tree.items_at(event, "run", "facets", "jobDependencies", "upstream")
+    return [str(tree.get(entry, "job", "name")) for entry in dependencies]
 
 
-def _facets(holder: object) -> Mapping[str, Any]:
-    return tree.get(holder, "facets") or {}
+class Redaction:
+    """The redaction of one event. It can be applied again, to what has become of its result.
 
+    The methods give a value's replacement, which is the value itself if it stays, and None if it goes.
+    """
 
-def _job_name(dependency: object) -> str:
-    return str(tree.get(tree.get(dependency, "job"), "name"))
+    def __init__(self, plan: RedactionPlan, asset_names: AssetNames) -> None:
+        self._plan = plan
+        self._datasets = Excluded(plan.datasets, asset_names)
+        self._texts = Texts(plan, self._datasets)
+        self._event: object = None
+        #: That of the input or output that is being visited.
+        self._namespace = ""
+        #: How many fields the paths of `include_only` have led to.
+        self._arrivals = 0
 
-
-class _Redaction:
-    def __init__(self, event: Any, plan: RedactionPlan, asset_names: AssetNames) -> None:
-        self._event, self._plan = event, plan
-        self._excluded = Excluded(plan.datasets, asset_names)
-        switched = {"sql": plan.no_sql, "sourceCode": plan.no_source, "errorMessage": plan.no_errors}
-        dropped = plan.facets | {name for name, off in switched.items() if off}
-        keys = [
-            (sql_key(plan.sql_fields), plan.no_sql),
-            (SOURCE_KEY, plan.no_source),
-            (CONF_KEY, plan.no_conf),
-        ]
-        key = "|".join(pattern for pattern, off in keys if off) or "(?!)"
-        # The provider turns some lists into text, with the keys of the dicts in them.
-        self._key_in_text = re.compile(f"'(?:{key})'[:,]").search
-        self._free = Rewriter(self._attribute_text, re.compile(key).fullmatch, self._excluded.covers)
-        self._note_assets()
-        self._kept = without_facets(event, dropped)
-        self._sides = {side: self._included(tree.get(self._kept, side)) for side in ("inputs", "outputs")}
-        query = tree.get(_facets(event.job).get("sql"), "query")
-        self._statements = [*plan.statements, *([query] if isinstance(query, str) else [])]
-        self._mask = Masker([*plan.conf_values, *plan.commands, *plan.statements, *self._excluded.seen])
-
-    def result(self) -> Any:
-        event = self._kept
-        changes = {
-            "run": self._with_facets(event.run, "facets", self._run_facet),
-            "job": self._with_facets(event.job, "facets", self._job_facet),
-        }
-        for side, datasets in self._sides.items():
-            if datasets is not None:
-                changes[side] = [self._dataset(dataset) for dataset in datasets]
-        return tree.changed(event, changes)
-
-    def _included(self, datasets: list[Any] | None) -> list[Any] | None:
-        return None if datasets is None else [d for d in datasets if not self._excluded.covers(d)]
-
-    def _note_assets(self) -> None:
-        """An asset that is excluded by its URI is also an input or an output, under another name."""
-        task = tree.get(_facets(self._event.run).get("airflow"), "task")
-        for side in ("inlets", "outlets") if self._plan.datasets else ():
-            self._excluded.in_list(str(tree.get(task, side)))
-
-    def _with_facets(self, holder: Any, field: str, redact_one: Callable[[str, Any], Any]) -> Any:
-        facets = tree.get(holder, field)
-        if not facets:
-            return holder
-        kept = {
-            name: facet if name in _STRUCTURE else redact_one(name, facet) for name, facet in facets.items()
-        }
-        return tree.changed(holder, {field: kept})
-
-    def _run_facet(self, name: str, facet: Any) -> Any:
-        if name in ("airflow", "airflowDagRun"):
-            parts = {part: self._only(tree.get(facet, part), names) for part, names in _FREE_FIELDS.items()}
-            parts["task"] = self._task_info(tree.get(facet, "task"))
-            return tree.changed(facet, {part: info for part, info in parts.items() if info is not None})
-        if name == "unknownSourceAttribute":
-            return self._each(facet, "unknownItems", self._unknown_item)
-        if name == "airflowState":
-            return self._without_hidden(facet, "tasksState", "tasksDuration")
-        if name == "errorMessage":
-            return Rewriter(self._error_text)(facet, _IDENTITY)
-        if name == "extractionError":
-            return self._each(facet, "errors", self._extraction_error)
-        if name == "jobDependencies":
-            return self._each(facet, "upstream", self._dependency)
-        return self._free(facet, _IDENTITY)
-
-    def _job_facet(self, name: str, facet: Any) -> Any:
-        if name == "airflow":
-            return self._task_graph(facet)
-        if name == "sql":  # dataset names in it are for `include_sql` to withhold
-            return Rewriter(Masker(self._plan.conf_values))(facet, _IDENTITY)
-        if name in ("sourceCode", "documentation"):
-            return Rewriter(self._source_text)(facet, _IDENTITY)
-        return self._free(facet, _IDENTITY)
-
-    def _dataset(self, dataset: Any) -> Any:
-        for field in FACET_FIELDS:
-            dataset = self._with_facets(dataset, field, self._dataset_facet)
-        return dataset
-
-    def _dataset_facet(self, name: str, facet: Any) -> Any:
-        if name not in ("columnLineage", "symlinks"):
-            return self._free(facet, _IDENTITY)
-        # Their keys and texts are the names of columns and tables, which only `exclude_datasets` touches.
-        return Rewriter(drops_node=self._excluded.covers)(facet) if self._plan.datasets else facet
-
-    def _only(self, info: Any, names: tuple[str, ...]) -> Any:
-        return self._free(info, frozenset(tree.fields(info) or ()).difference(names))
-
-    def _task_info(self, info: Any) -> Any:
-        info = self._free(info, _IDENTITY | _GRAPH)
-        if not self._plan.hidden:
-            return info
-        return Rewriter(self._without_ids)(info, frozenset(tree.fields(info) or ()) - _GRAPH)
-
-    def _unknown_item(self, item: Any) -> Any:
-        return tree.changed(item, {"properties": self._task_info(tree.get(item, "properties"))})
-
-    def _extraction_error(self, error: Any) -> Any:
-        # The parser's message quotes the statement, and `task` is the statement.
-        changes: dict[str, str | None] = {}
-        if self._plan.no_sql or self._plan.no_errors:
-            changes = {"errorMessage": REDACTED, "stackTrace": None}
-        if self._plan.no_sql:
-            changes["task"] = None
-        return Rewriter(self._error_text)(tree.changed(error, changes))
-
-    def _dependency(self, dependency: Any) -> Any:
-        if _job_name(dependency) in self._plan.hidden_jobs:
-            return None
-        details = tree.get(dependency, "airflow")
-        return tree.changed(dependency, {"airflow": self._free(details)}) if details else dependency
-
-    def _task_graph(self, facet: Any) -> Any:
-        hidden = self._plan.hidden
-        if not hidden:
-            return facet
-
-        def node(details: Any) -> Any:
-            details = self._without_hidden(details, "downstream_task_edges", "downstream_group_edges")
-            ids = tree.get(details, "downstream_task_ids")
-            return tree.changed(details, {"downstream_task_ids": ids and [i for i in ids if i not in hidden]})
-
-        def branch(children: Mapping[str, Any]) -> dict[str, Any]:
-            return {key: branch(below) for key, below in children.items() if key not in hidden}
-
-        changes = {
-            part: {key: node(d) for key, d in (tree.get(facet, part) or {}).items() if key not in hidden}
-            for part in ("tasks", "taskGroups")
-        }
-        return tree.changed(facet, {**changes, "taskTree": branch(tree.get(facet, "taskTree") or {})})
-
-    def _without_hidden(self, holder: Any, *by_id: str) -> Any:
-        hidden = self._plan.hidden
-        found = {field: tree.get(holder, field) for field in by_id}
-        kept = {f: {k: v for k, v in old.items() if k not in hidden} for f, old in found.items() if old}
-        return tree.changed(holder, kept)
-
-    @staticmethod
-    def _each(holder: Any, field: str, redact_one: Callable[[Any], Any]) -> Any:
-        items = tree.get(holder, field)
-        kept = [new for item in items or () if (new := redact_one(item)) is not None]
-        return tree.changed(holder, {field: kept}) if items else holder
-
-    def _attribute_text(self, text: str) -> str:
-        if ("'" in text and self._key_in_text(text)) or (self._plan.no_sql and texts.holds_sql(text)):
-            return REDACTED
-        return self._any_text(text)
-
-    def _source_text(self, text: str) -> str:
-        for pattern in self._plan.datasets:  # a decorator in the source may spell out what it excludes
-            for literal in {pattern, repr(pattern)[1:-1]}:
-                text = re.sub(f"(?<=[\"']){re.escape(literal)}(?=[\"'])", REDACTED, text)
-        return self._any_text(texts.source_without_sql(text) if self._plan.no_sql else text)
-
-    def _error_text(self, text: str) -> str:
-        if self._plan.no_source or self._plan.no_sql:
-            text = texts.traceback_without_source(text)
-        return self._any_text(texts.error_without_sql(text, self._statements) if self._plan.no_sql else text)
-
-    def _any_text(self, text: str) -> str:
+    def apply(self, event: T) -> T:
+        self._event = event
         if self._plan.datasets:
-            text = self._excluded.out_of_text(text)
-        return self._mask(self._without_ids(text) if self._plan.hidden else text)
+            self._datasets.note_all_in(event)
+        start = Position(Trail(self._plan.included), Trail(self._plan.excluded))
+        redacted: T | None = self._visit(event, EVENT, start, 0)
+        # Airflow masks its secrets after the first time, and a template would bring them back.
+        self._texts.restores_templates = False
+        if redacted is None:
+            raise PolicyError("it would lack a field that the format requires.")
+        return redacted
 
-    def _without_ids(self, text: str) -> str:
-        return texts.without_ids(text, self._plan.hidden, self._plan.dag_id)
+    def _visit(self, value: Any, field: Field, at: Position, depth: int) -> Any:
+        """Decide by kinds and paths."""
+        if depth > _MAX_DEPTH:
+            raise PolicyError(
+                "it holds objects that refer back to themselves, which can be neither redacted nor sent. "
+                "With full task info, a function that takes the whole context as **kwargs causes this: "
+                "name the arguments that it needs."
+            )
+        if at.excluded.has_arrived:
+            return None
+        if field.is_harmless and isinstance(value, str) and field.is_harmless(value):
+            return value
+        own = field.kinds | at.kinds
+        if not own.isdisjoint(self._plan.denied):
+            return None
+        if at.included.has_arrived:
+            self._arrivals += 1
+        elif at.is_barred or not own.isdisjoint(self._plan.unlisted):
+            return self._only_included(value, field, at, depth)
+        return self._allowed(value, field, at, depth)
+
+    def _only_included(self, value: Any, field: Field, at: Position, depth: int) -> Any:
+        """Of a field that `include_only` lacks, what its paths lead to."""
+        if not at.included:
+            return None
+        before = self._arrivals
+        kept = self._allowed(value, field, at._replace(is_barred=True), depth)
+        if self._arrivals == before:
+            return None
+        return kept
+
+    def _allowed(self, value: Any, field: Field, at: Position, depth: int) -> Any:
+        """A field that may leave, without what is withheld inside it."""
+        if isinstance(value, tree.SEQUENCES):
+            items = [self._visit(item, field, at, depth + 1) for item in value]
+            if all(new is old for new, old in zip(items, value, strict=True)):
+                return value
+            return [item for item in items if item is not None]
+        if tree.is_object(value):
+            return self._object(value, field, at, depth)
+        if at.is_barred and not at.included.has_arrived:
+            return None
+        if field.role == "listed" and isinstance(value, str):
+            return self._listed(value, field, at, depth)
+        if (field.parts or field.rest) and not field.or_single:  # it is not what the table describes
+            return self._visit(value, UNKNOWN, at, depth)
+        if isinstance(value, str):
+            return self._text(value, field, at)
+        return self._texts.number(value, field, at)
+
+    def _object(self, node: Any, field: Field, at: Position, depth: int) -> Any:
+        if self._is_excluded(node, field) or self._texts.cannot_search(field, at):
+            return None
+        if field.role == "error":
+            node = self._texts.error(node, self._event)
+        # Most of an event is names and numbers that nothing touches, so those take a short cut.
+        is_plain = not (at.included or at.excluded or at.kinds or at.is_barred or field.role in _KEYED)
+        changes = {}
+        for key, value in tree.parts_of(node):
+            entry = field.parts.get(key)
+            if value is None or (is_plain and entry and entry.is_mere_lineage and type(value) in _SINGLE):
+                continue
+            new = self._part(node, str(key), value, field, at, depth)
+            if new is None and entry and entry.is_required:
+                new = self._stand_in(node, value, entry, at.excluded.into(key), depth)
+                if new is None:
+                    return None
+            if new is not value:
+                changes[key] = new
+        return tree.changed(node, changes)
+
+    def _part(self, node: object, key: str, value: Any, parent: Field, at: Position, depth: int) -> Any:
+        if self._is_withheld_key(node, key, parent, at):
+            return None
+        at = at.into(key)
+        field = parent.entry_for(key)
+        if key not in parent.parts:
+            if key in ENVELOPE and isinstance(value, str) and field is UNKNOWN:
+                return value
+            if field.is_free and parent.role != "facets":
+                at = at.also_of(kinds.named(key))
+        elif at.is_barred and field.is_required and field.is_mere_lineage and type(value) in _SINGLE:
+            at = at._replace(is_barred=False)  # what a path leads to would be invalid without it
+        if parent.role == "task":
+            value, at = self._texts.attribute(key, value, at)
+        return self._visit(value, field, at, depth + 1)
+
+    def _is_excluded(self, node: object, field: Field) -> bool:
+        if field.role == "dependency":
+            return tree.get(node, "job", "name") in self._plan.hidden_jobs
+        if not self._plan.datasets or not (field.role in ("dataset", "listed") or field.is_free):
+            return False
+        if "facets" in field.parts:
+            self._namespace = str(tree.get(node, "namespace"))
+        return self._datasets.covers(node)
+
+    def _is_withheld_key(self, node: object, key: str, parent: Field, at: Position) -> bool:
+        plan = self._plan
+        if parent.role == "facets":
+            return key in plan.facets
+        if parent.role == "by instance" and plan.known_ids is not None and key not in plan.known_ids:
+            return True
+        if parent.role in ("by id", "by instance"):
+            return key in plan.hidden
+        return parent.is_free and isinstance(node, dict) and self._texts.gives_away(key, parent, at)
+
+    def _stand_in(self, parent: object, value: object, field: Field, excluded: Trail, depth: int) -> object:
+        """What a required field holds in place of its value. An object keeps its own required parts."""
+        if field.role == "run id":
+            # The same in all of a run's events, and made of nothing that the id holds.
+            times = (tree.get(parent, name) for name in ("logical_date", "execution_date", "run_after"))
+            return f"withheld__{next(filter(None, times), '')}"
+        if field.stand_in is not None:
+            return copy.copy(field.stand_in)
+        if excluded.has_arrived and tree.is_object(value):
+            return self._object(value, field, Position(NOWHERE, EVERYWHERE), depth + 1)
+        return None
+
+    def _listed(self, text: str, field: Field, at: Position, depth: int) -> Any:
+        items = listed.parse(text)
+        if items is None:
+            return self._visit(text, UNKNOWN, at.also_of(VALUES.kinds), depth)
+        kept = self._visit(items, field, at, depth + 1)
+        if kept is items:
+            return text
+        return str(kept or [])
+
+    def _text(self, text: str, field: Field, at: Position) -> str | None:
+        if field.role == "location" and self._datasets.covers_name(self._namespace, text):
+            return None
+        if field.role == "uri":
+            bare = without_query(text)
+            if bare != text and self._visit(text, VALUES, at, 0) is not text:
+                return bare
+        return self._texts.text(text, field, at)

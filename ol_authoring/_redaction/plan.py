@@ -2,85 +2,134 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
-from ol_authoring._core.controls import TASK_EVENTS
+from ol_authoring._core.selections import EVERYTHING
 from ol_authoring._decisions.decision import Decisions
+from ol_authoring._fields import kinds, paths
+from ol_authoring._fields.kinds import KINDS, Kinds
+from ol_authoring._fields.paths import Path
+from ol_authoring._redaction.conf import Code, Rendering
 
-#: Names of attributes and arguments that hold SQL, or the values bound into it.
-SQL_KEY = (
-    r"(?:\w*_)?(?:sql|hql|query|queries|statements?)(?:_?\d|_string|_text)?"
-    r"|preoperator|postoperator|parameters|partition_clause|where_clause|column_mapping|checks"
-)
-SOURCE_KEY = r"\w*bash_command|python_callable|__PYTHON_SCRIPT"
-CONF_KEY = r"conf|params|dag_run"
-_SQL_RENDERERS = ("sql", "hql")  # also the end of postgresql, mysql, tsql and plsql
-_MAX_DEPTH = 40
+#: The kind that each switch withholds when it is off.
+_SWITCHES = {
+    "include_source_code": "source",
+    "include_sql": "sql",
+    "include_error_details": "errors",
+    "include_run_conf": "conf",
+}
+#: The kind of an attribute, by how the name of its renderer ends: `postgresql` and `tsql` are SQL too.
+_RENDERERS = {"sql": "sql", "hql": "sql", "bash": "source", "powershell": "source"}
+_MAX_DEPTH = 10
+
+
+class Operator(NamedTuple):
+    """A running task, as far as redaction has to know it."""
+
+    attributes: Mapping[str, object] = {}
+    #: Its `template_fields_renderers`.
+    renderers: Mapping[str, str] = {}
 
 
 @dataclass(frozen=True)
 class RedactionPlan:
-    no_source: bool = False
-    no_sql: bool = False
-    no_errors: bool = False
-    no_conf: bool = False
+    """Plain data, as it follows an event into another process."""
+
+    #: Kinds that nothing may send.
+    denied: Kinds = frozenset()
+    #: Kinds that `include_only` lacks. They leave only under one of its paths.
+    unlisted: Kinds = frozenset()
+    included: frozenset[Path] = frozenset()
+    excluded: frozenset[Path] = frozenset()
     datasets: tuple[str, ...] = ()
     facets: frozenset[str] = frozenset()
     #: The ids of the hidden tasks and groups of the DAG `dag_id`, and the job names of other DAGs' ones.
     dag_id: str = ""
-    hidden: frozenset[str] = frozenset()
+    hidden: Container[str] = frozenset()
     hidden_jobs: frozenset[str] = frozenset()
-    #: Attributes that the operator itself declares as SQL.
-    sql_fields: tuple[str, ...] = ()
-    #: Texts that templates and error messages may have copied to other places.
+    #: If given, the only tasks that a run's states may name.
+    known_ids: frozenset[str] | None = None
+    #: The kinds of the attributes that the operator itself declares as SQL or source.
+    declared: Mapping[str, Kinds] = field(default_factory=dict)
+    #: The task's own withheld SQL and commands, which its errors and arguments may repeat.
     statements: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
-    conf_values: tuple[str, ...] = ()
+    #: The run's conf if that is withheld, and what is known to hold none of it.
+    conf: object = None
+    code: Code = field(default_factory=Code)
+
+    @cached_property
+    def withheld(self) -> Kinds:
+        return self.denied | self.unlisted
 
 
-def plan_for(
-    decisions: Decisions,
-    *,
-    conf: object = None,
-    attributes: Mapping[str, object] | None = None,
-    renderers: Mapping[str, str] | None = None,
-) -> RedactionPlan | None:
-    """The plan for a decision, given the run's conf and the task's attributes. None if all may leave."""
-    on_task = decisions.events == TASK_EVENTS
-    no_source = on_task and not decisions.flag("include_source_code")
-    no_sql = on_task and not decisions.flag("include_sql")
-    declared = (renderers or {}).items() if no_sql else ()
-    sql_fields = tuple(name for name, renderer in declared if str(renderer).endswith(_SQL_RENDERERS))
+NOTHING = RedactionPlan()
+
+
+def plan_for(decisions: Decisions, operator: Operator = Operator()) -> RedactionPlan:  # noqa: B008
+    """The plan as far as the decisions give it. It equals NOTHING if all may leave."""
+    allowed, excluded = decisions.names("include_only"), decisions.names("exclude_fields")
+    denied = {kind for control, kind in _SWITCHES.items() if control in decisions.changed}
+    denied.update(item for item in excluded if item in KINDS)
+    unlisted = set() if EVERYTHING in allowed else set(KINDS).difference(allowed)
     facets = set(decisions.names("exclude_facets"))
-    plan = RedactionPlan(
-        no_source=no_source,
-        no_sql=no_sql,
-        no_errors=not decisions.flag("include_error_details"),
-        no_conf=not decisions.flag("include_run_conf"),
+    withheld = denied | unlisted
+    declared = _declared(operator) if withheld else {}
+    return RedactionPlan(
+        denied=frozenset(denied),
+        unlisted=frozenset(unlisted),
+        included=frozenset(paths.with_twins(_paths_among(allowed))),
+        excluded=frozenset(paths.with_copies(_paths_among(excluded))),
         datasets=decisions.names("exclude_datasets"),
         facets=frozenset(facets),
-        sql_fields=sql_fields,
-        statements=_texts_under(sql_key(sql_fields), attributes) if no_sql else (),
-        commands=_texts_under(SOURCE_KEY, attributes) if no_source else (),
-        conf_values=tuple(dict.fromkeys(_texts(conf))),
+        declared=declared,
+        statements=_texts_of("sql", operator, declared) if "sql" in withheld else (),
+        commands=_texts_of("source", operator, declared) if "source" in withheld else (),
     )
-    return None if plan == _NOTHING else plan
 
 
-_NOTHING = RedactionPlan()
-
-
-def sql_key(fields: tuple[str, ...]) -> str:
-    return "|".join([SQL_KEY, *map(re.escape, fields)])
-
-
-def _texts_under(key: str, attributes: Mapping[str, object] | None) -> tuple[str, ...]:
-    matches = re.compile(key).fullmatch
-    return tuple(
-        text for name, value in (attributes or {}).items() if matches(name) for text in _texts(value)
+def code_of(
+    operator: Operator, templates: Mapping[str, object], unchanged: frozenset[str], texts: list[str]
+) -> Code:
+    """`templates` has the task's template fields as they were written, and `texts` its source and docs."""
+    declared = _declared(operator)
+    pairs = [
+        pair
+        for name, written in templates.items()
+        for pair in _pairs(_kinds_of(name, declared), written, operator.attributes.get(name))
+    ]
+    texts = texts + [text for name in unchanged if isinstance(text := operator.attributes[name], str)]
+    return Code(
+        templates={name: _as_sent(written) for name, written in templates.items()},
+        unchanged=unchanged,
+        texts=(*texts, *(pair.written for pair in pairs)),
+        renderings=tuple(pair for pair in pairs if pair.written != pair.rendered),
     )
+
+
+def _paths_among(items: tuple[str, ...]) -> list[Path]:
+    return [paths.parsed(item) for item in items if item not in (*KINDS, EVERYTHING)]
+
+
+def _declared(operator: Operator) -> dict[str, Kinds]:
+    return {
+        name: frozenset({kind})
+        for name, renderer in operator.renderers.items()
+        for ending, kind in _RENDERERS.items()
+        if str(renderer).endswith(ending)
+    }
+
+
+def _kinds_of(attribute: str, declared: Mapping[str, Kinds]) -> Kinds:
+    return kinds.named(attribute) | declared.get(attribute, frozenset())
+
+
+def _texts_of(kind: str, operator: Operator, declared: Mapping[str, Kinds]) -> tuple[str, ...]:
+    values = [value for name, value in operator.attributes.items() if kind in _kinds_of(name, declared)]
+    return tuple(_texts(values))
 
 
 def _texts(value: object, depth: int = 0) -> Iterator[str]:
@@ -92,3 +141,26 @@ def _texts(value: object, depth: int = 0) -> Iterator[str]:
     elif isinstance(value, (dict, list, tuple)) and depth < _MAX_DEPTH:
         for item in value.values() if isinstance(value, dict) else value:
             yield from _texts(item, depth + 1)
+
+
+def _pairs(known: Kinds, written: object, rendered: object) -> Iterator[Rendering]:
+    """Each text of a template field, beside what it has become. The statements of a list count as one."""
+    before, after = _as_text(written), _as_text(rendered)
+    if before is not None and after is not None:
+        yield Rendering(known, before, after)
+    if isinstance(written, dict) and isinstance(rendered, dict):
+        for key, value in written.items():
+            yield from _pairs(known | kinds.named(str(key)), value, rendered.get(key))
+    elif isinstance(written, list) and isinstance(rendered, (list, tuple)):
+        for value, result in zip(written, rendered, strict=False):
+            yield from _pairs(known, value, result)
+
+
+def _as_text(value: object) -> str | None:
+    if isinstance(value, (list, tuple)) and all(isinstance(item, str) for item in value):
+        return ";\n".join(value)
+    return value if isinstance(value, str) else None
+
+
+def _as_sent(written: object) -> object:
+    return str(written) if isinstance(written, list) else written

@@ -1,131 +1,179 @@
-"""Takes SQL, source lines, known values and task ids out of free text."""
+"""Makes every guess about one text: what it may hold of the content that is withheld."""
 
 from __future__ import annotations
 
-import functools
-import json
 import re
-from collections.abc import Iterable
-from urllib.parse import quote
+from functools import cached_property, lru_cache, partial
+from typing import TypeVar
 
-REDACTED = "[redacted]"
-_MIN_LENGTH = 3
-#: A shorter value is masked only as a whole word, or "art" would be cut out of "start".
-_SUBSTRING_LENGTH = 8
-#: A longer value is masked only as it stands, and as Python, JSON and URLs escape it.
-_LOOSE_LENGTH = 200
-_ASCII_WORD = re.compile(r"[A-Za-z0-9]+")
-_BETWEEN_WORDS = r"(?:\\u[0-9a-f]{4}|\\[nrt]|%[0-9a-f]{2}|&#?\w{1,8};|[^A-Za-z0-9]){1,8}"
+from ol_authoring._fields import kinds
+from ol_authoring._fields.field import ENVELOPE, REDACTED, Field
+from ol_authoring._fields.kinds import Kinds
+from ol_authoring._redaction import errors, hidden, sql, tree
+from ol_authoring._redaction.conf import Conf
+from ol_authoring._redaction.datasets import Excluded
+from ol_authoring._redaction.masking import Masker
+from ol_authoring._redaction.plan import RedactionPlan
+from ol_authoring._redaction.position import Position
 
-_NAME = r"""[\w"`\[\].{}$%]{1,200}"""
-_SQL = re.compile(
-    rf"""\b(?:
-      select\s+(?:[*'\d(]|(?:distinct|top|case)\b|{_NAME}\s*(?:[,(|+*=-]|\s(?:from|as)\b))
-    | (?:insert|merge|replace|upsert|copy)\s+(?:or\s+\w+\s+)?(?:into|overwrite)\b
-    | update\s+{_NAME}\s+(?:(?:as\s+)?\w+\s+)?set\b
-    | delete\s+from\b
-    | with\s+(?:recursive\s+)?{_NAME}\s+as\s*\(
-    | (?:create|alter|drop|truncate)\s+(?:\w+\s+){{0,4}}?
-      (?:table|view|schema|database|index|user|role|function|procedure|stage|server|secret|extension)\s+\S
-    | copy\s+{_NAME}\s*(?:\([^)]{{0,2000}}\)\s*)?(?:from|to)\s+(?:'|std|program)
-    | (?:grant|revoke)\s+(?:all|select|insert|update|delete|usage|execute)\b
-    | (?:call\s+{_NAME}\s*\(|unload\s*\(|pragma\s+\w+\s*[=(]|attach\s+database\b)
-    )""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_SQL_WORDS = re.compile(
-    r"select|into|overwrite|update|delete|with|create|alter|drop|truncate|copy|grant|revoke|call|unload"
-    r"|pragma|attach"
-)
-_LITERAL = r"""(?:\"\"\"[\s\S]*?\"\"\"|'''[\s\S]*?'''|"(?:[^"\\]|\\[\s\S])*"|'(?:[^'\\]|\\[\s\S])*')"""
-# Literals that follow each other, directly or joined by `+`, are one statement.
-_LITERALS = re.compile(rf"{_LITERAL}(?:(?:\s|\\\n|\+[^\n\"']{{0,80}}\+|\+)*[rRfF]{{0,2}}{_LITERAL})*")
-_SQL_STRING = re.compile(r"'((?:[^']|'')+)'")
-# How PostgreSQL, SQLAlchemy, MySQL and SQLite quote a statement in an error.
-_QUOTED_BY_DRIVER = re.compile(
-    r"""(?<=\bLINE )\d+: .*|(?<=\[SQL: )[\s\S]*|(?<=\bQUERY: )[\s\S]*|(?<=\bnear )["'].*"""
-)
-_FRAME_SOURCE = re.compile(r'(?m)^((?: *\|)? *)(File ".*", line \d+.*\n)(?:\1 +.*\n|\1?\n(?=\1 {2}))*')
-_WORD = re.compile(r"\w(?:[\w.-]*\w)?")
-_ID_LIST = re.compile(r"\['[\w.-]+'(?:, '[\w.-]+')*\]")
+T = TypeVar("T")
+
+_PROSE = frozenset({"errors", "docs"})
+_SQL_STRING = re.compile(r"'((?:[^']|''){3,})'")
+#: A shorter line or command, such as `FROM` or `true`, is a word that any text may have.
+_TELLING_LENGTH = 8
 
 
-def holds_sql(text: str) -> bool:
-    # Most text has none of the words, and finding that out is far quicker than the full search.
-    return len(text) > 7 and bool(_SQL_WORDS.search(text.lower()) and _SQL.search(text.replace("\\n", " ")))
+class Texts:
+    """Text that may not leave at all gives None."""
 
+    def __init__(self, plan: RedactionPlan, datasets: Excluded) -> None:
+        self._plan = plan
+        self._datasets = datasets
+        self._conf = Conf(plan.conf, plan.code)
+        #: Whether a template takes the place of what was rendered from it.
+        self.restores_templates = True
 
-def source_without_sql(source: str) -> str:
-    """Replace the string literals that hold SQL, and keep the rest of the code."""
-    if not _SQL_WORDS.search(source.lower()):
-        return source
-    return cut_at_sql(_LITERALS.sub(_literals_without_sql, source))
+    def text(self, text: str, field: Field, at: Position) -> str | None:
+        if field.role == "ids":
+            edited = hidden.out_of_ids(text, self._plan.hidden)
+        elif field.text == "fixed":
+            return text
+        elif field.text == "names":
+            edited = self._without_names(text)
+        elif field.text == "copy" and self._may_hold_conf(field, at):
+            edited = self._copy(text, field, at)
+        else:
+            edited = self._free_text(text, field, at, is_code=at.is_code or field.text == "code")
+        if edited == text:
+            return text  # the very object, so that nothing around it is copied
+        return edited
 
-
-def _literals_without_sql(found: re.Match[str]) -> str:
-    joined = "".join(literal.strip(literal[0]) for literal in re.findall(_LITERAL, found[0]))
-    return f'"{REDACTED}"' if holds_sql(found[0]) or holds_sql(joined) else found[0]
-
-
-def cut_at_sql(text: str) -> str:
-    """Keep the text up to its first statement. Where a statement ends cannot be known."""
-    found = _SQL.search(text.replace("\\n", "  "))
-    return text[: found.start()] + REDACTED if found else text
-
-
-def error_without_sql(text: str, statements: Iterable[str]) -> str:
-    """An error may quote a statement whole, by the line, or just one of its literals."""
-    parts = [part for sql in statements for part in (sql, *sql.splitlines(), *_SQL_STRING.findall(sql))]
-    return cut_at_sql(_QUOTED_BY_DRIVER.sub(REDACTED, Masker(parts)(text)))
-
-
-def traceback_without_source(trace: str) -> str:
-    """Keep each frame's file and line, and drop the code that Python prints below it."""
-    return _FRAME_SOURCE.sub(r"\1\2", trace)
-
-
-class Masker:
-    """Masks known values, also in another case and as JSON, URLs, HTML and shells escape them."""
-
-    def __init__(self, values: Iterable[str]) -> None:
-        self._whole = {stripped for value in values if (stripped := value.strip())}
-        # Each value is searched for only in text that holds its longest word, which no escaping changes.
-        self._by_word = [
-            (max(_ASCII_WORD.findall(value), key=len, default="").lower(), value)
-            for value in sorted(self._whole, key=len, reverse=True)
-            if len(value) >= _MIN_LENGTH
-        ]
-
-    def __call__(self, text: str) -> str:
-        if text in self._whole:
+    def number(self, value: object, field: Field, at: Position) -> object:
+        if isinstance(value, bool) or not isinstance(value, (int, float)):
+            return value
+        if self._may_hold_conf(field, at) and self._conf.has_number(value):
             return REDACTED
-        lower = text.lower()
-        for word, value in self._by_word:
-            if word in lower:
-                text = _masked(text, value)
+        return value
+
+    def gives_away(self, key: str, parent: Field, at: Position) -> bool:
+        """Whether the key of a free dict holds what is withheld."""
+        if parent.text == "fixed" or key in ENVELOPE:
+            return False
+        if self._may_hold_conf(parent, at) and self._conf.masked(key) != key:
+            return True
+        return self._without_names(key) != key
+
+    def cannot_search(self, field: Field, at: Position) -> bool:
+        """Whether a free object may hold some of a conf that is too large to look for."""
+        return field.is_free and self._may_hold_conf(field, at) and self._conf.is_too_large
+
+    def attribute(self, name: str, value: object, at: Position) -> tuple[object, Position]:
+        """What the running task tells about one of its attributes."""
+        code = self._plan.code
+        at = at.also_of(self._plan.declared.get(name, frozenset()))
+        if name in code.templates and self.restores_templates:
+            value = code.templates[name]
+        if name in code.templates or name in code.unchanged:
+            at = at._replace(is_code=True)
+        return value, at
+
+    def error(self, facet: T, event: object) -> T:
+        """Of an error that quotes withheld SQL or its data, only the type and the frames stay."""
+        if "sql" not in self._plan.withheld:
+            return facet
+        message, trace = (str(tree.get(facet, name) or "") for name in ("message", "stackTrace"))
+        is_of_query = tree.get(event, "job", "facets", "sql") or tree.get(
+            event, "run", "facets", "externalQuery"
+        )
+        if (
+            (is_of_query and not trace)
+            or errors.is_from_database(message, trace)
+            or sql.holds_statement(message)
+        ):
+            last_type = [REDACTED, *errors.types_in(trace)][-1]
+            frames = errors.with_messages(trace, lambda _: None)
+            return tree.changed(facet, {"message": last_type, "stackTrace": frames or None})
+        return facet
+
+    def _withheld_in(self, field: Field, at: Position) -> Kinds:
+        """A path of `include_only` lets its field's own kinds out, and no others that the text may hold."""
+        if at.included.has_arrived:
+            return self._plan.withheld - field.kinds - at.kinds
+        return self._plan.withheld
+
+    def _may_hold_conf(self, field: Field, at: Position) -> bool:
+        if not self._plan.conf or at.is_code or field.text not in ("run", "copy"):
+            return False
+        return "conf" in self._withheld_in(field, at)
+
+    def _copy(self, text: str, field: Field, at: Position) -> str | None:
+        """A facet's copy of a command, a statement or a doc."""
+        if self.restores_templates and (template := self._conf.template_of(text, field.kinds)):
+            return self._free_text(template, field, at, is_code=True)
+        return self._free_text(text, field, at, is_code=self._conf.is_code(text))
+
+    def _free_text(self, text: str, field: Field, at: Position, *, is_code: bool) -> str | None:
+        withheld = self._withheld_in(field, at)
+        if field.role == "trace":
+            edited: str | None = self._trace(text, withheld)
+        else:
+            edited = self._content(text, withheld, is_prose=field.kinds <= _PROSE, is_code=is_code)
+        if edited is None:
+            return None
+        edited = self._without_names(edited)
+        if field.role == "document" and (edited != text or self._datasets.found_any):
+            return None
+        return edited
+
+    def _trace(self, trace: str, withheld: Kinds) -> str:
+        if withheld & {"source", "sql"}:
+            trace = errors.without_code(trace)
+        return errors.with_messages(
+            trace, partial(self._content, withheld=withheld, is_prose=True, is_code=False)
+        )
+
+    def _without_names(self, text: str) -> str:
+        if self._plan.datasets:
+            text = self._datasets.out_of_text(text)
+        if self._plan.hidden:
+            text = hidden.out_of_text(text, self._plan.hidden, self._plan.dag_id)
         return text
 
-
-def _masked(text: str, value: str) -> str:
-    forms = [value, repr(value)[1:-1], json.dumps(value)[1:-1], quote(value)]
-    if len(value) > _LOOSE_LENGTH:
-        return functools.reduce(lambda rest, form: rest.replace(form, REDACTED), forms, text)
-    patterns = [*map(re.escape, dict.fromkeys(forms))]
-    if len("".join(words := _ASCII_WORD.findall(value))) >= _MIN_LENGTH:
-        patterns.append(_BETWEEN_WORDS.join(words))
-    pattern = "|".join(patterns)
-    if len(value) < _SUBSTRING_LENGTH:
-        pattern = rf"(?<![^\W_])(?:{pattern})(?![^\W_])"
-    found = re.compile(pattern, re.IGNORECASE)
-    return REDACTED.join(found.sub(REDACTED, part) for part in text.split(REDACTED))
-
-
-def without_ids(text: str, hidden: frozenset[str], dag_id: str) -> str:
-    """Drop hidden ids from a list that the provider has turned into text, and mask them in other text."""
-    prefix = f"{dag_id}."
-    words = _WORD.findall(text)
-    if hidden.isdisjoint(words) and prefix not in text:
+    def _content(self, text: str, withheld: Kinds, *, is_prose: bool, is_code: bool) -> str | None:
+        if not is_prose and "'" in text and _listed_key(withheld).search(text):
+            return None
+        if "sql" in withheld:
+            holds_sql = sql.holds_statement if is_prose else sql.may_hold
+            if holds_sql(text):
+                return None
+            if not is_code:
+                text = self._statements(text)
+        if "source" in withheld:
+            text = self._commands(text)
+        if "conf" in withheld and self._plan.conf and not is_code:
+            return self._conf.masked(text)
         return text
-    if _ID_LIST.fullmatch(text):
-        return str([item for item in text[2:-2].split("', '") if item not in hidden])
-    return _WORD.sub(lambda m: REDACTED if {m[0], m[0].removeprefix(prefix)} & hidden else m[0], text)
+
+    @cached_property
+    def _statements(self) -> Masker:
+        """An error may quote a statement whole, by the line, or just one of its literals."""
+        statements = self._plan.statements
+        lines = [line for text in statements for line in text.splitlines() if _is_telling(line)]
+        literals = [literal for text in statements for literal in _SQL_STRING.findall(text)]
+        return Masker([*statements, *lines, *literals])
+
+    @cached_property
+    def _commands(self) -> Masker:
+        return Masker(filter(_is_telling, self._plan.commands))
+
+
+def _is_telling(text: str) -> bool:
+    return len(text.strip()) >= _TELLING_LENGTH
+
+
+@lru_cache(64)
+def _listed_key(withheld: Kinds) -> re.Pattern[str]:
+    """The provider turns lists into text, with the keys of the dicts in them."""
+    names = "|".join(pattern for kind, pattern in kinds.NAMES.items() if kind in withheld) or "(?!)"
+    return re.compile(f"^\\[.*'(?:{names})'[:,]", re.DOTALL)

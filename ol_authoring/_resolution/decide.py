@@ -20,7 +20,11 @@ def for_task(book: Rulebook, task: Task, dag_id: str, task_id: str) -> Decisions
     dag = task.get_dag()
     flags = provider_flags.of_task(task, dag)
     layers = _with_flags(_task_layers(task, dag), flags.layers)
-    return book.decide(targets.of_task(task, dag_id, task_id), layers, flags.opted_in)
+    target = targets.of_task(task, dag_id, task_id)
+    decisions = book.decide(target, layers, flags.opted_in)
+    if dag is not None and objects.is_unmapped(task) and not objects.is_serialized(dag):
+        return book.decide(target, _run_time_layers(task, decisions) + layers, flags.opted_in)
+    return decisions
 
 
 def for_dag(book: Rulebook, dag: DAG | None, dag_id: str) -> Decisions:
@@ -40,14 +44,15 @@ def _task_layers(task: Task, dag: DAG | None) -> Layers:
         record = recording.read(dag)
         return record.tasks.get(task.task_id, record.dag)
     if dag is not None and objects.is_unmapped(task):
-        return _run_time_layers(task) + layering.of_task(dag.task_dict.get(task.task_id, task), dag)
+        return layering.of_task(dag.task_dict.get(task.task_id, task), dag)
     return layering.of_task(task, dag)
 
 
-def _run_time_layers(instance: Task) -> Layers:
+def _run_time_layers(instance: Task, otherwise: Decisions) -> Layers:
     """A policy that reaches one instance of a mapped task is in no record, so it may only be stricter."""
     own = marks.of(instance)
-    return tuple(layer.only_strict() for layer in own.extends + own.keyword)
+    values = {name: decision.value for name, decision in otherwise.by_control.items()}
+    return tuple(layer.no_looser_than(values) for layer in own.extends + own.keyword)
 
 
 def _dag_layers(dag: DAG) -> Layers:

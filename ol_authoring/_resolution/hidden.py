@@ -2,35 +2,66 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ol_authoring._compat import objects, targets
+from ol_authoring._core import policy
 from ol_authoring._decisions.rulebook import Rulebook
 from ol_authoring._resolution import decide, recording
 
 if TYPE_CHECKING:
-    from ol_authoring._compat.objects import DAG, Task
+    from ol_authoring._compat.objects import DAG
 
 
-def ids_in(book: Rulebook, dag: DAG) -> frozenset[str]:
-    """The ids of a DAG's hidden tasks, and of the groups that hold nothing else."""
-    if not book.may_hide and objects.is_serialized(dag) and not recording.read(dag).may_hide:
-        return frozenset()
-    tasks = {task_id for task_id, task in dag.task_dict.items() if _is_hidden(book, task, dag.dag_id)}
-    if not tasks:
-        return frozenset()
-    with_hidden_task: set[str] = set()
-    with_named_task: set[str] = set()
-    for task_id, task in dag.task_dict.items():
-        if task_id in tasks:
-            with_hidden_task.update(targets.group_ids(task))
-        else:
-            with_named_task.update(targets.group_ids(task))
-    return frozenset(tasks | (with_hidden_task - with_named_task))
-
-
-def _is_hidden(book: Rulebook, task: Task, dag_id: str) -> bool:
-    try:
-        return decide.for_task(book, task, dag_id, task.task_id).hidden
-    except Exception:  # it is silent then, and may be meant to be hidden; its own events report the fault
+def may_be_in(book: Rulebook, dag: DAG) -> bool:
+    """Whether anything could hide a task of this DAG. The answer does not depend on the DAG's size."""
+    if book.may_hide:
         return True
+    if objects.is_serialized(dag):
+        return recording.read(dag).may_hide
+    return policy.was_ever_set("hide_silenced_tasks")
+
+
+class HiddenIds:
+    """The ids of a DAG's hidden tasks, and of the groups that hold nothing else.
+
+    A task is decided when its id is asked for, as a task's event names few of the others.
+    """
+
+    def __init__(self, book: Rulebook, dag: DAG) -> None:
+        self._book = book
+        self._dag = dag
+        self._answers: dict[str, bool] = {}
+
+    def __contains__(self, name: object) -> bool:
+        if not isinstance(name, str):
+            return False
+        if name not in self._answers:
+            self._answers[name] = self._is_hidden(name)
+        return self._answers[name]
+
+    def all(self) -> frozenset[str]:
+        return frozenset(name for name in (*self._dag.task_dict, *self._tasks_by_group) if name in self)
+
+    def __reduce__(self) -> tuple[Callable[[Iterable[str]], frozenset[str]], tuple[frozenset[str]]]:
+        """Another process has no DAG to ask."""
+        return frozenset, (self.all(),)
+
+    def _is_hidden(self, name: str) -> bool:
+        task = self._dag.task_dict.get(name)
+        if task is None:
+            return name in self._tasks_by_group and all(map(self.__contains__, self._tasks_by_group[name]))
+        try:
+            return decide.for_task(self._book, task, self._dag.dag_id, name).hidden
+        except Exception:  # it is silent then, and may be meant to be hidden; its own events report the fault
+            return True
+
+    @cached_property
+    def _tasks_by_group(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for task_id, task in self._dag.task_dict.items():
+            for group_id in targets.group_ids(task):
+                found.setdefault(group_id, []).append(task_id)
+        return found

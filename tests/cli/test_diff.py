@@ -77,7 +77,7 @@ def test_each_kind_of_change_has_its_direction(project, before, after, titles):
 def test_a_dag_differs_only_in_what_bears_on_its_own_events(project):
     project.dag("empty", "d = DAG('empty', schedule=None)")
     project.save()
-    project.rules(rule(include_sql=False, include_run_conf=False))
+    project.rules(rule(hook_lineage=False, include_run_conf=False))
     assert sections(project.diff()) == {
         "Lets less out": "- empty include_run_conf: true -> false, by rule 1 (rules.json:2)"
     }
@@ -85,10 +85,10 @@ def test_a_dag_differs_only_in_what_bears_on_its_own_events(project):
 
 def test_a_lost_lock_is_a_difference(project):
     sales(project, load={})
-    project.rules(rule(include_sql=False, locked=True))
+    project.rules(rule(hook_lineage=False, locked=True))
     project.save()
-    project.rules(rule(include_sql=False))
-    assert sections(project.diff()) == {"Lets out the same": "~ sales.load include_sql: no longer locked"}
+    project.rules(rule(hook_lineage=False))
+    assert sections(project.diff()) == {"Lets out the same": "~ sales.load hook_lineage: no longer locked"}
 
 
 def test_an_import_error_keeps_it_from_looking_clean(project):

@@ -163,7 +163,7 @@ def test_a_rules_file_is_followed_through_a_swapped_symlink(configure, tmp_path)
 @pytest.mark.parametrize(
     ("defaults", "message"),
     [
-        ({record.KEY: '{"v": 2}'}, "has format 2"),
+        ({record.KEY: '{"v": 3}'}, "has format 3"),
         ({record.KEY: {"v": 1}}, "is damaged"),
         ({"lineage_policy": {"emit": False}}, "serialized without ol-authoring"),
     ],

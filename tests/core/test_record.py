@@ -12,6 +12,11 @@ FORMAT_1 = (
     '{"dag":[["DAG",{"emit":false,"exclude_facets":["sql"]}]],'
     '"tasks":[[[["task",{"emit":true}],["DAG",{"emit":false,"exclude_facets":["sql"]}]],["a","b"]]],"v":1}'
 )
+#: The same holds for this one.
+FORMAT_2 = (
+    '{"dag":[["DAG",{"include_only":["docs","lineage"]}]],'
+    '"tasks":[[[["task",{"exclude_fields":["outputs.facets.schema","people"]}]],["a"]]],"v":2}'
+)
 ON_DAG = Layer(Policy(emit=False, exclude_facets=["sql"]), "DAG", Place("DAG"))
 ON_TASK = Layer(Policy(emit=True), "task", Place("task"))
 
@@ -19,6 +24,16 @@ ON_TASK = Layer(Policy(emit=True), "task", Place("task"))
 def test_format_1_opens_whole():
     record = decode(FORMAT_1)
     assert (record.dag, record.tasks) == ((ON_DAG,), {"a": (ON_TASK, ON_DAG), "b": (ON_TASK, ON_DAG)})
+
+
+def test_format_2_opens_whole_and_is_written_only_for_the_controls_that_need_it():
+    allow_list = Layer(Policy(include_only=["docs"]), "DAG", Place("DAG"))
+    exclusion = Layer(Policy(exclude_fields=["people", "outputs.facets.schema"]), "task", Place("task"))
+    record = decode(FORMAT_2)
+    assert (record.dag, record.tasks) == ((allow_list,), {"a": (exclusion,)})
+    assert encode(record) == FORMAT_2
+    assert encode(Record((ON_DAG,), {"a": (exclusion,)})).endswith('"v":2}')
+    assert encode(Record((ON_DAG,), {"a": (ON_TASK,)})).endswith('"v":1}')
 
 
 def test_a_record_holds_no_place_no_order_and_no_task_that_only_inherits():
@@ -50,5 +65,5 @@ def test_a_damaged_record_is_refused(text):
 
 
 def test_a_record_of_a_later_release_is_refused():
-    with pytest.raises(RecordError, match=r"format 2.*Install the same"):
-        decode(FORMAT_1.replace('"v":1', '"v":2'))
+    with pytest.raises(RecordError, match=r"format 3.*Install the same"):
+        decode(FORMAT_1.replace('"v":1', '"v":3'))

@@ -83,6 +83,7 @@ def test_only_rules_of_one_tier_contradict_each_other():
 
 
 values = {name: st.lists(st.sampled_from("xyz")) if TYPES[name].adds_up else st.booleans() for name in NAMES}
+values["include_only"] = values["exclude_fields"] = st.lists(st.sampled_from(["people", "docs", "tags"]))
 controls = st.fixed_dictionaries({}, optional=values)
 rules = st.fixed_dictionaries(
     {"scope": st.sampled_from(SCOPES), "controls": controls, "locked": st.booleans()}

@@ -5,12 +5,12 @@ import pytest
 from ol_authoring._authoring import layering
 from ol_authoring._core import record
 from ol_authoring._decisions.rulebook import Rulebook
-from ol_authoring._redaction import event as redaction
+from ol_authoring._redaction.event import Redaction
 from ol_authoring._rules.index import RuleIndex
 from ol_authoring.testing import _runner
 from tests.support.compat import AIRFLOW, DAG, bash
 
-STAGES = ("record", "rules", "merge", "redaction")
+STAGES = ("record", "rules", "merge", "redaction", "last_pass")
 
 
 def break_when(patch, owner, name, applies, stage):
@@ -22,6 +22,11 @@ def break_when(patch, owner, name, applies, stage):
         return original(*args, **kwargs)
 
     patch.setattr(owner, name, broken)
+
+
+def is_at_the_transport(_, event):
+    """The client adds its own version to the run's tags."""
+    return event.job.name == "faults.last_pass" and "tags" in event.run.facets
 
 
 @pytest.fixture(scope="module")
@@ -36,8 +41,9 @@ def result(tmp_path_factory, pytestconfig):
         break_when(patch, RuleIndex, "matching", lambda _, target: target.task_id == "rules", "rules")
         break_when(patch, Rulebook, "decide", lambda _, target, *__: target.task_id == "merge", "merge")
         break_when(
-            patch, redaction, "redact", lambda event, *_: event.job.name == "faults.redaction", "redaction"
+            patch, Redaction, "apply", lambda _, event: event.job.name == "faults.redaction", "redaction"
         )
+        break_when(patch, Redaction, "apply", is_at_the_transport, "last_pass")
         patch.setattr(record, "encode", lambda _: '{"v":1,"dag":[[')
         return _runner.run(
             dag, tmp_path_factory.mktemp("home"), pytestconfig.cache.mkdir("ol_authoring"), rules, None

@@ -2,7 +2,7 @@
 
 import copy
 import traceback
-from types import SimpleNamespace
+from dataclasses import replace
 
 import pytest
 from openlineage.client.event_v2 import Dataset, Job, Run, RunEvent, RunState
@@ -15,7 +15,7 @@ from ol_authoring._core.policy import Layer
 from ol_authoring._core.target import Target
 from ol_authoring._decisions.rulebook import Rulebook, Sources
 from ol_authoring._redaction.event import redact
-from ol_authoring._redaction.plan import RedactionPlan, plan_for
+from ol_authoring._redaction.plan import NOTHING, Operator, RedactionPlan, plan_for
 
 RUN_ID = "01a2ad05-6b6f-72f6-8b22-86c6a4e0592d"
 
@@ -52,11 +52,11 @@ def plan(attributes=None, renderers=None, conf=None, **controls):
     decisions = Rulebook(Sources()).decide(
         Target("d", "t", "op"), (Layer(Policy(**controls), "task", Place("dag.py", 1)),)
     )
-    return plan_for(decisions, attributes=attributes, renderers=renderers, conf=conf)
+    return replace(plan_for(decisions, Operator(attributes or {}, renderers or {})), conf=conf)
 
 
 def test_at_the_defaults_there_is_nothing_to_redact():
-    assert plan({"sql": "SELECT 1"}, hook_lineage=False) is None
+    assert plan({"sql": "SELECT 1"}, hook_lineage=False) == NOTHING
 
 
 def test_sql_leaves_attributes_by_name_by_declaration_and_by_its_look():
@@ -213,7 +213,7 @@ def test_an_event_that_refers_to_itself_is_refused_with_the_likely_cause():
     context = {}
     context["task"] = {"op_kwargs": context}
     with pytest.raises(PolicyError, match="name the arguments"):
-        redact(SimpleNamespace(run={"facets": {"airflow": context}}, job={}), plan(include_sql=False), list)
+        redact({"run": {"facets": {"airflow": context}}}, plan(include_sql=False), list)
 
 
 def test_dataset_facets_can_be_excluded():

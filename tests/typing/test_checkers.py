@@ -18,6 +18,7 @@ import pytest
 
 from ol_authoring import Controls
 from ol_authoring._core import controls
+from ol_authoring._core.values import Strings
 from tests.support.compat import AIRFLOW
 
 HERE = Path(__file__).parent
@@ -172,7 +173,7 @@ def test_the_controls_type_follows_the_table_of_controls():
     hints = get_type_hints(Controls)
     assert set(hints) == set(controls.NAMES)
     assert {name for name, hint in hints.items() if hint != bool | None} == {
-        name for name in controls.NAMES if controls.TYPES[name].adds_up
+        name for name in controls.NAMES if isinstance(controls.TYPES[name], Strings)
     }
 
 

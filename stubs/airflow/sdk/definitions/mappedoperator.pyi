@@ -16,6 +16,7 @@ class MappedOperator:
     operator_class: object
     partial_kwargs: dict[str, Any]
     _task_module: str
+    _expand_input_attr: str
     @property
     def dag_id(self) -> str: ...
     @property

@@ -1,0 +1,152 @@
+"""The types of `include_only` and `exclude_fields`, whose items are kinds and paths."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from ol_authoring._core.errors import brief, closest, did_you_mean
+from ol_authoring._core.values import Difference, Exclusions, Strings, sorted_set
+from ol_authoring._fields.kinds import KINDS
+
+if TYPE_CHECKING:
+    from ol_authoring._fields.field import Field
+
+EVERYTHING = "everything"
+_ANY = "*"
+_DESCRIBED = "a list, tuple or set of kinds and paths"
+
+
+class AllowList(Strings):
+    """What may leave. The nearest list wins whole, and `lineage` is always in it."""
+
+    described = _DESCRIBED
+
+    def clean(self, name: str, written: object) -> tuple[str, ...]:
+        items = super().clean(name, written)
+        for item in items:
+            _check(name, item, words=(*KINDS, EVERYTHING))
+        if EVERYTHING in items:
+            return (EVERYTHING,)
+        return sorted_set((*items, "lineage"))
+
+    def is_strict(self, value: tuple[str, ...]) -> bool:
+        return value == ("lineage",)
+
+    def tightened(self, asked: tuple[str, ...], otherwise: tuple[str, ...]) -> tuple[str, ...]:
+        in_both = [item for item in asked + otherwise if _allows(asked, item) and _allows(otherwise, item)]
+        return sorted_set(in_both)
+
+    def differences(self, before: tuple[str, ...], after: tuple[str, ...]) -> Iterator[Difference]:
+        gained = tuple(item for item in after if not _allows(before, item))
+        lost = tuple(item for item in before if not _allows(after, item))
+        if gained and lost:
+            yield Difference(True, f"now has {self.spell(gained)}")
+            yield Difference(False, f"no longer has {self.spell(lost)}")
+        else:
+            yield Difference(bool(gained), f"{self.spell(before)} -> {self.spell(after)}")
+
+    def warnings(self, name: str, value: tuple[str, ...]) -> list[str]:
+        return [f"{name!r} {typo}" for item in value if (typo := _misspelt_step(item))]
+
+
+class FieldExclusions(Exclusions):
+    described = _DESCRIBED
+
+    def __init__(self) -> None:
+        super().__init__(regex=False, typo_in=_misspelt_step)
+
+    def clean(self, name: str, written: object) -> tuple[str, ...]:
+        items = super().clean(name, written)
+        for item in items:
+            if item in ("lineage", EVERYTHING):
+                raise ValueError(
+                    f"{name!r} cannot hold {item!r}, as every event is made of lineage. To send nothing "
+                    "else, set include_only to ['lineage']. To send no events, set emit to false."
+                )
+            _check(name, item, words=KINDS[1:])
+            if item not in KINDS and (needed := _needed_field(item)):
+                raise ValueError(
+                    f"{name!r} holds {brief(item)}, but no event can do without {needed!r}. Give a path "
+                    "into the facets, or use exclude_datasets to withhold whole datasets."
+                )
+        return items
+
+
+def _allows(allowed: tuple[str, ...], item: str) -> bool:
+    return EVERYTHING in allowed or any(f"{item}.".startswith(f"{other}.") for other in allowed)
+
+
+def _root() -> Field:
+    from ol_authoring._fields.event import EVENT  # every Airflow process loads this file, and few see a path
+
+    return EVENT
+
+
+def _check(name: str, item: str, words: tuple[str, ...]) -> None:
+    """Raise ValueError unless the item is one of the words, or a path that an event can have."""
+    if item in words:
+        return
+    steps = item.split(".")
+    if len(steps) == 1 and item not in (_ANY, *_root().parts):
+        raise ValueError(f"{name!r} holds {brief(item)}, which is no kind. {_hint_for_word(item, words)}")
+    for step in steps:
+        if not step or step != step.strip() or (step != _ANY and set(step) & set("*[]")):
+            raise ValueError(
+                f"{name!r} holds {brief(item)}, which is no path. Write whole keys with a dot between "
+                "them, and * for any one key. A path passes through lists: outputs.facets.schema."
+            )
+    for step, known in _steps_with_known_keys(steps[:2]):
+        if step not in known:
+            raise ValueError(
+                f"{name!r} holds {brief(item)}, but an event has no {brief(step)} there. A path starts at "
+                f"the event's root, as run.facets.airflow.task does. {did_you_mean(step, known)}"
+            )
+
+
+def _hint_for_word(word: str, words: tuple[str, ...]) -> str:
+    paths = [
+        f"{holder}.facets.{word}"
+        for holder in ("run", "job", "outputs")
+        if word in _root().parts[holder].parts["facets"].parts
+    ]
+    if paths:
+        return f"For the facet of that name, write its path: {paths[0]!r}."
+    return did_you_mean(word, words)
+
+
+def _steps_with_known_keys(steps: list[str]) -> Iterator[tuple[str, list[str]]]:
+    """Each named step, with the keys that the table lists at its place, as far as the table goes."""
+    fields = [_root()]
+    for step in steps:
+        if not fields or any(field.is_free or (field.rest and not field.parts) for field in fields):
+            return
+        if step == _ANY:
+            fields = [part for field in fields for part in field.parts.values()]
+        else:
+            yield step, list(dict.fromkeys(key for field in fields for key in field.parts))
+            fields = [field.parts[step] for field in fields if step in field.parts]
+
+
+def _misspelt_step(item: str) -> str | None:
+    """A path may lead to fields that the table lacks, so a key that is merely near a listed one is valid."""
+    if "." not in item:
+        return None
+    for step, known in _steps_with_known_keys(item.split(".")):
+        if step not in known and (near := closest(step, known, cutoff=0.85)):
+            return f"holds {item!r}, in which {step!r} is no known field. Did you mean {near!r}?"
+    return None
+
+
+def _needed_field(path: str) -> str | None:
+    """The first field that the path leads to and that the format requires, if there is one."""
+    first, *more = path.split(".")
+    for key, field in _root().parts.items():
+        if first not in (_ANY, key):
+            continue
+        if not more and field.is_required:
+            return key
+        for inner_key, inner in field.parts.items():
+            if more in ([_ANY], [inner_key]) and inner.is_required:
+                return f"{key}.{inner_key}"
+    return None

@@ -1,0 +1,1 @@
+"""The table that gives every field of an event its kind. It is data, and imports nothing else of ours."""

@@ -1,0 +1,136 @@
+"""What the table says about one field, and the few words that it is written in."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from ol_authoring._fields.kinds import Kind, Kinds
+
+#: What a field's text can hold besides its own kinds, and so what it is searched for.
+Text = Literal[
+    "fixed",  # nothing: it is never searched or edited
+    "names",  # the names of datasets and tasks
+    "code",  # whatever stands in the DAG's code, which is anything but conf
+    "copy",  # anything, but it is often a copy of code or of a rendered template
+    "run",  # anything
+]
+#: What redaction has to know about a field besides its kinds.
+Role = Literal[
+    "facets",  # facets by name
+    "dataset",  # has the namespace and name of a dataset, or the URI of an asset
+    "uri",  # an asset's URI, whose query string is of the kind `values`
+    "listed",  # a list that the provider has turned into text
+    "location",  # one location of a dataset
+    "task",  # an operator's attributes
+    "ids",  # one or more ids of tasks or groups
+    "by id",  # a mapping from such ids
+    "by instance",  # the same for a run's instances, whose tasks the DAG may have lost since
+    "dependency",  # names a job of another DAG
+    "run id",
+    "error",  # a message with its stack trace
+    "trace",
+    "document",  # a whole document in one string, which an edit would break
+]
+
+REDACTED = "[redacted]"
+#: They say what a facet is, also one that the table lacks.
+ENVELOPE = ("_producer", "_schemaURL")
+
+
+@dataclass(eq=False, slots=True)
+class Field:
+    """One place in an event. A list has no entry of its own: its items have the list's."""
+
+    kinds: Kinds
+    text: Text = "fixed"
+    role: Role | None = None
+    parts: dict[str, Field] = field(default_factory=dict)
+    #: What any other key holds. Without it, another key is unknown.
+    rest: Field | None = None
+    #: Whether it can hold anything, all of which has its kinds.
+    is_free: bool = False
+    #: Whether a single value may stand where it has parts.
+    or_single: bool = False
+    #: Whether its parent is invalid without it, by a schema or for a catalog.
+    is_required: bool = False
+    #: What a required field holds when it is withheld. Without one, its parent goes.
+    stand_in: object = None
+    #: Says of a value that it is mere lineage, whatever the field's kinds.
+    is_harmless: Callable[[str], object] | None = None
+    #: Whether it is a single value that no control touches, short of a path to it.
+    is_mere_lineage: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        is_special = self.role or self.parts or self.rest or self.text != "fixed"
+        self.is_mere_lineage = self.kinds == {"lineage"} and not is_special
+
+    def entry_for(self, key: str) -> Field:
+        if self.is_free:
+            return self
+        return self.parts.get(key) or self.rest or UNKNOWN
+
+
+def of(*kinds: Kind, text: Text = "fixed", role: Role | None = None) -> Field:
+    """A single value, or a list of them."""
+    return Field(frozenset(kinds), text, role)
+
+
+def free(*kinds: Kind, text: Text = "run", role: Role | None = None) -> Field:
+    """Any value."""
+    return Field(frozenset(kinds), text, role, is_free=True)
+
+
+LINEAGE = of("lineage")
+NAME = of("lineage", text="names")
+UNKNOWN = free("unknown")
+VALUES = free("values")
+
+_GENERATED = re.compile(
+    r"(?:manual|scheduled|backfill|(?:asset|dataset|operator)_triggered|asset_materialization)"
+    r"__\d{4}-\d\d-\d\dT[\d:.]{8,15}(?:[+-]\d\d:\d\d)?(?:__?[A-Za-z0-9]{8})?"
+)
+#: People type names and ticket numbers into it, unless Airflow generates it.
+RUN_ID = Field(frozenset({"links"}), role="run id", is_harmless=_GENERATED.fullmatch)
+
+
+def each(names: str, entry: Field) -> dict[str, Field]:
+    """The same entry for each of some names with spaces between them."""
+    return dict.fromkeys(names.split(), entry)
+
+
+def holding(lineage: str = "", /, **parts: Field) -> Field:
+    """An object. `lineage` names those of its parts that are single values of that kind."""
+    return Field(LINEAGE.kinds, parts={**each(lineage, LINEAGE), **parts})
+
+
+def facet(lineage: str = "", /, **parts: Field) -> Field:
+    return holding(f"_deleted {lineage}", **dict.fromkeys(ENVELOPE, required(LINEAGE)), **parts)
+
+
+def mapping(entry: Field, role: Role | None = None) -> Field:
+    """An object whose keys are names, such as those of columns or tasks."""
+    return Field(LINEAGE.kinds, role=role, rest=entry)
+
+
+def whole(kind: Kind, entry: Field) -> Field:
+    """An object that goes whole when this kind is withheld."""
+    return replace(entry, kinds=frozenset({kind}))
+
+
+def acting_as(role: Role, entry: Field) -> Field:
+    return replace(entry, role=role)
+
+
+def required(entry: Field, stand_in: object = None) -> Field:
+    return replace(entry, is_required=True, stand_in=stand_in)
+
+
+def required_text(entry: Field = LINEAGE) -> Field:
+    return required(entry, REDACTED)
+
+
+def unless(is_harmless: Callable[[str], object], entry: Field) -> Field:
+    return replace(entry, is_harmless=is_harmless)

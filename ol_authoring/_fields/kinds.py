@@ -1,0 +1,32 @@
+"""The kinds of content, and the names that give a kind away."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import Literal, get_args
+
+Kind = Literal[
+    "lineage", "source", "sql", "errors", "conf", "values", "people", "docs", "tags", "links", "unknown"
+]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+Kinds = frozenset[str]
+
+#: Inside arguments and unknown facets, which no table can list, a key with such a name has that kind too.
+NAMES: dict[Kind, str] = {
+    "sql": (
+        r"(?:\w*_)?(?:sql|hql|query|queries|statements?)(?:_?\d|_string|_text)?"
+        r"|preoperator|postoperator|parameters|partition_clause|where_clause|column_mapping|checks"
+    ),
+    "source": r"\w*bash_command|commands?|cmds?|entrypoint|python_callable|__PYTHON_SCRIPT",
+    "conf": r"conf|params|dag_run",
+    "errors": r"errors?|error_?[mM]essage|stack_?[tT]race|traceback|exception",
+    "people": r"owners?|owner_links|email|triggering_user_name",
+    "docs": r"doc|doc_(?:md|rst|json|yaml)",
+}
+
+
+@lru_cache(4096)
+def named(key: str) -> Kinds:
+    """The kinds that a key has by its name alone."""
+    return frozenset(kind for kind, pattern in NAMES.items() if re.fullmatch(pattern, key))

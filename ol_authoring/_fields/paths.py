@@ -1,0 +1,102 @@
+"""Paths into an event, such as `run.facets.airflow.task.op_kwargs`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+Path = tuple[str, ...]
+ANY = "*"
+
+
+def parsed(text: str) -> Path:
+    return tuple(text.split("."))
+
+
+_TASK = ("run.facets.airflow.task", "run.facets.unknownSourceAttribute.unknownItems.properties")
+_DAG = ("run.facets.airflow.dag", "run.facets.airflowDagRun.dag")
+_RUN = ("run.facets.airflow.dagRun", "run.facets.airflowDagRun.dagRun")
+#: Places that hold the same attributes.
+TWINS = (_TASK, _DAG, _RUN)
+
+_CHECKS = ("run.facets.test.tests", "*.*.dataQualityAssertions.assertions")
+#: What the provider makes of an attribute. It can hold other things too, so it only goes with the attribute.
+DERIVED = {
+    f"{_TASK[0]}.owner": (f"{_DAG[0]}.owner", "job.facets.ownership"),
+    f"{_TASK[0]}.bash_command": ("job.facets.sourceCode",),
+    f"{_TASK[0]}.python_callable": ("job.facets.sourceCode",),
+    f"{_TASK[0]}.sql": (
+        "job.facets.sql",
+        "run.facets.extractionError.errors.task",
+        *(f"{check}.content" for check in _CHECKS),
+    ),
+    f"{_TASK[0]}.parameters": tuple(f"{check}.params.parameters" for check in _CHECKS),
+    **{
+        f"{_TASK[0]}.{doc}": ("job.facets.documentation",)
+        for doc in ("doc", "doc_md", "doc_json", "doc_yaml", "doc_rst")
+    },
+    f"{_DAG[0]}.owner": ("job.facets.ownership",),
+    f"{_DAG[0]}.description": ("job.facets.documentation",),
+    f"{_DAG[0]}.tags": ("job.facets.tags",),
+    f"{_RUN[0]}.run_id": ("run.facets.airflow.taskInstance.log_url",),
+}
+
+
+def with_twins(paths: Iterable[Path]) -> set[Path]:
+    """Each path, and the same attribute wherever else the provider lists it."""
+    found = set(paths)
+    for path in list(found):
+        for places in TWINS:
+            for rest in _below(path, places):
+                found.update(parsed(place) + rest for place in places)
+    return found
+
+
+def with_copies(paths: Iterable[Path]) -> set[Path]:
+    """Each path, with its twins and all else that the provider makes of the attribute."""
+    found = with_twins(paths)
+    for path in list(found):
+        for attribute, made in DERIVED.items():
+            if len(path) == len(parsed(attribute)) and starts_with(path, parsed(attribute)):
+                found.update(map(parsed, made))
+        for rest in _below(path, _TASK[:1]):
+            found.add((*parsed(_TASK[0]), "partial_kwargs", *rest))  # of a task that is not expanded yet
+    return with_twins(found)
+
+
+def starts_with(path: Path, place: Path) -> bool:
+    """Whether a path leads to the place, or through it."""
+    return len(path) >= len(place) and all(step in (ANY, key) for step, key in zip(path, place, strict=False))
+
+
+def _below(path: Path, places: Iterable[str]) -> Iterator[Path]:
+    for place in map(parsed, places):
+        if starts_with(path, place):
+            yield path[len(place) :]
+
+
+class Trail:
+    """What is left of some paths at one place in an event."""
+
+    __slots__ = ("_onward", "has_arrived")
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        paths = set(paths)
+        #: Whether one of them ends here or above.
+        self.has_arrived = () in paths
+        self._onward = paths
+
+    def __bool__(self) -> bool:
+        return bool(self._onward)
+
+    def into(self, key: str) -> Trail:
+        """A key that has dots in it, as a task's id may, takes as many steps of a path."""
+        if self.has_arrived or not self._onward:
+            return self
+        steps = parsed(key)
+        left = [path[1:] for path in self._onward if path[0] == ANY]
+        left += [path[len(steps) :] for path in self._onward if path[: len(steps)] == steps]
+        return Trail(left) if left else NOWHERE
+
+
+NOWHERE = Trail(())
+EVERYWHERE = Trail([()])

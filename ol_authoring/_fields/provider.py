@@ -1,0 +1,172 @@
+"""The facets of Airflow's OpenLineage provider."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ol_authoring._fields.field import (
+    LINEAGE,
+    NAME,
+    RUN_ID,
+    VALUES,
+    acting_as,
+    each,
+    facet,
+    free,
+    holding,
+    mapping,
+    of,
+    required,
+    required_text,
+)
+
+_NEEDED = required(LINEAGE)
+_NEEDED_TIME = required(LINEAGE, "1970-01-01T00:00:00+00:00")
+_IDS = of("lineage", role="ids")
+_URI = of("lineage", role="uri")
+_PEOPLE = free("people", text="fixed")
+_LABEL = of("docs", text="code")
+_NOTE = of("docs", text="run")
+#: An argument of every operator, which Airflow does not render.
+_SETTING = free("values", text="code")
+
+#: An asset that has no name of its own is named by its URI.
+_ASSET = acting_as(
+    "dataset",
+    holding("__type type group", uri=_URI, name=_URI, source_alias=NAME, extra=free("values")),
+)
+_ASSET.parts.update(objects=_ASSET, watchers=_SETTING, access_control=_PEOPLE)
+
+_DURATION = replace(
+    holding(
+        "years months days leapdays hours minutes seconds microseconds "
+        "year month day weekday hour minute second microsecond"
+    ),
+    or_single=True,
+)
+_TIMETABLE = holding(
+    "__type expression expressions timezone event_dates restrict_to_events run_offset key_format",
+    **each("delta interval run_immediately", _DURATION),
+    **each("asset_condition dataset_condition", _ASSET),
+    **each("description _summary", _LABEL),
+    **each("default_partition_mapper partition_mapper_config", _SETTING),
+)
+_TIMETABLE.parts.update(each("timetable __var", _TIMETABLE))
+
+_DAG = holding(
+    dag_id=required_text(),
+    start_date=_NEEDED_TIME,
+    description=_LABEL,
+    fileloc=of("links"),
+    tags=of("tags"),
+    timetable=_TIMETABLE,
+    **each("owner owner_links", _PEOPLE),
+    **each("schedule_interval timetable_summary", NAME),
+)
+
+_ALERT = holding(
+    "deadline_time missed",
+    **each("name description", _LABEL),
+    **each("reference interval callback_def", _SETTING),
+)
+_DAG_RUN = holding(
+    "clear_number duration end_date execution_date external_trigger logical_date run_after start_date "
+    "triggered_by dag_bundle_version dag_version_id dag_version_number",
+    dag_id=required_text(),
+    run_id=required_text(RUN_ID),
+    run_type=_NEEDED,
+    **each("data_interval_start data_interval_end", _NEEDED_TIME),
+    conf=free("conf", text="names"),
+    note=_NOTE,
+    partition_key=VALUES,
+    partition_date=of("values"),
+    dag_bundle_name=of("links"),
+    dag_version_data=free("links", "values", text="fixed"),
+    **each("dag_team_name triggering_user_name", _PEOPLE),
+    deadlines=holding(alerts=_ALERT),
+)
+
+_TASK_INSTANCE = holding(
+    "duration map_index queued_dttm dag_bundle_version",
+    try_number=required(LINEAGE, 0),
+    pool=required_text(of("values")),
+    rendered_map_index=VALUES,
+    note=_NOTE,
+    **each("log_url dag_bundle_name", of("links")),
+)
+
+_GROUP = holding(
+    "prefix_group_id",
+    group_id=required_text(),
+    tooltip=_LABEL,
+    **each("upstream_group_ids upstream_task_ids downstream_group_ids downstream_task_ids", _IDS),
+)
+_TASK = replace(
+    holding(
+        "operator_class operator_class_path operator_provider_version mapped is_setup is_teardown "
+        "trigger_rule depends_on_past ignore_first_depends_on_past wait_for_downstream "
+        "wait_for_past_depends_before_skipping start_date end_date",
+        task_id=required_text(),
+        task_group=_GROUP,
+        **each("upstream_task_ids downstream_task_ids", _IDS),
+        **each("inlets outlets", acting_as("listed", _ASSET)),
+        **each(
+            "deferrable execution_timeout max_active_tis_per_dag max_active_tis_per_dagrun max_retry_delay "
+            "multiple_outputs priority_weight queue retries retry_exponential_backoff sla",
+            free("values", text="fixed"),
+        ),
+        executor_config=_SETTING,
+        **each("owner run_as_user", _PEOPLE),
+        # Operators that start other DAGs, wait for them, or branch.
+        **each("trigger_dag_id external_dag_id logical_date execution_date external_dates_filter", LINEAGE),
+        **each("external_task_id external_task_ids external_task_group_id", _IDS),
+        **each("follow_task_ids_if_true follow_task_ids_if_false follow_branch", _IDS),
+        trigger_run_id=replace(RUN_ID, text="run"),
+        note=_NOTE,
+        hitl_summary=free("docs", "people", "values"),
+        # SQL operators. A check writes what it measured into its own arguments.
+        **each("database table_name_with_schema column_names tol ratio_formula ignore_zero", VALUES),
+        **each("parameters preoperator postoperator", free("sql", "values")),
+        **each("pass_value min_threshold max_threshold metrics_thresholds", free("errors", "values")),
+        **each("column_mapping checks check_results", free("errors", "sql", "values")),
+        # Full task info adds these, and all that is not listed.
+        **each("email email_on_failure email_on_retry", free("people", "values", text="fixed")),
+        **each("_task_display_name label", free("docs", "values", text="code")),
+        **each("arguments script", free("source", "values")),
+    ),
+    role="task",
+    rest=VALUES,
+)
+
+_EDGES = mapping(holding(label=_LABEL), "by id")
+_NODE = holding(
+    "operator task_group parent_group emits_ol_events is_setup is_teardown ui_color ui_fgcolor",
+    ui_label=_LABEL,
+    downstream_task_ids=_IDS,
+    **each("downstream_task_edges downstream_group_edges", _EDGES),
+)
+_TREE = mapping(LINEAGE, "by id")
+_TREE.rest = _TREE
+
+_RUN_INFO = {"dag": required(_DAG), "dagRun": required(_DAG_RUN)}
+_OPERATOR = holding("type", name=required_text(), properties=required(_TASK))
+
+OF_RUNS = {
+    "airflow": facet(
+        **_RUN_INFO, task=required(_TASK), taskInstance=required(_TASK_INSTANCE), taskUuid=required_text()
+    ),
+    "airflowDagRun": facet(**_RUN_INFO),
+    "airflowState": facet(
+        dagRunState=required_text(),
+        tasksState=required(mapping(LINEAGE, "by instance"), {}),
+        tasksDuration=mapping(LINEAGE, "by instance"),
+    ),
+    "airflow_mappedTask": facet("mapIndex operatorClass"),
+    "debug": facet(packages=required(mapping(LINEAGE), {})),
+    "unknownSourceAttribute": facet(unknownItems=required(_OPERATOR, [])),
+}
+OF_JOBS = {
+    "airflow": facet(
+        taskTree=required(_TREE, {}), **each("tasks taskGroups", required(mapping(_NODE, "by id"), {}))
+    ),
+}

@@ -1,0 +1,191 @@
+"""The facets of the OpenLineage specification."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ol_authoring._fields.field import (
+    LINEAGE,
+    NAME,
+    RUN_ID,
+    VALUES,
+    Field,
+    acting_as,
+    each,
+    facet,
+    free,
+    holding,
+    mapping,
+    of,
+    required,
+    required_text,
+    unless,
+    whole,
+)
+
+_NEEDED = required(LINEAGE)
+_DOCS = of("docs", text="run")
+_LINK = of("links")
+#: Extractors also put one of these two where a column's SQL would stand.
+_COLUMN_SQL = unless({"", "identical"}.__contains__, of("sql", text="run"))
+_TRANSFORMATIONS = holding("subtype masking", type=_NEEDED, description=_COLUMN_SQL)
+
+#: Filled in by `event.py`, as a parent's run and job have facets too.
+RUN_FACETS = acting_as("facets", holding())
+JOB_FACETS = acting_as("facets", holding())
+
+
+def dataset(lineage: str = "", /, **parts: Field) -> Field:
+    return acting_as("dataset", holding(lineage, namespace=_NEEDED, name=_NEEDED, **parts))
+
+
+_RUN = holding(runId=_NEEDED, facets=RUN_FACETS)
+_JOB = holding(namespace=_NEEDED, name=_NEEDED, facets=JOB_FACETS)
+RUN, JOB = required(_RUN), required(_JOB)
+
+_DOCUMENTATION = whole("docs", facet("contentType", description=required(of("docs", text="copy"))))
+_OWNERSHIP = whole("people", facet(owners=holding("type", name=required(of("people")))))
+_TAG = holding("source field", **each("key value", required(of("tags"))))
+_TAGS = whole("tags", facet(tags=_TAG))
+
+_CHECK = {
+    "description": _DOCS,
+    "expected": free("errors"),
+    "actual": free("errors", "values"),
+    "content": of("sql", text="copy"),
+    # The operators put thresholds, measured values and bound parameters here.
+    "params": replace(holding("tested_column", tested_table=NAME), rest=free("errors", "values")),
+}
+
+_ASSET_EVENT = holding(
+    "asset_event_id asset_id",
+    asset_uri=of("lineage", role="uri"),
+    asset_event_extra=VALUES,
+    partition_key=VALUES,
+    dag_run_id=RUN_ID,
+)
+_DEPENDENCY = holding(
+    "dependency_type sequence_trigger_rule status_trigger_rule",
+    job=JOB,
+    run=_RUN,
+    airflow=holding(asset_events=acting_as("dataset", _ASSET_EVENT)),
+)
+
+_PARSER_ERROR = holding(
+    "taskNumber",
+    errorMessage=required_text(of("errors", "sql", text="run")),
+    stackTrace=of("errors", "sql", text="run", role="trace"),
+    task=of("sql", text="copy"),
+)
+_ERROR = facet(
+    programmingLanguage=required_text(),
+    message=required_text(of("errors", text="run")),
+    stackTrace=of("errors", text="run", role="trace"),
+)
+_VARIABLE = holding(name=required(of("values")), value=required_text(of("values", text="run")))
+_PARAMETER = holding(key=required(of("values")), name=of("values"), description=_DOCS, value=VALUES)
+
+OF_RUNS = {
+    "environmentVariables": whole("values", facet(environmentVariables=required(_VARIABLE, []))),
+    "errorMessage": acting_as("error", whole("errors", _ERROR)),
+    "executionParameters": whole("values", facet(parameters=_PARAMETER)),
+    "externalQuery": facet(**each("externalQueryId source", required_text())),
+    "extractionError": facet(**each("totalTasks failedTasks", _NEEDED), errors=required(_PARSER_ERROR, [])),
+    "jobDependencies": facet(
+        "trigger_rule", **each("upstream downstream", acting_as("dependency", _DEPENDENCY))
+    ),
+    "nominalTime": facet("nominalEndTime", nominalStartTime=_NEEDED),
+    "parent": facet(run=RUN, job=JOB, root=holding(run=RUN, job=JOB)),
+    "processing_engine": facet("openlineageAdapterVersion", name=required_text(), version=_NEEDED),
+    "tags": _TAGS,
+    "test": facet(
+        tests=required(
+            holding("severity type contentType", name=required_text(NAME), status=_NEEDED, **_CHECK), []
+        )
+    ),
+}
+
+_SOURCE = acting_as("dataset", holding("namespace name type field runId", transformations=_TRANSFORMATIONS))
+_SOURCES = {"inputs": _SOURCE, "fields": mapping(holding(inputs=required(_SOURCE, [])))}
+
+OF_JOBS = {
+    "documentation": _DOCUMENTATION,
+    "jobType": facet(
+        "jobType",
+        **each("processingType integration", _NEEDED),
+        emissionPattern=holding("windowDuration", **each("eventTrigger eventContentMode", _NEEDED)),
+    ),
+    "lineage": facet(
+        entries=required(acting_as("dataset", holding("namespace name type runId", **_SOURCES)), [])
+    ),
+    "ownership": _OWNERSHIP,
+    "parent": facet(job=JOB, root=holding(job=JOB)),
+    "sourceCode": whole(
+        "source", facet(language=required_text(), sourceCode=required_text(of("source", text="copy")))
+    ),
+    "sourceCodeLocation": whole(
+        "links",
+        facet(
+            type=required_text(),
+            url=required(_LINK),
+            **each("repoUrl path version tag branch pullRequestNumber", _LINK),
+        ),
+    ),
+    "sql": whole("sql", facet("dialect", query=required_text(of("sql", text="copy")))),
+    "tags": _TAGS,
+}
+
+_COLUMN = holding("type ordinal_position", name=_NEEDED, description=_DOCS)
+_COLUMN.parts["fields"] = _COLUMN
+_ORIGIN = dataset(field=_NEEDED, transformations=_TRANSFORMATIONS)
+_ORIGINS = holding(
+    "transformationType", inputFields=required(_ORIGIN, []), transformationDescription=_COLUMN_SQL
+)
+
+_CONDITION = holding(
+    "operator comparison field",
+    type=_NEEDED,
+    value=required_text(VALUES),
+    locations=required(of("values", text="run", role="location"), []),
+    partitions=required(holding(dimensions=required(VALUES, {}), identifier=VALUES), []),
+)
+_CONDITION.parts.update(each("left right", required(_CONDITION)))
+
+_COUNTS = facet("rowCount size fileCount")
+_COLUMN_METRICS = holding(
+    "nullCount distinctCount count", **each("sum min max quantiles", free("values", text="fixed"))
+)
+_ASSERTION = holding(
+    "column severity status contentType", assertion=required_text(), success=_NEEDED, name=NAME, **_CHECK
+)
+
+#: Integrations do not agree on which of a dataset's three holders a facet belongs in, so all share these.
+OF_DATASETS = {
+    "catalog": facet(
+        "source",
+        **each("framework type name", required_text()),
+        **each("metadataUri warehouseUri", of("links", text="names")),
+        catalogProperties=VALUES,
+    ),
+    "columnLineage": facet(fields=required(mapping(_ORIGINS), {}), dataset=_ORIGIN),
+    "dataQualityAssertions": facet(assertions=required(_ASSERTION, [])),
+    "dataQualityMetrics": facet(
+        "rowCount bytes fileCount lastUpdated captureDate",
+        columnMetrics=required(mapping(_COLUMN_METRICS), {}),
+    ),
+    "dataSource": facet(**each("name uri", of("lineage", role="uri"))),
+    "datasetType": facet("subType", datasetType=_NEEDED),
+    "documentation": _DOCUMENTATION,
+    "hierarchy": facet(hierarchy=required(holding(**each("type name", _NEEDED)), [])),
+    "inputStatistics": _COUNTS,
+    "lifecycleStateChange": facet(lifecycleStateChange=_NEEDED, previousIdentifier=dataset()),
+    "lineage": facet(**_SOURCES),
+    "outputStatistics": _COUNTS,
+    "ownership": _OWNERSHIP,
+    "schema": facet(fields=required(_COLUMN, [])),
+    "storage": facet("fileFormat", storageLayer=required_text()),
+    "subset": whole("values", facet(**each("inputCondition outputCondition", required(_CONDITION)))),
+    "symlinks": facet(identifiers=required(dataset(type=_NEEDED), [])),
+    "tags": _TAGS,
+    "version": facet(datasetVersion=required_text()),
+}
