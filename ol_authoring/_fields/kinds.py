@@ -16,12 +16,17 @@ Kinds = frozenset[str]
 NAMES: dict[Kind, str] = {
     "sql": (
         r"(?:\w*_)?(?:sql|hql|query|queries|statements?)(?:_?\d|_string|_text)?"
-        r"|preoperator|postoperator|parameters|partition_clause|where_clause|column_mapping|checks"
+        r"|preoperator|postoperator|parameters|(?:\w*_)?(?:partition|where|statement)_clause|where"
+        r"|column_mapping|checks|query_params|query_or_table|select_expression"
     ),
-    "source": r"\w*bash_command|commands?|cmds?|entrypoint|python_callable|__PYTHON_SCRIPT",
+    "source": r"(?:\w*_)?(?:commands?|cmds?)|entrypoint|python_callable|code_block|__PYTHON_SCRIPT",
     "conf": r"conf|params|dag_run",
     "errors": r"errors?|error_?[mM]essage|stack_?[tT]race|traceback|exception",
-    "people": r"owners?|owner_links|email|triggering_user_name",
+    "people": (
+        r"owners?|owner_links|email|email_notifications|triggering_user_name"
+        r"|AIRFLOW_CTX_(?:DAG_OWNER|DAG_EMAIL|TEAM_NAME)"
+    ),
+    "links": r"(?:dag_)?run_id|log_url|AIRFLOW_CTX_DAG_RUN_ID",
     "docs": r"doc|doc_(?:md|rst|json|yaml)",
 }
 

@@ -18,18 +18,34 @@ _RUN = ("run.facets.airflow.dagRun", "run.facets.airflowDagRun.dagRun")
 #: Places that hold the same attributes.
 TWINS = (_TASK, _DAG, _RUN)
 
+_STATEMENT = ("job.facets.sql", "run.facets.extractionError.errors.task")
 _CHECKS = ("run.facets.test.tests", "*.*.dataQualityAssertions.assertions")
+
+
+def _in_checks(names: str) -> tuple[str, ...]:
+    return tuple(f"{check}.{name}" for check in _CHECKS for name in names.split())
+
+
 #: What the provider makes of an attribute. It can hold other things too, so it only goes with the attribute.
 DERIVED = {
     f"{_TASK[0]}.owner": (f"{_DAG[0]}.owner", "job.facets.ownership"),
     f"{_TASK[0]}.bash_command": ("job.facets.sourceCode",),
     f"{_TASK[0]}.python_callable": ("job.facets.sourceCode",),
-    f"{_TASK[0]}.sql": (
-        "job.facets.sql",
-        "run.facets.extractionError.errors.task",
-        *(f"{check}.content" for check in _CHECKS),
-    ),
-    f"{_TASK[0]}.parameters": tuple(f"{check}.params.parameters" for check in _CHECKS),
+    f"{_TASK[0]}.sql": (*_STATEMENT, *_in_checks("content")),
+    f"{_TASK[0]}.query": _STATEMENT,  # Athena
+    f"{_TASK[0]}.statement": _STATEMENT,  # Databricks
+    f"{_TASK[0]}.compiled_sql": _STATEMENT,  # Cosmos
+    f"{_TASK[0]}.configuration": ("job.facets.sql", "run.facets.bigQueryJob.properties"),
+    f"{_TASK[0]}.runtime_args": ("run.facets.dataFusionRun.runtimeArgs",),
+    f"{_TASK[0]}.parameters": _in_checks("params.parameters"),
+    f"{_TASK[0]}.partition_clause": (*_STATEMENT, *_in_checks("params.partition_clause")),
+    f"{_TASK[0]}.checks": (*_STATEMENT, *_in_checks("content actual params.check_partition_clause")),
+    f"{_TASK[0]}.column_mapping": (*_STATEMENT, *_in_checks("expected actual params")),
+    f"{_TASK[0]}.pass_value": _in_checks("expected params.pass_value"),
+    f"{_TASK[0]}.tol": _in_checks("expected params.tolerance"),
+    f"{_TASK[0]}.min_threshold": _in_checks("expected params.min_threshold"),
+    f"{_TASK[0]}.max_threshold": _in_checks("expected params.max_threshold"),
+    f"{_TASK[0]}.metrics_thresholds": _in_checks("expected params.threshold"),
     **{
         f"{_TASK[0]}.{doc}": ("job.facets.documentation",)
         for doc in ("doc", "doc_md", "doc_json", "doc_yaml", "doc_rst")

@@ -112,7 +112,7 @@ _TASK = replace(
         **each("inlets outlets", acting_as("listed", _ASSET)),
         **each(
             "deferrable execution_timeout max_active_tis_per_dag max_active_tis_per_dagrun max_retry_delay "
-            "multiple_outputs priority_weight queue retries retry_exponential_backoff sla",
+            "multiple_outputs priority_weight queue retries retry_exponential_backoff sla weight_rule",
             free("values", text="fixed"),
         ),
         executor_config=_SETTING,
@@ -132,7 +132,7 @@ _TASK = replace(
         # Full task info adds these, and all that is not listed.
         **each("email email_on_failure email_on_retry", free("people", "values", text="fixed")),
         **each("_task_display_name label", free("docs", "values", text="code")),
-        **each("arguments script", free("source", "values")),
+        **each("arguments script code", free("source", "values")),
     ),
     role="task",
     rest=VALUES,
@@ -159,9 +159,9 @@ OF_RUNS = {
     "airflowState": facet(
         dagRunState=required_text(),
         tasksState=required(mapping(LINEAGE, "by instance"), {}),
-        tasksDuration=mapping(LINEAGE, "by instance"),
+        tasksDuration=required(mapping(LINEAGE, "by instance"), {}),
     ),
-    "airflow_mappedTask": facet("mapIndex operatorClass"),
+    "airflow_mappedTask": facet(mapIndex=_NEEDED, operatorClass=required_text()),
     "debug": facet(packages=required(mapping(LINEAGE), {})),
     "unknownSourceAttribute": facet(unknownItems=required(_OPERATOR, [])),
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ol_authoring._fields.field import (
+    ENVELOPE,
     LINEAGE,
     NAME,
     RUN_ID,
@@ -26,6 +27,7 @@ from ol_authoring._fields.field import (
 _NEEDED = required(LINEAGE)
 _DOCS = of("docs", text="run")
 _LINK = of("links")
+_CODE = required_text(of("source", text="copy"))
 #: Extractors also put one of these two where a column's SQL would stand.
 _COLUMN_SQL = unless({"", "identical"}.__contains__, of("sql", text="run"))
 _TRANSFORMATIONS = holding("subtype masking", type=_NEEDED, description=_COLUMN_SQL)
@@ -48,13 +50,19 @@ _OWNERSHIP = whole("people", facet(owners=holding("type", name=required(of("peop
 _TAG = holding("source field", **each("key value", required(of("tags"))))
 _TAGS = whole("tags", facet(tags=_TAG))
 
+#: The operators put thresholds, measured values and bound parameters here, and dbt a test's arguments.
+_CHECK_PARAMS = holding(
+    "tested_column",
+    tested_table=NAME,
+    **each("expression condition row_condition from_condition to_condition", free("errors", "sql", "values")),
+)
 _CHECK = {
     "description": _DOCS,
     "expected": free("errors"),
     "actual": free("errors", "values"),
-    "content": of("sql", text="copy"),
-    # The operators put thresholds, measured values and bound parameters here.
-    "params": replace(holding("tested_column", tested_table=NAME), rest=free("errors", "values")),
+    # A statement, but an interval check gives its formula with the measured values filled in.
+    "content": of("errors", "sql", "values", text="copy"),
+    "params": replace(_CHECK_PARAMS, rest=free("errors", "values")),
 }
 
 _ASSET_EVENT = holding(
@@ -76,6 +84,7 @@ _PARSER_ERROR = holding(
     errorMessage=required_text(of("errors", "sql", text="run")),
     stackTrace=of("errors", "sql", text="run", role="trace"),
     task=of("sql", text="copy"),
+    **dict.fromkeys(ENVELOPE, LINEAGE),  # the legacy client makes a facet of each error
 )
 _ERROR = facet(
     programmingLanguage=required_text(),
@@ -105,7 +114,7 @@ OF_RUNS = {
     ),
 }
 
-_SOURCE = acting_as("dataset", holding("namespace name type field runId", transformations=_TRANSFORMATIONS))
+_SOURCE = dataset("type field runId", transformations=_TRANSFORMATIONS)
 _SOURCES = {"inputs": _SOURCE, "fields": mapping(holding(inputs=required(_SOURCE, [])))}
 
 OF_JOBS = {
@@ -115,14 +124,11 @@ OF_JOBS = {
         **each("processingType integration", _NEEDED),
         emissionPattern=holding("windowDuration", **each("eventTrigger eventContentMode", _NEEDED)),
     ),
-    "lineage": facet(
-        entries=required(acting_as("dataset", holding("namespace name type runId", **_SOURCES)), [])
-    ),
+    "lineage": facet(entries=required(dataset("type runId", **_SOURCES), [])),
     "ownership": _OWNERSHIP,
     "parent": facet(job=JOB, root=holding(job=JOB)),
-    "sourceCode": whole(
-        "source", facet(language=required_text(), sourceCode=required_text(of("source", text="copy")))
-    ),
+    # The legacy client calls the code `source`.
+    "sourceCode": whole("source", facet(language=required_text(), **each("sourceCode source", _CODE))),
     "sourceCodeLocation": whole(
         "links",
         facet(
@@ -143,8 +149,7 @@ _ORIGINS = holding(
 )
 
 _CONDITION = holding(
-    "operator comparison field",
-    type=_NEEDED,
+    **each("type operator comparison field", _NEEDED),
     value=required_text(VALUES),
     locations=required(of("values", text="run", role="location"), []),
     partitions=required(holding(dimensions=required(VALUES, {}), identifier=VALUES), []),

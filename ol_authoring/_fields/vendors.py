@@ -21,11 +21,11 @@ from ol_authoring._fields.field import (
 )
 
 _SETTING = of("values")
-#: The job as BigQuery describes it: parameters, plan, errors, labels, and who ran it.
+#: The job as BigQuery describes it: parameters, plan, errors, labels, descriptions, URLs, and who ran it.
 _BIGQUERY = facet(
     "billedBytes",
     cached=required(LINEAGE),
-    properties=of("errors", "people", "sql", "values", text="run", role="document"),
+    properties=of("docs", "errors", "links", "people", "sql", "values", text="run", role="document"),
 )
 
 OF_RUNS = {
