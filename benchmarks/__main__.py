@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks import workloads
+from benchmarks.measuring import Numbers
 
-Numbers = dict[str, float]
 TASKS = 1800
 
 
@@ -157,6 +157,49 @@ def redacting(bench: Bench) -> Iterator[Row]:
     yield at_most(work, duration(times["event"]), duration(both), both / times["event"], 1.1)
 
 
+def large_conf(bench: Bench) -> Iterator[Row]:
+    home = bench.home / "runs"  # no other case is to find a database or DAGs
+    home.mkdir()
+    bench = Bench(bench.pythons["stock"], home, bench.rounds)
+    bench.once("stock", "runs.create_database")
+    stock = bench.once("stock", "runs.large_conf", 10_000, bench.rounds)
+    ours = bench.once("ours", "runs.large_conf", 10_000, bench.rounds)
+    work = "A run with 10,000 conf values withheld, against no policy"
+    yield at_most(
+        work, duration(stock["none"]), duration(ours["withheld"]), ours["withheld"] / ours["none"], 1.1
+    )
+
+
+def large_content(bench: Bench) -> Iterator[Row]:
+    for content, text in (
+        ("conf", "1,000 conf values, against 100"),
+        ("sql", "2,000 lines of SQL, against 200"),
+        ("source", "2,000 lines of source, against 200"),
+        ("datasets", "500 datasets, against 50"),
+    ):
+        times = bench.once("ours", "scaling.with_content", content)
+        yield at_most(f"Redacting {text}", "", duration(times["large"]), times["large"] / times["small"], 12)
+
+
+def allow_list(bench: Bench) -> Iterator[Row]:
+    stock, ours = bench.by_turns(*((side, "allow_list.events", 30) for side in bench.pythons))
+    work = 'Three tasks\' events under `include_only=["lineage"]`, against whole ones'
+    times = duration(stock["time"]), duration(ours["time"])
+    yield at_most(f"{work}: time", *times, ours["time"] / stock["time"], 1.0)
+    sizes = f"{stock['bytes']:,.0f}", f"{ours['bytes']:,.0f}"
+    yield at_most(f"{work}: bytes", *sizes, ours["bytes"] / stock["bytes"], 0.55)
+
+
+def large_dag(bench: Bench) -> Iterator[Row]:
+    stock = bench.once("stock", "scaling.with_tasks", False)
+    plain, hiding = (bench.once("ours", "scaling.with_tasks", hides) for hides in (False, True))
+    work = "Deciding a task's event in a DAG of 10,000 tasks, against one of 10"
+    theirs = f"{stock['large'] / stock['small']:.2f} times"
+    yield at_most(work, theirs, duration(plain["large"]), plain["large"] / plain["small"], 2)
+    work = "The same, and redacting it, with `hide_silenced_tasks` and no task silenced"
+    yield at_most(work, "", duration(hiding["large"]), hiding["large"] / hiding["small"], 2)
+
+
 def checking(bench: Bench) -> Iterator[Row]:
     folder, rules = bench.home / "many", bench.home / "rules.json"
     folder.mkdir()
@@ -189,8 +232,22 @@ def growth(bench: Bench) -> Iterator[Row]:
     yield at_most(work, "", f"{held['100000'] / 1e6:.1f} MB", held["100000"] / held["10000"], 1.05)
 
 
+GROUPS = (
+    deciding,
+    parsing,
+    overhead,
+    redacting,
+    large_conf,
+    large_content,
+    allow_list,
+    large_dag,
+    checking,
+    growth,
+)
+
+
 def main() -> None:
-    groups = {group.__name__: group for group in (deciding, parsing, overhead, redacting, checking, growth)}
+    groups = {group.__name__: group for group in GROUPS}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--stock", required=True, help="the Python of an environment without ol-authoring")
     parser.add_argument("--rounds", type=int, default=3)

@@ -5,6 +5,7 @@ import itertools
 import json
 import logging
 import os
+import pkgutil
 import sys
 import time
 import tracemalloc
@@ -14,28 +15,9 @@ from types import SimpleNamespace
 from typing import Any
 
 from benchmarks import workloads
+from benchmarks.measuring import Numbers, cpu, peak_memory
 
-Numbers = dict[str, float]
 _numbers = itertools.count()
-
-
-def cpu(function: Callable[[], object]) -> float:
-    """CPU seconds of one call. A full collection of Airflow's heap would land on a random side."""
-    gc.collect()
-    gc.disable()
-    start = time.process_time()
-    function()
-    took = time.process_time() - start
-    gc.enable()
-    return took
-
-
-def peak_memory(function: Callable[[], object]) -> float:
-    tracemalloc.start()
-    function()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
 
 
 def configure(rules: int, regexes: int) -> Callable[..., Any]:
@@ -182,10 +164,9 @@ def redaction() -> Numbers:
     from airflow.providers.openlineage.plugins.adapter import OpenLineageAdapter
     from airflow.providers.openlineage.utils.utils import get_airflow_run_facet
 
+    from benchmarks import worker
     from ol_authoring import extend_global_openlineage_emission_policy as extend
-    from ol_authoring._compat import assets
     from ol_authoring._enforcement import issuing, permits
-    from ol_authoring._redaction.event import redact
 
     made = workloads.dag(1)
     task = SQLExecuteQueryOperator(task_id="query", sql=workloads.SQL, dag=made)
@@ -213,13 +194,10 @@ def redaction() -> Numbers:
     plain = issuing.for_task(task, "big", "query", run)
     event = permits.call_under(plain, send)
     extend(made, workloads.EVERY_CONTROL)
-
-    def plan_and_redact() -> Any:
-        plan = issuing.for_task(task, "big", "query", run).plan
-        return redact(event, plan, assets.names_of_uri)
-
+    plan_and_redact = worker.redactor(task, run, event)
     # Redaction is timed alone. End to end it would look cheaper, as what it drops is not serialized.
     assert plain.plan is None and len(plan_and_redact().inputs) == len(event.inputs) - 1
+    assert "Acme" in worker.as_text(event) and "Acme" not in worker.as_text(plan_and_redact())
     times = [(cpu(lambda: permits.call_under(plain, send)), cpu(plan_and_redact)) for _ in range(40)]
     return {"event": min(t[0] for t in times), "redaction": min(t[1] for t in times)}
 
@@ -241,5 +219,7 @@ def check_folder(folder: str, rules: str) -> Numbers:
 
 if __name__ == "__main__":
     result, name, arguments = sys.argv[1:]
-    Path(result).write_text(json.dumps(globals()[name](*json.loads(arguments))))
+    # A case of another module is named `module.case`. Those import Airflow at once, which some here must not.
+    case = globals().get(name) or pkgutil.resolve_name(f"benchmarks.{name}")
+    Path(result).write_text(json.dumps(case(*json.loads(arguments))))
     os._exit(0)  # tearing the interpreter down is no part of any case

@@ -1,6 +1,8 @@
 """The rules, DAGs and events that are measured. Both sides build the same ones."""
 
 import importlib.util
+import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -75,26 +77,42 @@ EVERY_CONTROL: dict[str, Any] = {
     "exclude_facets": ["ownership"],
 }
 SQL = "INSERT INTO sales.daily SELECT day, sum(total) FROM sales.orders WHERE name = 'Acme Corp' GROUP BY 1"
+TABLES = ("sales.orders", "sales.customers", "sales.rates", "sales.regions", "sales.tmp_stage")
+BUCKET = "s3://acme-lake/landing"
 
 
-def lineage() -> Any:
-    """What an extractor finds for a query: five inputs and an output, of twelve columns each."""
+def paths(count: int) -> list[str]:
+    return [f"{BUCKET}/day={n % 28 + 1:02}/part-{n:06}.parquet" for n in range(count)]
+
+
+def take_events() -> list[str]:
+    """The lines that the file transport has written since the last call."""
+    file = Path(os.environ["AIRFLOW_HOME"], "events")
+    file.touch()
+    lines = file.read_text().splitlines()
+    file.unlink()
+    return lines
+
+
+def lineage(names: Sequence[str] = TABLES, output_columns: int = 12) -> Any:
+    """What an extractor finds for a query: inputs of twelve columns each, and an output."""
     from airflow.providers.openlineage.extractors import OperatorLineage
     from openlineage.client.event_v2 import Dataset
     from openlineage.client.facet_v2 import column_lineage_dataset as columns
     from openlineage.client.facet_v2 import schema_dataset as schemas
     from openlineage.client.facet_v2 import sql_job
 
-    def table(name: str, **facets: Any) -> Any:
-        fields = [schemas.SchemaDatasetFacetFields(f"column_{n}", "text") for n in range(12)]
+    def table(name: str, width: int = 12, **facets: Any) -> Any:
+        fields = [schemas.SchemaDatasetFacetFields(f"column_{n}", "text") for n in range(width)]
         return Dataset(
             "postgres://db:5432", name, facets={"schema": schemas.SchemaDatasetFacet(fields), **facets}
         )
 
-    names = ["sales.orders", "sales.customers", "sales.rates", "sales.regions", "sales.tmp_stage"]
     origins = {
-        f"column_{n}": columns.Fields([columns.InputField("postgres://db:5432", names[n % 5], f"column_{n}")])
-        for n in range(12)
+        f"column_{n}": columns.Fields(
+            [columns.InputField("postgres://db:5432", names[n % len(names)], f"column_{n % 12}")]
+        )
+        for n in range(output_columns)
     }
-    output = table("sales.daily", columnLineage=columns.ColumnLineageDatasetFacet(origins))
+    output = table("sales.daily", output_columns, columnLineage=columns.ColumnLineageDatasetFacet(origins))
     return OperatorLineage([*map(table, names)], [output], job_facets={"sql": sql_job.SQLJobFacet(SQL)})

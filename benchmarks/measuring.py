@@ -1,0 +1,51 @@
+"""How a case measures time and memory."""
+
+import gc
+import resource
+import time
+import tracemalloc
+from collections.abc import Callable, Mapping
+
+Numbers = dict[str, float]
+
+
+def cpu(function: Callable[[], object]) -> float:
+    """CPU seconds of one call. A full collection of Airflow's heap would land on a random side."""
+    gc.collect()
+    gc.disable()
+    start = time.process_time()
+    function()
+    took = time.process_time() - start
+    gc.enable()
+    return took
+
+
+def cpu_with_children(function: Callable[[], object]) -> float:
+    """The same, with the processes that the call has started and waited for."""
+    before = _cpu_of_children()
+    own = cpu(function)
+    return own + _cpu_of_children() - before
+
+
+def _cpu_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def least_by_turns(functions: Mapping[str, Callable[[], object]], repeats: int) -> Numbers:
+    """The least CPU time of each function. Taking turns spreads the machine's load over all of them."""
+    gc.collect()
+    gc.freeze()  # or each measurement would first wait for a collection of Airflow's heap
+    times: dict[str, list[float]] = {name: [] for name in functions}
+    for _ in range(repeats):
+        for name, function in functions.items():
+            times[name].append(cpu(function))
+    return {name: min(each) for name, each in times.items()}
+
+
+def peak_memory(function: Callable[[], object]) -> float:
+    tracemalloc.start()
+    function()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
