@@ -18,8 +18,12 @@ if TYPE_CHECKING:
 
 # `Sequence[str]` would let a bare string through.
 Names = list[str] | tuple[str, ...] | set[str] | frozenset[str]
-# A path is any string. The kinds are spelt out so that editors offer them.
-Fields = list[Kind | str] | list[Kind] | tuple[Kind | str, ...] | set[Kind] | Names
+# A path is any string, so `Names` does the checking, and the words are there for editors to offer.
+# They stand apart from `str`, as pyright offers nothing inside a `list[Kind | str]`.
+_Included = Literal[Kind, "everything"]
+_Excluded = Literal["source", "sql", "errors", "conf", "values", "people", "docs", "tags", "links", "unknown"]
+IncludedFields = list[_Included] | tuple[_Included, ...] | set[_Included] | Names
+ExcludedFields = list[_Excluded] | tuple[_Excluded, ...] | set[_Excluded] | Names
 
 #: The controls that any policy of this process has set.
 _ever_set: set[str] = set()
@@ -66,8 +70,8 @@ class Controls(TypedDict, total=False):
     hide_silenced_tasks: bool | None
     exclude_datasets: Names | None
     exclude_facets: Names | None
-    include_only: Fields | None
-    exclude_fields: Fields | None
+    include_only: IncludedFields | None
+    exclude_fields: ExcludedFields | None
 
 
 class Policy:
