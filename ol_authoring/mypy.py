@@ -6,9 +6,11 @@ only add errors. They change no type, and need no module that the checked code d
 
 from __future__ import annotations
 
+import hashlib
 import types
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from typing import Literal, Union, get_args, get_origin, get_type_hints
 
 import mypy.types  # noqa: F401  # outside a mypy run, its modules import one another only in this order
@@ -25,9 +27,14 @@ from mypy.nodes import (
     DictExpr,
     Expression,
     IntExpr,
+    ListExpr,
+    OpExpr,
     RefExpr,
+    SetExpr,
+    StarExpr,
     StrExpr,
     SuperExpr,
+    TupleExpr,
     TypeInfo,
 )
 from mypy.plugin import CheckerPluginInterface, FunctionContext, MethodContext, Plugin, ReportConfigContext
@@ -60,6 +67,7 @@ from ol_authoring._authoring.marks import KEYWORD
 from ol_authoring._compat.versions import spellings
 from ol_authoring._core import controls as table
 from ol_authoring._core.errors import did_you_mean
+from ol_authoring._core.values import Strings
 
 Call = FunctionContext | MethodContext
 Hook = Callable[[Call], Type]
@@ -76,6 +84,8 @@ _TASK = (
     *spellings(lambda at: at.task_decorator, "_TaskDecorator"),
 )
 
+_COLLECTIONS = ("builtins.list", "builtins.tuple", "builtins.set", "builtins.frozenset")
+
 _ANNOTATIONS = get_type_hints(Controls)
 _POLICY = f"{Policy.__module__}.{Policy.__name__}"
 #: Our own forms, each with the position of its policy.
@@ -90,7 +100,7 @@ _FORMS = {
 
 
 class PolicyPlugin(Plugin):
-    """Checks `lineage_policy=`. mypy makes it, through `plugin`.
+    """Checks `lineage_policy=`, and the items of a control's list. mypy makes it, through `plugin`.
 
     It claims only the calls that can take a policy, as mypy gives each call to one plugin.
 
@@ -101,8 +111,10 @@ class PolicyPlugin(Plugin):
     """
 
     def get_function_hook(self, fullname: str) -> Hook | None:
+        if fullname == _POLICY:
+            return _check_control_keywords
         if fullname in _FORMS:
-            return partial(_check_positional, _FORMS[fullname])
+            return partial(_check_form, _FORMS[fullname])
         if fullname.startswith("__init__ of "):  # all that mypy tells of a `super().__init__(...)`
             return _check_super
         return self._constructor_hook(fullname)
@@ -124,8 +136,8 @@ class PolicyPlugin(Plugin):
         return self._constructor_hook(fullname)
 
     def report_config_data(self, ctx: ReportConfigContext) -> object:
-        # Cached results must not outlive an upgrade that changes the controls.
-        return {name: str(annotation) for name, annotation in _ANNOTATIONS.items()}
+        # Cached results must not outlive an upgrade that changes the controls, or what their lists may hold.
+        return _digest_of_checks()
 
     def _constructor_hook(self, fullname: str) -> Hook | None:
         if operator := self._operator(fullname):
@@ -150,6 +162,16 @@ def plugin(version: str) -> type[Plugin]:
         True
     """
     return PolicyPlugin
+
+
+@cache
+def _digest_of_checks() -> str:
+    """Of the source that says which policies are valid."""
+    digest = hashlib.sha256()
+    for folder in ("_core", "_fields"):
+        for path in sorted((Path(__file__).parent / folder).glob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
 
 
 def _is_operator(cls: TypeInfo) -> bool:
@@ -189,10 +211,19 @@ def _check_keyword(call: Call) -> Type:
     return call.default_return_type
 
 
-def _check_positional(position: int, call: Call) -> Type:
+def _check_form(position: int, call: Call) -> Type:
     """Our own forms take any mapping, for the sake of dicts in variables, so mypy looks no closer."""
     for value, found in zip(call.args[position], call.arg_types[position], strict=True):
         _check_dict(call.api, value, found)
+    return _check_control_keywords(call)
+
+
+def _check_control_keywords(call: Call) -> Type:
+    """mypy has checked their names and types, but to it every string is a valid item."""
+    for names, values in zip(call.arg_names, call.args, strict=True):
+        for name, value in zip(names, values, strict=True):
+            if name in table.TYPES:
+                _check_items(call.api, name, value)
     return call.default_return_type
 
 
@@ -247,7 +278,7 @@ def _is_written_out(value: Expression) -> bool:
     if isinstance(value, ConditionalExpr):
         return _is_written_out(value.if_expr) or _is_written_out(value.else_expr)
     if isinstance(value, CallExpr):
-        return isinstance(value.callee, RefExpr) and value.callee.fullname == "builtins.dict"
+        return _calls(value, "builtins.dict")
     return isinstance(value, DictExpr)
 
 
@@ -256,9 +287,11 @@ def _check_entries(api: CheckerPluginInterface, written: Expression, *, in_branc
         if name is None:
             if _is_written_out(value):
                 _check_entries(api, value, in_branch=in_branch or isinstance(written, ConditionalExpr))
-        # A condition narrows the variables in its branches, which is not visible from here.
-        elif _check_name(api, value, name) and (not in_branch or isinstance(value, (StrExpr, IntExpr))):
-            _check_value(api, value, name, api.get_expression_type(value, _type_of(api, name)))
+        elif _check_name(api, value, name):
+            _check_items(api, name, value)
+            # A condition narrows the variables in its branches, which is not visible from here.
+            if not in_branch or isinstance(value, (StrExpr, IntExpr)):
+                _check_value(api, value, name, api.get_expression_type(value, _type_of(api, name)))
 
 
 def _entries(api: CheckerPluginInterface, written: Expression) -> Iterator[tuple[str | None, Expression]]:
@@ -308,6 +341,41 @@ def _check_value(api: CheckerPluginInterface, place: Context, name: str, found: 
     if not is_subtype(found, _type_of(api, name)):
         wanted = table.TYPES[name].described
         _fail(api, place, f"{name!r} must be {wanted}, not {format_type(found, api.options)}")
+
+
+def _check_items(api: CheckerPluginInterface, name: str, value: Expression) -> None:
+    """Run the parse-time check on each item alone, so that every wrong one is flagged on its own line."""
+    value_type = table.TYPES[name]
+    if not isinstance(value_type, Strings):
+        return
+    for item in _literal_items(value):
+        try:
+            value_type.clean(name, [item.value])
+        except ValueError as error:
+            _fail(api, item, str(error))
+
+
+def _literal_items(collection: Expression) -> Iterator[StrExpr]:
+    """The string literals that end up as items of a list, tuple or set."""
+    if isinstance(collection, (ListExpr, TupleExpr, SetExpr)):
+        for item in collection.items:
+            if isinstance(item, StrExpr):
+                yield item
+            elif isinstance(item, StarExpr):
+                yield from _literal_items(item.expr)
+    elif isinstance(collection, ConditionalExpr):
+        yield from _literal_items(collection.if_expr)
+        yield from _literal_items(collection.else_expr)
+    elif isinstance(collection, OpExpr) and collection.op in ("+", "|"):
+        yield from _literal_items(collection.left)
+        yield from _literal_items(collection.right)
+    elif isinstance(collection, CallExpr) and _calls(collection, *_COLLECTIONS):
+        for argument in collection.args:
+            yield from _literal_items(argument)
+
+
+def _calls(call: CallExpr, *fullnames: str) -> bool:
+    return isinstance(call.callee, RefExpr) and call.callee.fullname in fullnames
 
 
 def _type_of(api: CheckerPluginInterface, name: str) -> Type:

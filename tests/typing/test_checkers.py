@@ -5,6 +5,7 @@ by mypy, and no other line by either. A cold run reads much of Airflow, so each 
 files, and the tests share it.
 """
 
+import ast
 import json
 import os
 import re
@@ -16,7 +17,7 @@ from typing import NamedTuple, get_type_hints
 
 import pytest
 
-from ol_authoring import Controls
+from ol_authoring import Controls, PolicyError
 from ol_authoring._core import controls
 from ol_authoring._core.values import Strings
 from tests.support.compat import AIRFLOW
@@ -132,7 +133,8 @@ def test_mypy_flags_nothing_outside_the_project(mypy_errors):
 
 
 def test_the_plugin_prints_the_messages_that_the_manual_shows(mypy_errors):
-    [shown] = doc_blocks("text")
+    shown = "".join(doc_blocks("text"))
+    assert shown
     assert set(shown.splitlines()) <= {f"error: {error.message}  [{error.code}]" for error in mypy_errors}
 
 
@@ -160,8 +162,40 @@ def test_the_plugin_sees_edits_through_a_warm_cache(project, mypy_errors, tmp_pa
 
 
 def test_the_right_samples_are_right_at_parse_time_too(project):
-    done = python(project, "-c", "import right_forms, right_keyword")
+    done = python(project, "-c", "import right_forms, right_items, right_keyword")
     assert done.returncode == 0, done.stderr
+
+
+def test_a_wrong_item_gets_the_message_that_the_parse_would_give(project, mypy_errors, monkeypatch):
+    name = "wrong_items.py"
+    monkeypatch.syspath_prepend(project)
+    namespace = {}
+    for statement in ast.parse(SOURCES[name]).body:
+        code = compile(ast.Module([statement], []), name, "exec")
+        lines = range(statement.lineno, statement.end_lineno + 1)
+        errors = [error for error in mypy_errors if error.file == name and error.line in lines]
+        if not errors:
+            exec(code, namespace)
+            continue
+        with pytest.raises(PolicyError) as raised:
+            exec(code, namespace)
+        # For a value of the wrong type, mypy and the plugin name the type in their own words.
+        if errors[0].code == PLUGIN_CODE and "must be a list, tuple or set" not in errors[0].message:
+            assert str(raised.value).endswith(errors[0].message)
+
+
+def test_an_upgrade_that_changes_the_valid_paths_outdates_the_cache(tmp_path):
+    package = shutil.copytree(ROOT / "ol_authoring", tmp_path / "ol_authoring")
+    script = (
+        "from ol_authoring.mypy import PolicyPlugin; from mypy.options import Options; "
+        "print(PolicyPlugin(Options()).report_config_data(None))"
+    )
+    before = python(tmp_path, "-c", script)
+    with (package / "_fields" / "event.py").open("a") as table:
+        table.write("UPGRADED = True\n")
+    after = python(tmp_path, "-c", script)
+    assert before.returncode == after.returncode == 0, before.stderr + after.stderr
+    assert before.stdout != after.stdout
 
 
 def test_the_plugin_does_not_import_airflow(tmp_path):
