@@ -33,7 +33,7 @@ test: $(VENVS)/3.3/ready $(VENVS)/2.11/ready
 	$(call pytest,2.11) -m 'not services and not once' tests
 
 # Also needs PostgreSQL, Redis and Chromium.
-test-all: test $(OTHERS:%=$(VENVS)/%/ready)
+test-all: test $(OTHERS:%=$(VENVS)/%/ready) $(VENVS)/catalog/ready
 	$(UV) pip install -q -p $(VENVS)/3.3 -e '.[services]'
 	$(call pytest,3.3) -m services tests
 	$(foreach version,$(OTHERS),$(call pytest,$(version)) -m every_version tests &&) true
@@ -54,6 +54,12 @@ clean:
 $(UV):
 	$(PYTHON) -m venv $(VENVS)/uv
 	$(VENVS)/uv/bin/python -m pip install -q uv
+
+# Data.Rentgen, a lineage catalog whose own model judges the redacted events.
+$(VENVS)/catalog/ready: Makefile | $(UV)
+	$(UV) venv -q --clear -p '>=3.12,<3.14' $(VENVS)/catalog
+	$(UV) pip install -q -p $(VENVS)/catalog data-rentgen==0.7.2
+	touch $@
 
 $(VENVS)/%/ready: pyproject.toml Makefile | $(UV)
 	$(UV) venv -q --clear -p '$(python_$*)' $(VENVS)/$*

@@ -1,3 +1,3 @@
 - scope: {dag_id: payroll, task_id: export}
-  controls: {include_source_code: false}
+  controls: {include_only: [lineage]}
   locked: true

@@ -40,10 +40,15 @@ def sent(events: list[dict[str, Any]]) -> str:
     if not events:
         return "nothing"
     run, job = events[-1]["run"]["facets"], events[-1]["job"]["facets"]
-    source = job.get("sourceCode", {}).get("sourceCode")
-    conf = (run.get("airflow") or run["airflowDagRun"])["dagRun"].get("conf")
+    info = run.get("airflow") or run["airflowDagRun"]
+    content = {
+        "datasets": ", ".join(dataset["name"] for dataset in events[-1]["inputs"] + events[-1]["outputs"]),
+        "source": job.get("sourceCode", {}).get("sourceCode"),
+        "owner": info["dag"].get("owner"),
+        "run conf": info["dagRun"].get("conf"),
+    }
     types = ", ".join(event["eventType"] for event in events)
-    return f"{types}; source: {repr(source) if source else 'none'}; run conf: {conf or 'none'}"
+    return "; ".join([types, *(f"{name}: {value or 'none'}" for name, value in content.items())])
 
 
 def reasons(explanation: Explanation) -> list[str]:

@@ -4,7 +4,7 @@ from airflow.providers.standard.operators.bash import BashOperator
 
 from ol_authoring import Policy, lineage_policy
 
-#: Keeps the lineage and drops every text that could hold a person's data.
+#: Keeps the lineage, and withholds the SQL, conf and errors that could hold a person's data.
 PERSONAL_DATA = Policy(include_sql=False, include_run_conf=False, include_error_details=False)
 
 #: For tasks that nobody who reads the catalog needs to know about.

@@ -73,8 +73,8 @@ def test_from_a_git_url_the_demo_runs(clone, tmp_path):
 
     sections = {text.split("\n")[0]: text for text in output.split("\n\n")[1:]}
     assert "sent: nothing" in sections["payroll.decrypt"]
-    assert "sent: START, COMPLETE; source: 'echo done'; run conf: none" in sections["payroll.publish"]
-    assert "source: none" in sections["payroll.extract"]
+    assert "source: echo done; owner: payroll-team; run conf: none" in sections["payroll.publish"]
+    assert "/hr/payslips.csv; source: none; owner: none; run conf: none" in sections["payroll.extract"]
     assert "source: none" in sections["payroll.export"] and "BLOCKED" in sections["payroll.export"]
     assert "sent: COMPLETE" in sections["payroll"]
 

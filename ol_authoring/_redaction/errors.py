@@ -52,6 +52,8 @@ def types_in(trace: str) -> list[str]:
 
 
 def without_code(trace: str) -> str:
+    if 'File "' not in trace:
+        return trace
     return _FRAME.sub(r"\1\2", trace)
 
 

@@ -139,9 +139,10 @@ class Redaction:
         at = at.into(key)
         field = parent.entry_for(key)
         if key not in parent.parts:
-            if key in ENVELOPE and isinstance(value, str) and field is UNKNOWN:
+            if key in ENVELOPE and isinstance(value, str) and parent is UNKNOWN:
                 return value
-            if field.is_free and parent.role != "facets":
+            # A switch such as `split_statements` has the name of a kind, and none of its content.
+            if field.is_free and parent.role != "facets" and not isinstance(value, bool):
                 at = at.also_of(kinds.named(key))
         elif at.is_barred and field.is_required and field.is_mere_lineage and type(value) in _SINGLE:
             at = at._replace(is_barred=False)  # what a path leads to would be invalid without it

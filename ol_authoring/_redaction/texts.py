@@ -115,23 +115,20 @@ class Texts:
 
     def _free_text(self, text: str, field: Field, at: Position, *, is_code: bool) -> str | None:
         withheld = self._withheld_in(field, at)
+        bare = text
+        if withheld & {"source", "sql"}:  # a message, too, can quote a stack trace
+            bare = errors.without_code(text)
         if field.role == "trace":
-            edited: str | None = self._trace(text, withheld)
+            in_message = partial(self._content, withheld=withheld, is_prose=True, is_code=False)
+            edited: str | None = errors.with_messages(bare, in_message)
         else:
-            edited = self._content(text, withheld, is_prose=field.kinds <= _PROSE, is_code=is_code)
+            edited = self._content(bare, withheld, is_prose=field.kinds <= _PROSE, is_code=is_code)
         if edited is None:
             return None
         edited = self._without_names(edited)
         if field.role == "document" and (edited != text or self._datasets.found_any):
             return None
         return edited
-
-    def _trace(self, trace: str, withheld: Kinds) -> str:
-        if withheld & {"source", "sql"}:
-            trace = errors.without_code(trace)
-        return errors.with_messages(
-            trace, partial(self._content, withheld=withheld, is_prose=True, is_code=False)
-        )
 
     def _without_names(self, text: str) -> str:
         if self._plan.datasets:

@@ -307,3 +307,15 @@ def test_airflows_own_examples_have_no_finding_but_import_errors(project):
     *annotations, summary = done.out.splitlines()
     assert [line for line in annotations if "title=import-error" not in line] == []
     assert int(summary.split()[1]) > 30
+
+
+@pytest.mark.parametrize("name", ["*", "source.*", "airflow.task"])
+def test_a_pattern_or_a_path_in_exclude_facets_is_a_finding_in_code_and_in_a_rule(project, name):
+    project.dag(
+        "d",
+        f"with DAG('d', schedule=None): Bash(task_id='t', lineage_policy={{'exclude_facets': [{name!r}]}})",
+    )
+    project.rules(rule(exclude_facets=[name]))
+    findings = project.findings()
+    assert len({finding["where"] for finding in findings}) == 2
+    assert all("exclude_fields" in finding["message"] for finding in findings)

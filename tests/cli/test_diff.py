@@ -65,6 +65,18 @@ def test_what_lets_more_out_comes_first(project):
         ({"exclude_datasets": ["a", "b"]}, {"exclude_datasets": ["a"]}, ["Lets more out"]),
         ({"exclude_datasets": ["a"]}, {"exclude_datasets": ["a", "b"]}, ["Lets less out"]),
         ({"exclude_datasets": ["a"]}, {"exclude_datasets": ["b"]}, ["Lets more out", "Lets less out"]),
+        ({}, {"include_only": []}, ["Lets less out"]),
+        ({"include_only": []}, {}, ["Lets more out"]),
+        ({"include_only": []}, {"include_only": ["lineage"]}, []),
+        ({"include_only": ["docs"]}, {"include_only": ["docs", "people"]}, ["Lets more out"]),
+        ({"include_only": ["docs"]}, {"include_only": ["people"]}, ["Lets more out", "Lets less out"]),
+        (
+            {"include_only": ["run.facets.acme"]},
+            {"include_only": ["run.facets.acme.cost"]},
+            ["Lets less out"],
+        ),
+        ({"exclude_fields": ["people"]}, {}, ["Lets more out"]),
+        ({"exclude_fields": ["people"]}, {"exclude_fields": ["people", "docs"]}, ["Lets less out"]),
     ],
 )
 def test_each_kind_of_change_has_its_direction(project, before, after, titles):

@@ -151,3 +151,25 @@ def test_the_kill_switch_is_named(payroll, configure):
 def test_the_dags_folder_is_the_default_path(payroll, configure):
     configure(core__dags_folder=payroll.path / "dags")
     assert payroll.run("explain", "--rules", "rules.json") == payroll.on_dags("explain")
+
+
+def test_kinds_and_paths_are_explained_in_both_formats(project):
+    project.dag(
+        "d", "with DAG('d', schedule=None): Bash(task_id='t', lineage_policy={'include_only': ['docs']})"
+    )
+    project.rules(rule(exclude_fields=["outputs.facets.schema"], locked=True))
+    (dag,) = project.on_dags("explain", "--format", "json").json["dags"]
+    controls = dag["tasks"][0]["controls"]
+    assert dag["controls"]["include_only"]["value"] == ["everything"]
+    assert controls["include_only"] == {
+        "value": ["docs", "lineage"],
+        "source": "author",
+        "where": "d.py:2",
+        "locked": False,
+    }
+    assert (controls["exclude_fields"]["value"], controls["exclude_fields"]["locked"]) == (
+        ["outputs.facets.schema"],
+        True,
+    )
+    words = project.on_dags("explain").words
+    assert all(word in words for word in ("include_only", "docs", "exclude_fields", "outputs.facets.schema"))

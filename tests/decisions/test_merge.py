@@ -82,6 +82,31 @@ def test_only_rules_of_one_tier_contradict_each_other():
     assert str(found).startswith("rule 1 and rule 2 both match")
 
 
+def test_the_nearest_allow_list_wins_whole():
+    rules = [rule({}, include_only=["docs"]), rule(SCOPES[2], include_only=["tags"])]
+    assert decide()["include_only"].value == ("everything",)
+    assert decide(rules)["include_only"].value == ("lineage", "tags")
+    assert decide(rules, {"include_only": []}, {"include_only": ["sql"]})["include_only"].value == (
+        "lineage",
+    )
+    assert decide(rules, {"include_only": ["everything"]})["include_only"].value == ("everything",)
+
+
+def test_excluded_fields_add_up():
+    decisions = decide(
+        [rule({}, exclude_fields=["docs"])], {"exclude_fields": []}, {"exclude_fields": ["tags"]}
+    )
+    assert decisions["exclude_fields"].value == ("docs", "tags")
+
+
+@pytest.mark.parametrize(
+    ("control", "value"), [("include_only", ("docs", "lineage")), ("exclude_fields", ("docs",))]
+)
+def test_a_lock_blocks_the_author(control, value):
+    decision = decide([rule({}, locked=True, **{control: ["docs"]})], {control: ["people"]})[control]
+    assert (decision.value, decision.locked, len(decision.blocked)) == (value, True, 1)
+
+
 values = {name: st.lists(st.sampled_from("xyz")) if TYPES[name].adds_up else st.booleans() for name in NAMES}
 values["include_only"] = values["exclude_fields"] = st.lists(st.sampled_from(["people", "docs", "tags"]))
 controls = st.fixed_dictionaries({}, optional=values)

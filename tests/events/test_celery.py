@@ -14,13 +14,6 @@ from tests.support.home import ROOT
 
 pytestmark = pytest.mark.services
 
-SQL_RUNS = """
-from tests.dags import markers  # airflow DAGs
-
-with_sql = markers.build("with_sql", full=True)
-without_sql = markers.build("without_sql", {markers.SQL}, full=True)
-"""
-
 KILLED = """
 import os, signal
 from airflow.sdk import DAG, task
@@ -57,15 +50,14 @@ def cluster(new_home, postgres, redis):
         ol_authoring__rules_file=ROOT / "demo/rules.yaml",
     )
     home.env["AIRFLOW_CONN_WAREHOUSE"] = f"postgres://{postgres}"
-    home.add_dags(ROOT / "demo/dags/payroll.py")
-    (home.dags / "sql_runs.py").write_text(SQL_RUNS)
+    home.add_dags(ROOT / "demo/dags/payroll.py", ROOT / "tests/dags/marker_runs.py")
     (home.dags / "killed.py").write_text(KILLED)
     home.airflow("db", "migrate")
     with Cluster(home) as running:
         running.start("dag-processor", "worker", "api-server", "scheduler")
-        running.wait_for_dags("payroll", "with_sql", "without_sql")
-        for dag_id in ("payroll", "with_sql", "without_sql"):
-            running.trigger(dag_id, conf=markers.RUN_CONF)
+        running.wait_for_dags("payroll", *markers.FEW_CASES)
+        for dag_id in ("payroll", *markers.FEW_CASES):
+            running.trigger(dag_id, "ticket-mk_run_id_x", markers.RUN_CONF, note="mk_note_x")
         yield running
 
 
@@ -78,10 +70,9 @@ def test_the_demo_dag_gets_the_same_decisions_as_anywhere_else(cluster, configur
     for task in payroll_dag.tasks:
         events, decisions = cluster.events(f"payroll.{task.task_id}"), explain(task)
         assert len(events) == (2 if decisions["emit"].value else 0)
-        assert all(
-            ("sourceCode" in e["job"]["facets"]) == decisions["include_source_code"].value for e in events
-        )
-        assert markers.CONF not in json.dumps(events)
+        may_send_source = "source" in decisions["include_only"].value
+        assert all(("sourceCode" in event["job"]["facets"]) == may_send_source for event in events)
+        assert "mk_conf_x" not in json.dumps(events)
         with_source |= {task.task_id for event in events if "sourceCode" in event["job"]["facets"]}
     assert with_source == {"publish"}
     assert cluster.types("payroll.decrypt") == []
@@ -89,16 +80,12 @@ def test_the_demo_dag_gets_the_same_decisions_as_anywhere_else(cluster, configur
     assert "execute_workload" in cluster.log("worker")
 
 
-@pytest.mark.parametrize(("dag_id", "gone"), [("with_sql", ()), ("without_sql", [markers.SQL])])
-def test_sql_on_postgresql_is_kept_in_and_its_lineage_is_not(cluster, dag_id, gone):
-    cluster.wait_for_event(dag_id, "FAIL")
-    events = checks.as_events(cluster.events(), dag_id)
-    checks.assert_only_these_are_gone(events, gone)
-    checks.assert_valid_and_paired(events)
-    checks.assert_sql_lineage_survives(events, dag_id)
-    error = events.for_task("bad_sql")[-1]["run"]["facets"]["errorMessage"]["message"]
-    assert error.startswith("syntax error")
-    assert (markers.SQL in error) == (not gone)
+@pytest.mark.parametrize("name", markers.FEW_CASES)
+def test_a_policy_withholds_its_markers_on_a_separate_worker(cluster, name):
+    for dag_id in ("twin", name):
+        cluster.wait_for_event(dag_id, "FAIL")
+    twin, events = (checks.as_events(cluster.events(), dag_id) for dag_id in ("twin", name))
+    checks.assert_all(twin, events, markers.FEW_CASES[name], full=True, scheduler=True)
 
 
 def test_the_fail_event_that_the_scheduler_sends_for_a_killed_worker_obeys_the_record(cluster):

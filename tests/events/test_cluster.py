@@ -6,7 +6,6 @@ import time
 import pytest
 
 from tests.dags import markers
-from tests.dags.marker_runs import RUNS
 from tests.support import markers as checks
 from tests.support.cluster import Cluster
 from tests.support.compat import AIRFLOW
@@ -26,7 +25,15 @@ def task_policy(task):
     if task.dag_id == "by_cluster_policy":
         extend_global_openlineage_emission_policy(task, emit=task.task_id.startswith("on_"))
 """
-FIRST_RUNS = ("endings", "producer", "off_dag", "by_cluster_policy")
+RENAMED = """
+from tests.support.compat import DAG, bash
+
+for dag_id, hide in [("renamed", True), ("renamed_twin", False)]:
+    with DAG(dag_id, schedule=None, default_args={"lineage_policy": {"hide_silenced_tasks": hide}}) as dag:
+        bash("old_secret", lineage_policy={"emit": False}) >> bash("report")  # airflow
+    globals()[dag_id] = dag
+"""
+FIRST_RUNS = ("endings", "producer", "off_dag", "by_cluster_policy", "renamed", "renamed_twin")
 
 
 @pytest.fixture(scope="module")
@@ -44,10 +51,10 @@ def cluster(new_home, request):
     (home.path / "rules.json").write_text("[]")
     (home.path / "config").mkdir()
     (home.path / "config/airflow_local_settings.py").write_text(CLUSTER_POLICY)
-    home.add_dags(ROOT / "tests/dags/run_time.py")
+    home.add_dags(ROOT / "tests/dags/run_time.py", ROOT / "tests/dags/marker_runs.py")
+    (home.dags / "renamed.py").write_text(RENAMED)
     with Cluster(home) as running:
         if AIRFLOW >= (3, 0):
-            home.add_dags(ROOT / "tests/dags/marker_runs.py")
             running.start("dag-processor", "api-server")
         running.start("scheduler", "triggerer")
         running.wait_for_dags(*FIRST_RUNS)
@@ -179,22 +186,41 @@ def test_an_edit_of_the_rules_file_takes_effect_without_a_restart(cluster):
     assert "hot: no event is sent, as the policy is unreadable" in cluster.log("scheduler")
 
 
+def test_a_hidden_task_that_was_renamed_is_not_named_when_an_old_run_is_cleared(cluster):
+    dag_ids = ("renamed", "renamed_twin")
+    for dag_id in dag_ids:
+        cluster.wait_for_event(dag_id, "COMPLETE")
+    (cluster.home.dags / "renamed.py").write_text(RENAMED.replace("old_secret", "new_secret"))
+    stored = "SELECT DISTINCT dag_id FROM serialized_dag WHERE CAST(data AS text) LIKE '%new_secret%'"
+    cluster.wait_for(lambda: len(cluster.query(stored)) == 2, "the new name")
+    for dag_id in dag_ids:
+        cluster.clear(dag_id)
+    for dag_id in dag_ids:
+        cluster.wait_for_event(dag_id, "COMPLETE", 2)
+    assert "old_secret" in cluster.events("renamed_twin")[-1]["run"]["facets"]["airflowState"]["tasksState"]
+    assert "_secret" not in json.dumps(cluster.events("renamed"))
+
+
 @pytest.fixture(scope="module")
 def marker_events(cluster):
-    cluster.wait_for_dags(*RUNS)
-    for dag_id in RUNS:
-        cluster.trigger(dag_id, conf=markers.RUN_CONF)
-    for dag_id in RUNS:
+    cluster.wait_for_dags(*markers.FEW_CASES)
+    for dag_id in markers.FEW_CASES:
+        cluster.trigger(dag_id, "ticket-mk_run_id_x", markers.RUN_CONF, note="mk_note_x")
+    for dag_id in markers.FEW_CASES:
         cluster.wait_for_event(dag_id, "FAIL")
-    return cluster.events()
+    return {dag_id: checks.as_events(cluster.events(), dag_id) for dag_id in markers.FEW_CASES}
 
 
-@airflow_3
-@pytest.mark.parametrize("dag_id", RUNS)
-def test_each_control_keeps_its_marker_in_and_lets_the_others_out(marker_events, dag_id):
-    events = checks.as_events(marker_events, dag_id)
-    checks.assert_only_these_are_gone(events, gone=RUNS[dag_id][0])
-    checks.assert_valid_and_paired(events)
-    checks.assert_sql_lineage_survives(events, dag_id)
+@pytest.mark.parametrize("name", markers.FEW_CASES)
+def test_a_policy_withholds_its_markers_and_changes_nothing_else(marker_events, name):
+    events = marker_events[name]
+    checks.assert_all(marker_events["twin"], events, markers.FEW_CASES[name], full=True, scheduler=True)
     assert events.for_dag().types == ["START", "FAIL"]
-    assert events.for_task("fail").types == ["START", "START", "FAIL", "FAIL"]  # with its query's
+    assert events.for_task("look_up").types == ["START", "START", "COMPLETE", "COMPLETE"]  # with its query's
+
+
+def test_a_withheld_run_id_has_one_stand_in_in_all_of_a_runs_events(marker_events):
+    facets = [event["run"]["facets"] for event in marker_events["allow_list"]]
+    infos = [facet[name] for facet in facets for name in ("airflow", "airflowDagRun") if name in facet]
+    (stand_in,) = {info["dagRun"]["run_id"] for info in infos}
+    assert stand_in.startswith("withheld__20")

@@ -8,7 +8,8 @@ from importlib.metadata import version
 
 import pytest
 
-from ol_authoring import explain
+from ol_authoring import emission_policy, explain, extend_global_openlineage_emission_policy, lineage_policy
+from tests.support.compat import DAG, BashOperator, bash, task
 from tests.support.home import ROOT
 
 RULES = [
@@ -60,7 +61,7 @@ def test_a_mapped_task_with_a_policy_keeps_its_other_defaults(run):
 
 
 def test_explain_agrees_with_the_events(run, tasks):
-    explained = {f"forms.{name}" for name, task in tasks.items() if explain(task, rules=RULES)["emit"].value}
+    explained = {f"forms.{name}" for name, each in tasks.items() if explain(each, rules=RULES)["emit"].value}
     assert explained == {event["job"]["name"] for event in run[0]} - {"forms"}
 
 
@@ -69,3 +70,27 @@ def test_the_log_says_why(run):
     assert "forms.off_rule: emit=false (rule 1: " in log
     assert "forms.py:" in next(line for line in log.splitlines() if "forms.off_block: emit=false" in line)
     assert "has no effect: rule 2 locks it to false" in log
+
+
+@pytest.mark.parametrize("policy", [{"include_only": ["lineage"]}, {"exclude_fields": ["people"]}], ids=str)
+def test_kinds_are_withheld_in_every_form(lineage_events, policy):
+    @lineage_policy(**policy)
+    class Covered(BashOperator): ...
+
+    @task
+    def work(x=0): ...
+
+    with DAG("kinds", schedule=None, default_args={"owner": "ann-7731"}) as dag:
+        bash("twin")
+        bash("keyword", lineage_policy=policy)
+        Covered(task_id="by_class", bash_command="true")
+        lineage_policy(**policy)(work).override(task_id="decorator").expand(x=[1])
+        extend_global_openlineage_emission_policy(bash("extend"), **policy)
+        with emission_policy(**policy):
+            bash("block")
+        bash("locked", lineage_policy={"include_only": ["everything"], "exclude_fields": []})
+    lock = {"scope": {"dag_id": "kinds", "task_id": "locked"}, "controls": policy, "locked": True}
+    events = lineage_events(dag, rules=[lock])
+
+    assert {tuple(events.for_task(task_id).types) for task_id in dag.task_dict} == {("START", "COMPLETE")}
+    assert [task_id for task_id in dag.task_dict if events.for_task(task_id).find("ann-7731")] == ["twin"]

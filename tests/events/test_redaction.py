@@ -1,31 +1,49 @@
 """The markers again, in a run that is quick enough for every supported version."""
 
+import functools
 import json
 
 import pytest
 from airflow.providers.common.compat.lineage.hook import get_hook_lineage_collector
 
+from ol_authoring._redaction.event import redact
 from tests.dags import markers
 from tests.support import markers as checks
 from tests.support.compat import AIRFLOW, DAG, Asset, PythonOperator, bash
+from tests.support.redaction import plan
+
+
+@pytest.fixture(scope="module")
+def run(lineage_events, tmp_path_factory):
+    @functools.cache
+    def events_of(name):
+        connection = {"conn_type": "sqlite", "host": str(tmp_path_factory.mktemp(name) / "warehouse.db")}
+        dag = markers.build("d", markers.FEW_CASES[name].policy, full=True)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("AIRFLOW_CONN_WAREHOUSE", json.dumps(connection))
+            # Other tests have the provider fork. Airflow 2 cannot share SQLite connections with a thread.
+            patch.setenv("AIRFLOW__OPENLINEAGE__EXECUTE_IN_THREAD", str(AIRFLOW >= (3, 0)))
+            return lineage_events(dag, conf=markers.RUN_CONF, expect_failure=True)
+
+    return events_of
 
 
 @pytest.mark.every_version
-@pytest.mark.parametrize("gone", [(), tuple(markers.CONTROLS)], ids=["no control", "every control"])
-def test_markers_leave_only_without_their_controls(lineage_events, monkeypatch, tmp_path, gone):
-    connection = {"conn_type": "sqlite", "host": str(tmp_path / "warehouse.db")}
-    monkeypatch.setenv("AIRFLOW_CONN_WAREHOUSE", json.dumps(connection))
-    # Every other test has the provider fork. Airflow 2 cannot share its SQLite connections with a thread.
-    monkeypatch.setenv("AIRFLOW__OPENLINEAGE__EXECUTE_IN_THREAD", str(AIRFLOW >= (3, 0)))
-    events = lineage_events(markers.build("d", gone, full=True), conf=markers.RUN_CONF, expect_failure=True)
-
-    checks.assert_only_these_are_gone(events, gone)
-    checks.assert_valid_and_paired(events)
-    checks.assert_sql_lineage_survives(events, "d")
-    assert events.for_task("fail")[-1]["eventType"] == "FAIL"
+@pytest.mark.parametrize("name", markers.FEW_CASES)
+def test_markers_leave_only_without_their_controls(run, name):
+    events = run(name)
+    checks.assert_all(run("twin"), events, markers.FEW_CASES[name], full=True)
     assert events.for_dag().types == ["FAIL"]
     events.assert_absent("_lineage_marks")
     events.assert_absent("_ol_authoring")
+
+
+@pytest.mark.every_version
+def test_plain_json_is_redacted_as_the_clients_objects_are(run):
+    twin, sent = run("twin"), run("allow_list")
+    redacted = [redact(event, plan(include_only=["lineage"])) for event in twin]
+    assert checks.fields(redacted) == checks.fields(sent)
+    assert twin.find("mk_conf_x")
 
 
 def touch_many(report_output):

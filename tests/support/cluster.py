@@ -161,11 +161,27 @@ class Cluster:
 
         self.wait_for(stored, f"the DAGs {dag_ids}")
 
-    def trigger(self, dag_id, run_id="run", conf=None):
+    def trigger(self, dag_id, run_id="run", conf=None, note=None):
         if "api-server" in self._processes:
-            self.api("POST", f"/dags/{dag_id}/dagRuns", dag_run_id=run_id, logical_date=None, conf=conf or {})
-        else:
-            self.home.airflow("dags", "trigger", dag_id, "--run-id", run_id, "--conf", json.dumps(conf or {}))
+            run = {"dag_run_id": run_id, "logical_date": None, "conf": conf or {}, "note": note}
+            self.api("POST", f"/dags/{dag_id}/dagRuns", **run)
+            return
+        self.home.airflow("dags", "trigger", dag_id, "--run-id", run_id, "--conf", json.dumps(conf or {}))
+        if note:  # the command takes none
+            insert = (
+                "INSERT INTO dag_run_note (dag_run_id, content, created_at, updated_at) "
+                "SELECT id, :note, queued_at, queued_at FROM dag_run WHERE dag_id = :dag AND run_id = :run"
+            )
+            with self._engine.begin() as connection:
+                connection.execute(text(insert), {"note": note, "dag": dag_id, "run": run_id})
+
+    def clear(self, dag_id, run_id="run"):
+        """Runs it again, with the DAG as it is now."""
+        if AIRFLOW >= (3, 0):
+            latest = {"run_on_latest_version": True} if AIRFLOW >= (3, 1) else {}
+            self.api("POST", f"/dags/{dag_id}/dagRuns/{run_id}/clear", dry_run=False, **latest)
+            return
+        self.home.airflow("tasks", "clear", dag_id, "--yes")
 
     def wait_for_runs(self, dag_id, count=1):
         """Returns the states of the DAG's runs once `count` of them have ended."""

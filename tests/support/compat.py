@@ -7,7 +7,7 @@ AIRFLOW = tuple(int(part) for part in airflow.__version__.split(".")[:2])
 if AIRFLOW >= (3, 0):
     from airflow.providers.standard.operators.bash import BashOperator
     from airflow.providers.standard.operators.python import PythonOperator, PythonVirtualenvOperator
-    from airflow.sdk import DAG, Asset, BaseOperator, TaskGroup, dag, task, task_group
+    from airflow.sdk import DAG, Asset, BaseOperator, Label, TaskGroup, dag, task, task_group
 else:
     from airflow import DAG
     from airflow.datasets import Dataset as Asset
@@ -15,6 +15,7 @@ else:
     from airflow.models import BaseOperator
     from airflow.operators.bash import BashOperator
     from airflow.operators.python import PythonOperator, PythonVirtualenvOperator
+    from airflow.utils.edgemodifier import Label
     from airflow.utils.task_group import TaskGroup
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "Asset",
     "BaseOperator",
     "BashOperator",
+    "Label",
     "PythonOperator",
     "PythonVirtualenvOperator",
     "TaskGroup",

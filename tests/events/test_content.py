@@ -1,0 +1,261 @@
+"""Content that hides in other text, on real runs. Each task has a twin that differs only in its policy."""
+
+import json
+
+import attrs
+import pytest
+from airflow.providers.common.compat.sdk import BaseHook
+from airflow.providers.openlineage.extractors import OperatorLineage
+from openlineage.client import facet_v2 as facets
+from openlineage.client.event_v2 import Dataset
+
+from tests.dags.markers import Check
+from tests.support import catalog
+from tests.support.compat import DAG, BaseOperator, BashOperator, PythonOperator, task
+
+pytestmark = pytest.mark.every_version
+
+NO_SQL, NO_ERRORS, NO_CONF = (
+    {name: False} for name in ("include_sql", "include_error_details", "include_run_conf")
+)
+NO_SALARIES = {"exclude_datasets": [r".*/db\.public\.salaries"]}
+FULL = {"include_full_task_info": True}
+CONF = {"emp": "58317", "pin": 907311, "who": "Zoe Park", "env": "prod", "level": "error", "by": "location"}
+
+
+def cast():
+    return "SELECT id::text FROM t WHERE n = 'x-7731'"
+
+
+def alias():
+    return "SELECT t.a b FROM t WHERE n = 'x-7731'"
+
+
+def comment():
+    return "SELECT /* all */ 'x-7731'"
+
+
+def setting():
+    return "SET app.key = 'x-7731'"
+
+
+def disk_full():
+    raise OSError("Could not create the index file: disk is full")
+
+
+def rejected():
+    BaseHook.get_hook("warehouse").run("INSERT INTO t VALUES (1) " + "'x-" + str(7731) + "'")
+
+
+def locked(table):
+    raise RuntimeError(f'relation "{table}" is locked')
+
+
+def look_up(pin, rates):
+    pass
+
+
+@attrs.define
+class BigQueryJobRunFacet(facets.RunFacet):
+    """The fields of the Google provider's facet of this name, whose operators only run in the cloud."""
+
+    cached: bool
+    billedBytes: int
+    properties: str
+
+
+JOB = {
+    "configuration": {"query": {"queryParameters": [{"parameterValue": {"value": "x-7731"}}]}},
+    "statistics": {"query": {"queryPlan": [{"steps": [{"substeps": ["equal($1, 'x-plan')"]}]}]}},
+    "status": {"errorResult": {"message": "Bad int64 value: x-error"}},
+    "referencedTables": [{"projectId": "db", "datasetId": "public", "tableId": "salaries"}],
+}
+
+
+class Reports(BaseOperator):
+    def execute(self, context):
+        pass
+
+    def get_openlineage_facets_on_complete(self, task_instance):
+        subset = facets.base_subset_dataset
+        part = subset.InputSubsetInputDatasetFacet(subset.LocationSubsetCondition(["a"], "location"))
+        repository = facets.source_code_location_job.SourceCodeLocationJobFacet(
+            "git", "https://git/prod/dags"
+        )
+        return OperatorLineage(
+            inputs=[
+                Dataset("bigquery", "db.public.salaries"),
+                Dataset("s3://a", "b", facets={"subset": part}),
+            ],
+            run_facets={"bigQueryJob": BigQueryJobRunFacet(False, 1024, json.dumps(JOB))},
+            job_facets={"sourceCodeLocation": repository},
+        )
+
+
+def twins(name, operator, policy, both=(), **arguments):
+    for task_id, own in [(name, policy), (f"{name}_twin", {})]:
+        operator(task_id=task_id, lineage_policy={**dict(both), **own}, **arguments)
+
+
+SQL_FUNCTIONS = [cast, alias, comment, setting]
+BIGQUERY = {"sql": NO_SQL, "errors": NO_ERRORS, "table": NO_SALARIES}
+
+
+def build():
+    @task(lineage_policy={"emit": False}, multiple_outputs=False)
+    def rates(params=None):
+        return {params["who"]: params["pin"]}
+
+    with DAG("content", schedule=None, render_template_as_native_obj=True) as dag:
+        for function in (*SQL_FUNCTIONS, disk_full, rejected):
+            twins(function.__name__, PythonOperator, NO_SQL, python_callable=function)
+        twins("row", Check, NO_ERRORS, conn_id="warehouse", sql="SELECT 'Ann ' || 'Lee', 0")
+        twins("severity", Check, NO_CONF, conn_id="warehouse", sql="SELECT 1")
+        twins("command", BashOperator, NO_CONF, bash_command="echo EMP{{ dag_run.conf.emp }}")
+        twins("chinese", BashOperator, NO_CONF, bash_command="echo 员工{{ dag_run.conf.emp }}的工资")
+        twins("encoded", BashOperator, NO_CONF, bash_command="echo {{ dag_run.conf.who | reverse }}")
+        twins("constant", BashOperator, NO_CONF, bash_command="echo prod error")
+        arguments = {"pin": "{{ dag_run.conf.pin }}", "rates": rates()}
+        twins("arguments", PythonOperator, NO_CONF, FULL, python_callable=look_up, op_kwargs=arguments)
+        twins(
+            "relation",
+            PythonOperator,
+            NO_SALARIES,
+            FULL,
+            python_callable=locked,
+            op_kwargs={"table": "salaries"},
+        )
+        twins("reports", Reports, NO_CONF)
+        for name, policy in BIGQUERY.items():
+            Reports(task_id=f"bigquery_{name}", lineage_policy=policy)
+    return dag
+
+
+@pytest.fixture(scope="module")
+def events(lineage_events, tmp_path_factory):
+    connection = {"conn_type": "sqlite", "host": str(tmp_path_factory.mktemp("content") / "warehouse.db")}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AIRFLOW_CONN_WAREHOUSE", json.dumps(connection))
+        return lineage_events(build(), conf=CONF, expect_failure=True)
+
+
+def assert_withheld(events, task_id, *texts, twin=None):
+    sent, twins_own = events.for_task(task_id), events.for_task(twin or f"{task_id}_twin")
+    assert sent.types == twins_own.types != []
+    assert catalog.violations(sent) <= catalog.violations(twins_own)
+    for text in texts:
+        assert twins_own.find(text)
+        sent.assert_absent(text)
+
+
+def last(events, task_id, holder, facet):
+    return events.for_task(task_id)[-1][holder]["facets"][facet]
+
+
+def test_a_row_that_a_check_returns_is_in_no_event_and_its_status_stays(events):
+    assert_withheld(events, "row", "Ann Lee")
+    assert [check["status"] for check in last(events, "row", "run", "test")["tests"]] == ["fail"]
+
+
+@pytest.mark.parametrize("function", [*SQL_FUNCTIONS, rejected], ids=lambda function: function.__name__)
+def test_a_literal_in_a_functions_sql_is_in_no_event(events, function):
+    assert_withheld(events, function.__name__, "x-7731")
+
+
+def test_an_english_error_stays_whole(events):
+    error = last(events, "disk_full", "run", "errorMessage")
+    assert error["message"] == "Could not create the index file: disk is full"
+    assert error["stackTrace"].endswith(f"OSError: {error['message']}\n")
+
+
+@pytest.mark.parametrize("name", BIGQUERY)
+def test_bigquerys_description_of_a_job_goes_with_anything_that_it_holds(events, name):
+    table = ["salaries"] if name == "table" else []
+    assert_withheld(events, f"bigquery_{name}", "x-7731", "x-plan", "x-error", *table, twin="reports_twin")
+    assert last(events, f"bigquery_{name}", "run", "bigQueryJob")["billedBytes"] == 1024
+
+
+@pytest.mark.parametrize(
+    ("task_id", "rendered"), [("command", "58317"), ("chinese", "58317"), ("encoded", "kraP eoZ")]
+)
+def test_a_command_that_conf_went_into_is_sent_as_its_template(events, task_id, rendered):
+    assert_withheld(events, task_id, rendered)
+    template = build().get_task(task_id).bash_command
+    assert [event["job"]["facets"]["sourceCode"]["sourceCode"] for event in events.for_task(task_id)] == [
+        template
+    ] * 2
+
+
+def test_text_of_the_dags_own_code_stays_though_conf_has_the_same_words(events):
+    assert last(events, "constant", "job", "sourceCode")["sourceCode"] == "echo prod error"
+
+
+def test_a_conf_integer_and_a_conf_value_used_as_a_key_are_in_no_event(events):
+    assert last(events, "arguments_twin", "run", "airflow")["task"]["op_kwargs"] == {
+        "pin": 907311,
+        "rates": {"Zoe Park": 907311},
+    }
+    assert_withheld(events, "arguments", "907311", "Zoe Park")
+
+
+def test_fields_with_fixed_values_stay_though_conf_has_the_same_words(events):
+    assert_withheld(events, "severity", "Zoe Park")
+    assert_withheld(events, "reports", "Zoe Park")
+    assert [check["severity"] for check in last(events, "severity", "run", "test")["tests"]] == ["error"]
+    assert last(events, "reports", "job", "sourceCodeLocation")["url"] == "https://git/prod/dags"
+    subset = events.for_task("reports")[-1]["inputs"][1]["facets"]["subset"]
+    assert subset["inputCondition"] == {"locations": ["a"], "type": "location"}
+
+
+def test_an_excluded_tables_name_is_in_no_error_and_no_attribute(events):
+    assert_withheld(events, "relation", "salaries")
+    assert last(events, "relation", "run", "errorMessage")["message"] == 'relation "[redacted]" is locked'
+
+
+def test_a_conf_of_thousands_of_paths_loses_no_event_and_is_in_none(lineage_events):
+    paths = [f"s3://lake/raw/part-{number}.parquet" for number in range(5000)]
+    with DAG("paths", schedule=None, description="Reads s3://lake/raw") as dag:
+        twins("copy", BashOperator, NO_CONF, bash_command="echo s3://lake/raw {{ dag_run.conf.paths[7] }}")
+    events = lineage_events(dag, conf={"paths": paths})
+    assert_withheld(events, "copy", "part-7.")
+    assert events.for_task("copy").types == ["START", "COMPLETE"]
+    assert last(events, "copy", "job", "sourceCode")["sourceCode"] == dag.get_task("copy").bash_command
+    assert last(events, "copy", "run", "airflow")["dag"]["description"] == "Reads s3://lake/raw"
+
+
+REDUCED = """
+from tests.support.compat import DAG, Asset, bash
+
+POLICIES = {
+    "twin": {},
+    "trimmed": {"exclude_datasets": ["file//lake/clicks"]},
+    "no_subset": {"exclude_facets": ["subset"]},
+    "allow_list": {"include_only": ["lineage"]},
+}
+with DAG("reduced", schedule=None) as dag:  # airflow
+    for name, policy in POLICIES.items():
+        days = [Asset(f"file:///lake/clicks/dt=2026-01-0{day}") for day in (1, 2)]
+        bash(name, inlets=[*days, Asset("file:///lake/users")], lineage_policy=policy)
+"""
+
+
+def test_redaction_comes_after_the_client_has_added_facets_and_reduced_datasets(new_home):
+    home = new_home()
+    home.env.update(
+        OPENLINEAGE__DATASET__REDUCING_ENABLED="true",
+        OPENLINEAGE__FACETS__ENVIRONMENT_VARIABLES='["REGION"]',
+        REGION="eu-7731",
+    )
+    (home.dags / "reduced.py").write_text(REDUCED)
+    home.airflow("dags", "test", "reduced")
+    sent = {event["job"]["name"].removeprefix("reduced."): event for event in home.events()}
+
+    def inputs(task_id):
+        return {dataset["name"]: list(dataset.get("inputFacets", {})) for dataset in sent[task_id]["inputs"]}
+
+    assert inputs("twin") == {"/lake/clicks": ["subset"], "/lake/users": []}
+    assert inputs("trimmed") == {"/lake/users": []}
+    assert "clicks" not in json.dumps(sent["trimmed"])
+    assert inputs("no_subset") == inputs("allow_list") == {"/lake/clicks": [], "/lake/users": []}
+    assert "eu-7731" in json.dumps(sent["twin"])
+    assert "eu-7731" not in json.dumps(sent["allow_list"])

@@ -1,0 +1,72 @@
+"""A run's conf inside text that was made at run time."""
+
+import pytest
+
+from ol_authoring._redaction.conf import MAX_CHARACTERS, MAX_VALUES
+from tests.support.redaction import error, plan, run_facets, source, task_info
+
+
+def without(conf):
+    return plan(conf=conf, include_run_conf=False)
+
+
+def test_conf_values_are_masked_in_arguments_but_not_in_identifiers():
+    conf = {"who": "Ann", "ids": [1234567, 12], "country": "DE", "step": "load"}
+    task = {"task_id": "load", "text": "Annual for Ann_1234567: 12 in 2012", "op_kwargs": {"place": "DE"}}
+    assert task_info(without(conf), **task) == {
+        "task_id": "load",
+        "text": "Annual for [redacted]_[redacted]: [redacted] in 2012",
+        "op_kwargs": {"place": "[redacted]"},
+    }
+
+
+@pytest.mark.parametrize(
+    ("value", "text", "expected"),
+    [
+        ("58317", "no EMP58317X", "no EMP[redacted]X"),
+        (58317, "no EMP58317", "no EMP[redacted]"),
+        ("58317", "员工58317不存在", "员工[redacted]不存在"),
+        ("王小明", "找不到王小明的记录", "找不到[redacted]的记录"),
+        ("acmecorporation", "no oldACMECORPORATIONtable", "no old[redacted]table"),
+        ("art", "start the art fair", "start the [redacted] fair"),
+        ({"Zoe Park": 1000}, "no rate for Zoe Park", "no rate for [redacted]"),
+    ],
+)
+def test_a_value_is_masked_inside_a_longer_word_unless_it_is_a_short_plain_word(value, text, expected):
+    assert error(without({"key": value}), text)["message"] == expected
+
+
+def test_dates_and_neighbours_stay_when_a_conf_value_is_spelt_the_same():
+    conf = {"day": "2026-01-01", "step": "load"}
+    run = {"logical_date": "2026-01-01T00:00:00"}
+    facet = {"dagRun": {**run, "conf": conf}, "task": {"upstream_task_ids": "['load']"}}
+    assert run_facets(without(conf), airflow=facet)["airflow"] == {**facet, "dagRun": run}
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        r"Zo\u00eb O\u0027Brien",
+        "Zo%C3%AB%20O%27Brien",
+        "Zoë O&#39;Brien",
+        "ZOË O''BRIEN",
+        "Zoë O'\"'\"'Brien",
+    ],
+)
+def test_a_conf_value_is_masked_however_it_was_escaped(spelling):
+    assert source(without({"name": "Zoë O'Brien"}), f"greet {spelling} today") == "greet [redacted] today"
+
+
+@pytest.mark.parametrize(
+    ("within", "past"),
+    [
+        ([f"v{number}" for number in range(MAX_VALUES)], [f"v{number}" for number in range(MAX_VALUES + 1)]),
+        ("v" * MAX_CHARACTERS, "v" * (MAX_CHARACTERS + 1)),
+    ],
+    ids=["values", "characters"],
+)
+def test_past_the_limit_text_that_may_hold_conf_is_withheld_whole(within, past):
+    task = {"task_id": "t", "op_kwargs": {"size": 7}, "text": "any text"}
+    assert task_info(without({"key": within}), **task) == task
+    assert task_info(without({"key": past}), **task) == {"task_id": "t"}
+    assert error(without({"key": past}), "any text")["message"] == "[redacted]"

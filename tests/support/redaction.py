@@ -1,0 +1,56 @@
+"""Redacts single events of the client's own classes, for the places and spellings that no run reaches."""
+
+import copy
+from dataclasses import replace
+
+from openlineage.client.event_v2 import Job, Run, RunEvent, RunState
+from openlineage.client.facet_v2 import error_message_run, source_code_job
+from openlineage.client.serde import Serde
+
+from ol_authoring import Policy
+from ol_authoring._core.places import Place
+from ol_authoring._core.policy import Layer
+from ol_authoring._core.target import Target
+from ol_authoring._decisions.rulebook import Rulebook, Sources
+from ol_authoring._redaction.event import redact
+from ol_authoring._redaction.plan import Operator, plan_for
+
+RUN_ID = "01a2ad05-6b6f-72f6-8b22-86c6a4e0592d"
+
+
+def plan(attributes=None, renderers=None, conf=None, **controls):
+    layer = Layer(Policy(**controls), "task", Place("dag.py", 1))
+    decisions = Rulebook(Sources()).decide(Target("d", "t", "op"), (layer,))
+    return replace(plan_for(decisions, Operator(attributes or {}, renderers or {})), conf=conf)
+
+
+def redacted(plan, run=None, job=None, inputs=()):
+    event = RunEvent(
+        eventType=RunState.FAIL,
+        eventTime="2026-01-01T00:00:00Z",
+        run=Run(RUN_ID, run or {}),
+        job=Job("ns", "d.t", job or {}),
+        inputs=list(inputs),
+    )
+    before = copy.deepcopy(event)
+    result = Serde.to_dict(redact(event, plan))
+    assert event == before
+    return result
+
+
+def run_facets(plan, **facets):
+    return redacted(plan, run=facets)["run"]["facets"]
+
+
+def task_info(plan, **task):
+    return run_facets(plan, airflow={"task": task})["airflow"]["task"]
+
+
+def source(plan, text):
+    facets = {"sourceCode": source_code_job.SourceCodeJobFacet("python", text)}
+    return redacted(plan, job=facets)["job"]["facets"]["sourceCode"]["sourceCode"]
+
+
+def error(plan, message, trace=None):
+    facet = error_message_run.ErrorMessageRunFacet(message, "python", trace)
+    return run_facets(plan, errorMessage=facet)["errorMessage"]
