@@ -52,6 +52,7 @@ class Redaction:
 
     def apply(self, event: T) -> T:
         self._event = event
+        self._texts.note_query_of(event)
         if self._plan.datasets:
             self._datasets.note_all_in(event)
         start = Position(Trail(self._plan.included), Trail(self._plan.excluded))

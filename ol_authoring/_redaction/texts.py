@@ -33,6 +33,12 @@ class Texts:
         self._conf = Conf(plan.conf, plan.code)
         #: Whether a template takes the place of what was rendered from it.
         self.restores_templates = True
+        self._queries: list[str] = []
+
+    def note_query_of(self, event: object) -> None:
+        """An operator can report a statement that none of its attributes holds."""
+        if isinstance(query := tree.get(event, "job", "facets", "sql", "query"), str):
+            self._queries.append(query)
 
     def text(self, text: str, field: Field, at: Position) -> str | None:
         if field.role == "ids":
@@ -155,7 +161,7 @@ class Texts:
     @cached_property
     def _statements(self) -> Masker:
         """An error may quote a statement whole, by the line, or just one of its literals."""
-        statements = self._plan.statements
+        statements = [*self._plan.statements, *self._queries]
         lines = [line for text in statements for line in text.splitlines() if _is_telling(line)]
         literals = [literal for text in statements for literal in _SQL_STRING.findall(text)]
         return Masker([*statements, *lines, *literals])

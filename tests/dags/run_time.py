@@ -60,12 +60,23 @@ with DAG("producer", schedule=None), emission_policy(emit=False, hide_silenced_t
     bash("secret_writer", outlets=[TABLE])
     TriggerDagRunOperator(task_id="secret_trigger", trigger_dag_id="triggered")
 
+
+def add_extra(context, result):
+    context["outlet_events"][TABLE].extra = {"customer": "c-7731"}
+
+
 with DAG("open_producer", schedule=None):
-    bash("open_writer", outlets=[TABLE])
+    bash("open_writer", outlets=[TABLE], post_execute=add_extra)
     TriggerDagRunOperator(task_id="open_trigger", trigger_dag_id="triggered")
 
 # Empty tasks end in the scheduler, which keeps these runs short.
 with DAG("consumer", schedule=[TABLE], start_date=datetime(2024, 1, 1)):
+    EmptyOperator(task_id="read")
+
+with (
+    emission_policy(include_only=["lineage"]),
+    DAG("listed_consumer", schedule=[TABLE], start_date=datetime(2024, 1, 1)),
+):
     EmptyOperator(task_id="read")
 
 with DAG("triggered", schedule=None):

@@ -132,12 +132,18 @@ def test_a_hidden_task_still_starts_other_dags_and_is_not_named_in_them(cluster)
     for count, producer in enumerate(("producer", "open_producer"), 1):
         if producer == "open_producer":
             cluster.trigger(producer)
-        for dag_id in ("consumer", "triggered"):
+        for dag_id in ("consumer", "listed_consumer", "triggered"):
             cluster.wait_for_event(dag_id, "COMPLETE", count)
         cluster.wait_for_event(producer, "COMPLETE")
     assert "open_producer.open_writer" in json.dumps(cluster.events("consumer"))
     assert "open_producer.open_trigger" in json.dumps(cluster.events("triggered"))
     assert "secret_" not in json.dumps(cluster.events())
+
+
+def test_the_allow_list_keeps_an_upstream_job_and_withholds_its_asset_events_extra(cluster):
+    twin, sent = (json.dumps(cluster.events(dag_id)) for dag_id in ("consumer", "listed_consumer"))
+    assert "c-7731" in twin and "c-7731" not in sent
+    assert "open_producer.open_writer" in sent
 
 
 def test_the_trigger_forms_defaults_posted_back_change_no_policy(cluster):

@@ -92,6 +92,18 @@ def test_a_databases_error_keeps_its_type_and_frames_also_when_another_takes_it_
     )
 
 
+def test_an_error_does_not_repeat_a_literal_of_the_statement_that_the_event_reports():
+    run = {"errorMessage": {"message": "job failed on secret", "stackTrace": "Failed: job failed on secret"}}
+    sent = redacted(NO_SQL, run, job={"sql": {"query": "FROB t WHERE k = 'secret'"}})
+    assert sent["run"]["facets"]["errorMessage"]["message"] == "job failed on [redacted]"
+
+
+def test_sql_leaves_a_runs_conf():
+    conf = {"sql": "frob", "filter": "select id from t where k = 'secret'", "day": "monday"}
+    sent = run_facets(NO_SQL, airflow={"dagRun": {"conf": conf}})
+    assert sent["airflow"]["dagRun"]["conf"] == {"day": "monday"}
+
+
 ENGLISH = [
     "Could not create the index file: disk is full",
     "Failed to create table orders: permission denied",

@@ -69,7 +69,7 @@ def fields(events):
         elif isinstance(node, list):
             for item in node:
                 walk(item, where, path)
-        else:
+        elif AIRFLOW >= (3, 0) or not path.endswith(".try_number"):  # Airflow 2 can count one try twice
             found[where, path[1:]].add(steady(str(node)))
 
     for event in events:
