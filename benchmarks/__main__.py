@@ -41,6 +41,12 @@ class Bench:
             "PYTHONHASHSEED": "0",
         }
 
+    def within(self, name: str) -> "Bench":
+        """The same, with another home for Airflow and another file of events."""
+        home = self.home / name
+        home.mkdir(exist_ok=True)
+        return Bench(self.pythons["stock"], home, self.rounds)
+
     def once(self, side: str, case: str, *arguments: object, under: tuple[str, ...] = ()) -> Numbers:
         result, log = self.home / f"{side}.json", self.home / f"{side}.log"
         command = [
@@ -66,6 +72,16 @@ class Bench:
     def times(self, case: str, *arguments: object, rounds: int = 0) -> list[float]:
         runs = [(side, case, *arguments) for side in self.pythons]
         return [numbers["time"] for numbers in self.by_turns(*runs, rounds=rounds)]
+
+    def at_once(self, *case: object) -> list[Numbers]:
+        """For each side, from the round with the median ratio of times. Both meet the same load."""
+        with ThreadPoolExecutor() as pool:
+            rounds = [
+                list(pool.map(lambda side: self.within(side).once(side, *case), self.pythons))
+                for _ in range(self.rounds)
+            ]
+        rounds.sort(key=lambda sides: sides[1]["time"] / sides[0]["time"])
+        return rounds[len(rounds) // 2]
 
     def instructions(self, *case: object) -> list[float]:
         """For each side. Counts do not depend on the load, so both run at once."""
@@ -158,9 +174,7 @@ def redacting(bench: Bench) -> Iterator[Row]:
 
 
 def large_conf(bench: Bench) -> Iterator[Row]:
-    home = bench.home / "runs"  # no other case is to find a database or DAGs
-    home.mkdir()
-    bench = Bench(bench.pythons["stock"], home, bench.rounds)
+    bench = bench.within("runs")  # no other case is to find a database or DAGs
     bench.once("stock", "runs.create_database")
     stock = bench.once("stock", "runs.large_conf", 10_000, bench.rounds)
     ours = bench.once("ours", "runs.large_conf", 10_000, bench.rounds)
@@ -182,7 +196,7 @@ def large_content(bench: Bench) -> Iterator[Row]:
 
 
 def allow_list(bench: Bench) -> Iterator[Row]:
-    stock, ours = bench.by_turns(*((side, "allow_list.events", 30) for side in bench.pythons))
+    stock, ours = bench.at_once("allow_list.events", 100)
     work = 'Three tasks\' events under `include_only=["lineage"]`, against whole ones'
     times = duration(stock["time"]), duration(ours["time"])
     yield at_most(f"{work}: time", *times, ours["time"] / stock["time"], 1.0)

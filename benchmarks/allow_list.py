@@ -4,7 +4,7 @@ import json
 from functools import partial
 
 from benchmarks import pipeline, worker, workloads
-from benchmarks.measuring import Numbers, least_by_turns
+from benchmarks.measuring import Numbers, keep_to_one_core, least_by_turns
 
 #: For each task, something that only its whole event has, and its numbers of inputs and outputs.
 _EXPECTED = {"fetch": ("rsync", 1, 1), "tidy": ("DictReader", 1, 1), "total": ("Acme Corp", 5, 1)}
@@ -12,6 +12,7 @@ _EXPECTED = {"fetch": ("rsync", 1, 1), "tidy": ("DictReader", 1, 1), "total": ("
 
 def events(repeats: int) -> Numbers:
     """The time and the bytes of each task's COMPLETE event, from the listener's hook to the file."""
+    keep_to_one_core()
     dag = pipeline.nightly()
     if workloads.OURS:
         from ol_authoring import extend_global_openlineage_emission_policy as extend

@@ -1,6 +1,7 @@
 """How a case measures time and memory."""
 
 import gc
+import os
 import resource
 import time
 import tracemalloc
@@ -41,6 +42,12 @@ def least_by_turns(functions: Mapping[str, Callable[[], object]], repeats: int) 
         for name, function in functions.items():
             times[name].append(cpu(function))
     return {name: min(each) for name, each in times.items()}
+
+
+def keep_to_one_core() -> None:
+    """Two processes that share a core also share its speed, which on a busy host can halve."""
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
 
 def peak_memory(function: Callable[[], object]) -> float:
