@@ -171,6 +171,9 @@ def redacting(bench: Bench) -> Iterator[Row]:
     work = "Building and serializing an event, with redaction by every control added"
     both = times["event"] + times["redaction"]
     yield at_most(work, duration(times["event"]), duration(both), both / times["event"], 1.1)
+    whole = times["end to end"]
+    work = "The same end to end, where what is withheld is not masked or serialized"
+    yield at_most(work, duration(times["event"]), duration(whole), whole / times["event"], 1.1)
 
 
 def large_conf(bench: Bench) -> Iterator[Row]:
@@ -200,8 +203,13 @@ def allow_list(bench: Bench) -> Iterator[Row]:
     work = 'Three tasks\' events under `include_only=["lineage"]`, against whole ones'
     times = duration(stock["time"]), duration(ours["time"])
     yield at_most(f"{work}: time", *times, ours["time"] / stock["time"], 1.0)
-    sizes = f"{stock['bytes']:,.0f}", f"{ours['bytes']:,.0f}"
-    yield at_most(f"{work}: bytes", *sizes, ours["bytes"] / stock["bytes"], 0.55)
+    for task_id, event in (
+        ("fetch", "a Bash task"),
+        ("tidy", "a Python task"),
+        ("total", "a query on six tables"),
+    ):
+        whole, sent = stock[f"{task_id} bytes"], ours[f"{task_id} bytes"]
+        yield at_most(f"The same: bytes of {event}", f"{whole:,.0f}", f"{sent:,.0f}", sent / whole, 0.55)
 
 
 def large_dag(bench: Bench) -> Iterator[Row]:

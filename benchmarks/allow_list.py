@@ -30,5 +30,4 @@ def events(repeats: int) -> Numbers:
         numbers[f"{task_id} bytes"] = len(line.encode())
     assert "columnLineage" in lines[-1]
     numbers["time"] = sum(numbers[task_id] for task_id in _EXPECTED)
-    numbers["bytes"] = sum(numbers[f"{task_id} bytes"] for task_id in _EXPECTED)
     return numbers

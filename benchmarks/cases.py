@@ -15,7 +15,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from benchmarks import workloads
-from benchmarks.measuring import Numbers, cpu, peak_memory
+from benchmarks.measuring import Numbers, cpu, least_by_turns, peak_memory
 
 _numbers = itertools.count()
 
@@ -195,11 +195,14 @@ def redaction() -> Numbers:
     event = permits.call_under(plain, send)
     extend(made, workloads.EVERY_CONTROL)
     plan_and_redact = worker.redactor(task, run, event)
-    # Redaction is timed alone. End to end it would look cheaper, as what it drops is not serialized.
     assert plain.plan is None and len(plan_and_redact().inputs) == len(event.inputs) - 1
     assert "Acme" in worker.as_text(event) and "Acme" not in worker.as_text(plan_and_redact())
-    times = [(cpu(lambda: permits.call_under(plain, send)), cpu(plan_and_redact)) for _ in range(40)]
-    return {"event": min(t[0] for t in times), "redaction": min(t[1] for t in times)}
+    timed = {
+        "event": lambda: permits.call_under(plain, send),
+        "redaction": plan_and_redact,
+        "end to end": lambda: permits.call_under(issuing.for_task(task, "big", "query", run), send),
+    }
+    return least_by_turns(timed, 40)
 
 
 def load_folder(folder: str) -> Numbers:

@@ -33,7 +33,7 @@ def prepare(
     if plan is None:
         return adapter, event
     redaction = Redaction(plan, assets.names_of_uri)
-    redacted = redaction.apply(event)
+    redacted = redaction.begin(event)
     client = copy.copy(adapter.get_or_create_openlineage_client())
     client.transport = _RedactingTransport(client.transport, redaction, permit.name)
     adapter = copy.copy(adapter)
@@ -60,7 +60,7 @@ class _RedactingTransport:
 
     def emit(self, event: RunEvent) -> object:
         try:
-            redacted = self._redaction.apply(event)
+            redacted = self._redaction.finish(event)
         except Exception as error:
             audit.withheld(self._name, error)
             raise  # the adapter then counts the event as failed

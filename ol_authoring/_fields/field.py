@@ -21,6 +21,7 @@ Text = Literal[
 Role = Literal[
     "facets",  # facets by name
     "dataset",  # has the namespace and name of a dataset, or the URI of an asset
+    "columns",  # a facet about a dataset's columns, which can be large and holds no template
     "uri",  # an asset's URI, whose query string is of the kind `values`
     "listed",  # a list that the provider has turned into text
     "location",  # one location of a dataset

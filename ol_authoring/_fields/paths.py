@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 Path = tuple[str, ...]
 ANY = "*"
@@ -101,6 +101,10 @@ class Trail:
         self.has_arrived = () in paths
         self._onward = paths
 
+    @staticmethod
+    def of(paths: Collection[Path]) -> Trail:
+        return Trail(paths) if paths else NOWHERE
+
     def __bool__(self) -> bool:
         return bool(self._onward)
 
@@ -111,7 +115,7 @@ class Trail:
         steps = parsed(key)
         left = [path[1:] for path in self._onward if path[0] == ANY]
         left += [path[len(steps) :] for path in self._onward if path[: len(steps)] == steps]
-        return Trail(left) if left else NOWHERE
+        return Trail.of(left)
 
 
 NOWHERE = Trail(())

@@ -18,6 +18,7 @@ from ol_authoring._fields.field import (
     of,
     required,
     required_text,
+    whole,
 )
 
 _NEEDED = required(LINEAGE)
@@ -104,13 +105,14 @@ _GROUP = holding(
 _TASK = replace(
     holding(
         "operator_class operator_class_path operator_provider_version mapped is_setup is_teardown "
-        "trigger_rule depends_on_past ignore_first_depends_on_past wait_for_downstream "
-        "wait_for_past_depends_before_skipping start_date end_date",
+        "trigger_rule start_date end_date",
         task_id=required_text(),
         task_group=_GROUP,
         **each("upstream_task_ids downstream_task_ids", _IDS),
         **each("inlets outlets", acting_as("listed", _ASSET)),
         **each(
+            "depends_on_past ignore_first_depends_on_past wait_for_downstream "
+            "wait_for_past_depends_before_skipping "
             "deferrable execution_timeout max_active_tis_per_dag max_active_tis_per_dagrun max_retry_delay "
             "multiple_outputs priority_weight queue retries retry_exponential_backoff sla weight_rule",
             free("values", text="fixed"),
@@ -163,7 +165,8 @@ OF_RUNS = {
     ),
     "airflow_mappedTask": facet(mapIndex=_NEEDED, operatorClass=required_text()),
     "debug": facet(packages=required(mapping(LINEAGE), {})),
-    "unknownSourceAttribute": facet(unknownItems=required(_OPERATOR, [])),
+    # An older copy of the task's arguments. All lineage in it is in the `airflow` facet too.
+    "unknownSourceAttribute": whole("values", facet(unknownItems=required(_OPERATOR, []))),
 }
 OF_JOBS = {
     "airflow": facet(

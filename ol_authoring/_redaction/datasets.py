@@ -129,7 +129,7 @@ class Excluded:
 
 def without_query(uri: str) -> str:
     """A signature or a password can stand in a URI's query, its fragment, or before its host."""
-    return re.sub(r"(?<=://)[^/@]*:[^/@]*@", "", re.split(r"[?#]", uri, maxsplit=1)[0], count=1)
+    return re.sub(r"(?<=://)[^/@:]*:[^/@]*@", "", re.split(r"[?#]", uri, maxsplit=1)[0], count=1)
 
 
 def _full_names(namespace: str, name: str) -> list[str]:

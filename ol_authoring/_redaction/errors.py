@@ -10,7 +10,7 @@ from ol_authoring._fields.field import REDACTED
 #: Inside an exception group, each line starts with a bar.
 _MARGIN = r"(?: *\|)? *"
 #: A frame's place, and the code that Python prints below it.
-_FRAME = re.compile(rf'(?m)^({_MARGIN})(File ".*", line \d+(.*)\n)((?:\1 +.*\n|\1?\n(?=\1 {{2}}))*)')
+_FRAME = re.compile(rf'(?m)^({_MARGIN})(File "[^"\n]*", line \d+(.*)\n)((?:\1 .*\n|\1?\n(?=\1 {{2}}))*)')
 _TYPE = re.compile(rf"{_MARGIN}((?:[\w<>]+\.)*[A-Za-z_]\w*)(?=:|$)", re.MULTILINE)
 _PYTHONS_OWN = re.compile(
     rf"(?m)^{_MARGIN}(?:Traceback \(most recent call last\):"
@@ -28,7 +28,7 @@ _DATABASE_TYPE = re.compile(
 )
 #: Libraries that raise a general type for a query that failed.
 _DATABASE_FRAME = re.compile(
-    r'File ".*[/\\](?:google[/\\]cloud[/\\](?:bigquery|spanner\w*)|common[/\\]sql[/\\]hooks)[/\\]'
+    r'File "[^"\n]*[/\\](?:google[/\\]cloud[/\\](?:bigquery|spanner\w*)|common[/\\]sql[/\\]hooks)[/\\]'
 )
 #: How databases and their drivers word an error.
 _DATABASE_WORDS = re.compile(

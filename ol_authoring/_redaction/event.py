@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import copy
+import operator
 from typing import Any, TypeVar
 
 from ol_authoring._core.errors import PolicyError
 from ol_authoring._fields import kinds
 from ol_authoring._fields.event import EVENT
-from ol_authoring._fields.field import ENVELOPE, UNKNOWN, VALUES, Field
+from ol_authoring._fields.field import ENVELOPE, LINEAGE, UNKNOWN, VALUES, Field
 from ol_authoring._fields.paths import EVERYWHERE, NOWHERE, Trail
 from ol_authoring._redaction import listed, tree
 from ol_authoring._redaction.datasets import AssetNames, Excluded, without_query
@@ -20,13 +21,16 @@ T = TypeVar("T")
 
 _MAX_DEPTH = 40
 _SINGLE = frozenset({str, int, float, bool})
+_LINEAGE = LINEAGE.kinds
+#: Where no path leads and no key has added a kind.
+_ANYWHERE = Position(NOWHERE, NOWHERE)
 #: The roles of objects whose very keys can be withheld, or that tell more about their parts.
 _KEYED = frozenset({"facets", "task", "by id", "by instance"})
 
 
 def redact(event: T, plan: RedactionPlan, asset_names: AssetNames = lambda uri: [uri]) -> T:
     """A copy of an event, of the client's classes or of plain JSON, without what the plan withholds."""
-    return Redaction(plan, asset_names).apply(event)
+    return Redaction(plan, asset_names).finish(event)
 
 
 def upstream_jobs(event: object) -> list[str]:
@@ -35,9 +39,9 @@ def upstream_jobs(event: object) -> list[str]:
 
 
 class Redaction:
-    """The redaction of one event. It can be applied again, to what has become of its result.
+    """The redaction of one event. `finish` alone is enough, and `begin` can go before it.
 
-    The methods give a value's replacement, which is the value itself if it stays, and None if it goes.
+    The other methods give a value's replacement, which is the value itself if it stays, and None if it goes.
     """
 
     def __init__(self, plan: RedactionPlan, asset_names: AssetNames) -> None:
@@ -49,28 +53,33 @@ class Redaction:
         self._namespace = ""
         #: How many fields the paths of `include_only` have led to.
         self._arrivals = 0
+        self._skips_columns = False
 
-    def apply(self, event: T) -> T:
+    def begin(self, event: T) -> T:
+        """For an event that others will still add to. Its columns, often most of it, are left for later."""
+        self._skips_columns = True
+        begun = self._apply(event)
+        # Airflow masks its secrets next, and a template would then bring them back.
+        self._texts.restores_templates = False
+        return begun
+
+    def finish(self, event: T) -> T:
+        self._skips_columns = False
+        return self._apply(event)
+
+    def _apply(self, event: T) -> T:
         self._event = event
         self._texts.note_query_of(event)
         if self._plan.datasets:
             self._datasets.note_all_in(event)
-        start = Position(Trail(self._plan.included), Trail(self._plan.excluded))
+        start = Position(Trail.of(self._plan.included), Trail.of(self._plan.excluded))
         redacted: T | None = self._visit(event, EVENT, start, 0)
-        # Airflow masks its secrets after the first time, and a template would bring them back.
-        self._texts.restores_templates = False
         if redacted is None:
             raise PolicyError("it would lack a field that the format requires.")
         return redacted
 
     def _visit(self, value: Any, field: Field, at: Position, depth: int) -> Any:
         """Decide by kinds and paths."""
-        if depth > _MAX_DEPTH:
-            raise PolicyError(
-                "it holds objects that refer back to themselves, which can be neither redacted nor sent. "
-                "With full task info, a function that takes the whole context as **kwargs causes this: "
-                "name the arguments that it needs."
-            )
         if at.excluded.has_arrived:
             return None
         if field.is_harmless and isinstance(value, str) and field.is_harmless(value):
@@ -96,9 +105,17 @@ class Redaction:
 
     def _allowed(self, value: Any, field: Field, at: Position, depth: int) -> Any:
         """A field that may leave, without what is withheld inside it."""
+        if depth > _MAX_DEPTH:
+            raise PolicyError(
+                "it holds objects that refer back to themselves, which can be neither redacted nor sent. "
+                "With full task info, a function that takes the whole context as **kwargs causes this: "
+                "name the arguments that it needs."
+            )
         if isinstance(value, tree.SEQUENCES):
-            items = [self._visit(item, field, at, depth + 1) for item in value]
-            if all(new is old for new, old in zip(items, value, strict=True)):
+            # What is decided for a list holds for its items, unless a path has yet to lead into each.
+            step = self._visit if at.is_barred else self._allowed
+            items = [step(item, field, at, depth + 1) for item in value]
+            if all(map(operator.is_, items, value)):
                 return value
             return [item for item in items if item is not None]
         if tree.is_object(value):
@@ -114,18 +131,26 @@ class Redaction:
         return self._texts.number(value, field, at)
 
     def _object(self, node: Any, field: Field, at: Position, depth: int) -> Any:
-        if self._is_excluded(node, field) or self._texts.cannot_search(field, at):
-            return None
-        if field.role == "error":
-            node = self._texts.error(node, self._event)
+        if field.role or field.is_free:
+            if self._is_excluded(node, field) or self._texts.cannot_search(field, at):
+                return None
+            if field.role == "columns" and self._skips_columns:
+                return node
+            if field.role == "error":
+                node = self._texts.error(node, self._event)
         # Most of an event is names and numbers that nothing touches, so those take a short cut.
-        is_plain = not (at.included or at.excluded or at.kinds or at.is_barred or field.role in _KEYED)
+        is_plain = at == _ANYWHERE and field.role not in _KEYED
         changes = {}
         for key, value in tree.parts_of(node):
-            entry = field.parts.get(key)
-            if value is None or (is_plain and entry and entry.is_mere_lineage and type(value) in _SINGLE):
+            if value is None:
                 continue
-            new = self._part(node, str(key), value, field, at, depth)
+            entry = field.parts.get(key)
+            if not (is_plain and entry and entry.kinds == _LINEAGE):
+                new = self._part(node, str(key), value, field, at, depth)
+            elif entry.is_mere_lineage and type(value) in _SINGLE:
+                continue
+            else:
+                new = self._allowed(value, entry, at, depth + 1)
             if new is None and entry and entry.is_required:
                 new = self._stand_in(node, value, entry, at.excluded.into(key), depth)
                 if new is None:

@@ -23,7 +23,7 @@ def parse(text: str) -> list[object] | None:
         text = _STRING_OR_REPR.sub(lambda found: repr(found[1]) if found[1] else found[0], text)
     try:
         value = _value(ast.parse(text, mode="eval").body)
-    except (SyntaxError, ValueError, RecursionError):
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
     return value if isinstance(value, list) else None
 

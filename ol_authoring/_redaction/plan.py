@@ -128,7 +128,11 @@ def _kinds_of(attribute: str, declared: Mapping[str, Kinds]) -> Kinds:
 
 
 def _texts_of(kind: str, operator: Operator, declared: Mapping[str, Kinds]) -> tuple[str, ...]:
-    values = [value for name, value in operator.attributes.items() if kind in _kinds_of(name, declared)]
+    values = [
+        value
+        for name, value in operator.attributes.items()
+        if value is not None and (kind in kinds.named(name) or kind in declared.get(name, ()))
+    ]
     return tuple(_texts(values))
 
 

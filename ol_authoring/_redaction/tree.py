@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any, TypeVar, cast
 
 T = TypeVar("T")
@@ -30,7 +31,12 @@ def parts_of(node: Any) -> Iterable[tuple[Any, Any]]:
     """The named parts of an object, as the OpenLineage client will serialize them."""
     if isinstance(node, dict):
         return node.items()
-    return [(attribute.name, getattr(node, attribute.name, None)) for attribute in node.__attrs_attrs__]
+    return [(name, getattr(node, name, None)) for name in _names_in(node.__class__)]
+
+
+@lru_cache(512)
+def _names_in(cls: Any) -> tuple[str, ...]:
+    return tuple(attribute.name for attribute in cls.__attrs_attrs__)
 
 
 def changed(node: T, changes: Mapping[Any, Any]) -> T:

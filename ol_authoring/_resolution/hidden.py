@@ -52,11 +52,20 @@ class HiddenIds:
     def _is_hidden(self, name: str) -> bool:
         task = self._dag.task_dict.get(name)
         if task is None:
-            return name in self._tasks_by_group and all(map(self.__contains__, self._tasks_by_group[name]))
+            return self._is_hidden_group(name)
         try:
             return decide.for_task(self._book, task, self._dag.dag_id, name).hidden
         except Exception:  # it is silent then, and may be meant to be hidden; its own events report the fault
             return True
+
+    def _is_hidden_group(self, name: str) -> bool:
+        """Every word of a text is asked about, so the usual answers do not go through all tasks."""
+        group = objects.group_named(self._dag, name)
+        if group is not None and any(task.task_id not in self for task in group.iter_tasks()):
+            return False
+        if group is None and objects.lacks_id(self._dag, name):
+            return False
+        return name in self._tasks_by_group and all(map(self.__contains__, self._tasks_by_group[name]))
 
     @cached_property
     def _tasks_by_group(self) -> dict[str, list[str]]:

@@ -3,6 +3,7 @@
 import pytest
 from openlineage.client.event_v2 import Dataset
 
+from ol_authoring._redaction.event import Redaction, redact
 from ol_authoring._redaction.plan import RedactionPlan
 from tests.support.redaction import error, plan, redacted, source, task_info
 
@@ -50,6 +51,17 @@ def test_a_tables_bare_name_is_masked_though_the_event_does_not_list_the_table(p
         plan(exclude_datasets=[pattern]), 'relation "salaries" is locked, unlike salaries_2 or staff'
     )
     assert sent["message"] == 'relation "[redacted]" is locked, unlike salaries_2 or staff'
+
+
+def test_the_pass_before_the_adapter_and_the_last_one_together_do_what_one_pass_does():
+    origins = [{"namespace": "db", "name": name, "field": "id"} for name in ("salaries", "staff")]
+    facets = {"columnLineage": {"fields": {"id": {"inputFields": origins}}}}
+    event = {"outputs": [{"namespace": "db", "name": "pay", "facets": facets}]}
+    excluding = plan(exclude_datasets=["db/salaries"])
+    redaction = Redaction(excluding, lambda uri: [uri])
+    sent = redaction.finish(redaction.begin(event))
+    assert sent == redact(event, excluding)
+    assert sent["outputs"][0]["facets"]["columnLineage"]["fields"]["id"]["inputFields"] == origins[1:]
 
 
 def test_source_does_not_spell_out_the_regex_that_excludes_a_dataset():

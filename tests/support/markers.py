@@ -35,7 +35,10 @@ MAY_CHANGE = {
     "errors": r"[eE]rrorMessage|\.check_results|\.tests\.(content|expected)$",
     # Templates are sent as written, and the conf's key `name` is masked.
     "conf": r"\.task\.(env|op_kwargs|check_results)|\.conf\.",
-    "values": rf"\.subset\.|\.tests\.(content|actual)$|\.pool$|\.(task|properties)\.(?!({_OF_THE_GRAPH})\b)",
+    "values": (
+        r"\.(subset|unknownSourceAttribute)\.|\.tests\.(content|actual)$|\.pool$"
+        rf"|\.task\.(?!({_OF_THE_GRAPH})\b)"
+    ),
     "people": r"\.ownership\.|\.email_on_|\.triggering_user_name$",
     "docs": r"\.documentation\.|\.(ui_label|label|tooltip|_task_display_name|description)$",
     "tags": r"\.tags\.",
