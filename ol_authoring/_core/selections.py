@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ol_authoring._core.errors import brief, closest, did_you_mean
 from ol_authoring._core.values import Difference, Exclusions, Strings, sorted_set
-from ol_authoring._fields.kinds import KINDS
+from ol_authoring._fields.kinds import KINDS, named
 
 if TYPE_CHECKING:
     from ol_authoring._fields.field import Field
@@ -21,6 +21,7 @@ class AllowList(Strings):
     """What may leave. The nearest list wins whole, and `lineage` is always in it."""
 
     described = _DESCRIBED
+    example = "Write ['lineage'] to send nothing else, or ['everything']."
 
     def clean(self, name: str, written: object) -> tuple[str, ...]:
         items = super().clean(name, written)
@@ -96,7 +97,7 @@ def _check(name: str, item: str, words: tuple[str, ...]) -> None:
                 f"{name!r} holds {brief(item)}, which is no path. Write whole keys with a dot between "
                 "them, and * for any one key. A path passes through lists: outputs.facets.schema."
             )
-    for step, known in _steps_with_known_keys(steps[:2]):
+    for step, known, _ in _steps_with_known_keys(steps[:2]):
         if step not in known:
             raise ValueError(
                 f"{name!r} holds {brief(item)}, but an event has no {brief(step)} there. A path starts at "
@@ -105,18 +106,15 @@ def _check(name: str, item: str, words: tuple[str, ...]) -> None:
 
 
 def _hint_for_word(word: str, words: tuple[str, ...]) -> str:
-    paths = [
-        f"{holder}.facets.{word}"
-        for holder in ("run", "job", "outputs")
-        if word in _root().parts[holder].parts["facets"].parts
-    ]
-    if paths:
-        return f"For the facet of that name, write its path: {paths[0]!r}."
+    if kind := min(named(word), default=None):
+        return f"Fields of that name are of the kind {kind!r}."
+    if place := _place_of(word):
+        return f"For the field of that name, write its path: {place!r}."
     return did_you_mean(word, words)
 
 
-def _steps_with_known_keys(steps: list[str]) -> Iterator[tuple[str, list[str]]]:
-    """Each named step, with the keys that the table lists at its place, as far as the table goes."""
+def _steps_with_known_keys(steps: list[str]) -> Iterator[tuple[str, list[str], bool]]:
+    """Each named step, the keys that the table lists at its place, and whether it expects others there."""
     fields = [_root()]
     for step in steps:
         if not fields or any(field.is_free or (field.rest and not field.parts) for field in fields):
@@ -124,7 +122,8 @@ def _steps_with_known_keys(steps: list[str]) -> Iterator[tuple[str, list[str]]]:
         if step == _ANY:
             fields = [part for field in fields for part in field.parts.values()]
         else:
-            yield step, list(dict.fromkeys(key for field in fields for key in field.parts))
+            known = list(dict.fromkeys(key for field in fields for key in field.parts))
+            yield step, known, any(field.rest for field in fields)
             fields = [field.parts[step] for field in fields if step in field.parts]
 
 
@@ -132,10 +131,27 @@ def _misspelt_step(item: str) -> str | None:
     """A path may lead to fields that the table lacks, so a key that is merely near a listed one is valid."""
     if "." not in item:
         return None
-    for step, known in _steps_with_known_keys(item.split(".")):
-        if step not in known and (near := closest(step, known, cutoff=0.85)):
-            return f"holds {item!r}, in which {step!r} is no known field. Did you mean {near!r}?"
+    for step, known, takes_others in _steps_with_known_keys(item.split(".")):
+        if step in known:
+            continue
+        unknown = f"holds {item!r}, in which {step!r} is no known field."
+        if near := closest(step, known, cutoff=0.85):
+            return f"{unknown} Did you mean {near!r}?"
+        if f".schema.fields.{step}" in item:
+            return f"{unknown} A path cannot pick one column. Withhold the schema and column lineage whole."
+        if not takes_others and (place := _place_of(step)):
+            return f"{unknown} Did you mean {place!r}?"
     return None
+
+
+def _place_of(key: str) -> str | None:
+    """The shortest path of a facet with this name, or of a field of Airflow's own facets."""
+    places = {
+        f"{holder}.facets": _root().parts[holder].parts["facets"] for holder in ("run", "job", "outputs")
+    }
+    for name, part in places["run.facets"].parts["airflow"].parts.items():
+        places[f"run.facets.airflow.{name}"] = part
+    return next((f"{path}.{key}" for path, field in places.items() if key in field.parts), None)
 
 
 def _needed_field(path: str) -> str | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from ol_authoring._core.errors import closest
+from ol_authoring._fields.kinds import KINDS
 
 _REGEX_SIGN = re.compile(r"[*+?|^$\\()\[\]]")
 _GLOB_STAR = re.compile(r"(?<=[\w/-])(?<!\\\w)\*")
@@ -15,13 +16,10 @@ def misspelt_facet(name: str) -> str | None:
 
     if name in FACET_NAMES:
         return None
-    if _REGEX_SIGN.search(name) or name.partition(".")[0] in {
-        *FACET_NAMES,
-        "run",
-        "job",
-        "inputs",
-        "outputs",
-    }:
+    if name in KINDS:
+        return f"takes names of facets, so the kind {name!r} withholds nothing. Give it to exclude_fields."
+    is_path = name.partition(".")[0] in (*FACET_NAMES, "run", "job", "inputs", "outputs")
+    if is_path or _REGEX_SIGN.search(name):
         return (
             f"takes whole names of facets, so {name!r} withholds nothing. For a part of a facet, give "
             "exclude_fields a path such as 'run.facets.airflow.task'. For all that is not lineage, "

@@ -107,13 +107,14 @@ class Strings(ValueType[tuple[str, ...]]):
     """A sorted set of strings."""
 
     described = "a list, tuple or set of strings"
+    example = "Write [] for none."
 
     def __init__(self, *, regex: bool = False) -> None:
         self._regex = regex
 
     def clean(self, name: str, written: object) -> tuple[str, ...]:
         if not isinstance(written, (list, tuple, set, frozenset)):
-            fix = f"Write [{brief(written)}]." if isinstance(written, str) else "Write [] for none."
+            fix = f"Write [{brief(written)}]." if isinstance(written, str) else self.example
             raise ValueError(f"{name!r} must be a list of strings, not {brief(written)}. {fix}")
         for item in written:
             if not isinstance(item, str) or not item:

@@ -11,7 +11,7 @@ from ol_authoring._decisions.decision import Decisions
 from ol_authoring._decisions.rulebook import Rulebook
 from ol_authoring._enforcement import audit, running
 from ol_authoring._enforcement.permits import PROVIDER_CONTROLS, UNDECIDED, Permit
-from ol_authoring._redaction.plan import NOTHING, Operator, RedactionPlan, code_of, plan_for
+from ol_authoring._redaction.plan import NOTHING, Operator, RedactionPlan, code_of, plan_for, without_conf
 from ol_authoring._resolution import decide, hidden
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ def _plan(
     operator = Operator(written.attributes_of(task), getattr(task, "template_fields_renderers", None) or {})
     plan = plan_for(decisions, operator)
     if "conf" in plan.withheld and run is not None and run.conf:
-        plan = replace(plan, conf=run.conf, code=code_of(operator, *written.of(dag, task)))
+        plan = without_conf(plan, run.conf, run.run_id, code_of(operator, *written.of(dag, task)))
     if dag is not None and hidden.may_be_in(book, dag):
         plan = _hiding(plan, hidden.HiddenIds(book, dag), dag, decisions)
     return None if plan == NOTHING else plan

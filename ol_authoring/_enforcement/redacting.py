@@ -14,8 +14,8 @@ from ol_authoring._compat import assets, config, stored
 from ol_authoring._enforcement import audit
 from ol_authoring._enforcement.permits import Permit
 from ol_authoring._redaction.event import Redaction, upstream_jobs
-from ol_authoring._redaction.plan import NOTHING
-from ol_authoring._resolution import hidden
+from ol_authoring._redaction.plan import NOTHING, RedactionPlan, plan_for
+from ol_authoring._resolution import decide, hidden
 
 if TYPE_CHECKING:
     from airflow.providers.openlineage.plugins.adapter import OpenLineageAdapter
@@ -28,8 +28,8 @@ def prepare(
 ) -> tuple[OpenLineageAdapter, RunEvent]:
     """The event to send, and the adapter to send it with. Each is a copy if anything is withheld."""
     plan = permit.plan
-    if permit.is_for_dag and (jobs := _hidden_upstream_jobs(event)):
-        plan = replace(plan or NOTHING, hidden_jobs=jobs)
+    if permit.is_for_dag:
+        plan = _with_upstream_policies(plan, event)
     if plan is None:
         return adapter, event
     redaction = Redaction(plan, assets.names_of_uri)
@@ -41,15 +41,23 @@ def prepare(
     return adapter, redacted
 
 
-def _hidden_upstream_jobs(event: RunEvent) -> frozenset[str]:
-    """A run that assets triggered names the tasks that wrote them, which are of other DAGs."""
+def _with_upstream_policies(plan: RedactionPlan | None, event: RunEvent) -> RedactionPlan | None:
+    """A run that assets triggered tells of the tasks that wrote them, which are of other DAGs."""
     book = config.rulebook()
-    return frozenset(
-        name
-        for name in upstream_jobs(event)
-        for dag, task_id in stored.tasks_named(name)
-        if hidden.may_be_in(book, dag) and task_id in hidden.HiddenIds(book, dag)
-    )
+    hidden_jobs, withheld = set(), {}
+    for name in upstream_jobs(event):
+        for dag, task_id in stored.tasks_named(name):
+            if task_id not in dag.task_dict:
+                continue
+            if task_id in hidden.HiddenIds(book, dag):
+                hidden_jobs.add(name)
+            elif kinds := plan_for(
+                decide.for_task(book, dag.task_dict[task_id], dag.dag_id, task_id)
+            ).withheld:
+                withheld[name] = kinds
+    if not hidden_jobs and not withheld:
+        return plan
+    return replace(plan or NOTHING, hidden_jobs=frozenset(hidden_jobs), upstream=withheld)
 
 
 class _RedactingTransport:

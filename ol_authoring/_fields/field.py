@@ -13,7 +13,7 @@ from ol_authoring._fields.kinds import Kind, Kinds
 Text = Literal[
     "fixed",  # nothing: it is never searched or edited
     "names",  # the names of datasets and tasks
-    "code",  # whatever stands in the DAG's code, which is anything but conf
+    "code",  # what someone typed, as in the DAG's code: anything but copies of conf and of statements
     "copy",  # anything, but it is often a copy of code or of a rendered template
     "run",  # anything
 ]
@@ -93,8 +93,9 @@ _GENERATED = re.compile(
     r"(?:manual|scheduled|backfill|(?:asset|dataset|operator)_triggered|asset_materialization)"
     r"__\d{4}-\d\d-\d\dT[\d:.]{8,15}(?:[+-]\d\d:\d\d)?(?:__?[A-Za-z0-9]{8})?"
 )
+is_generated = _GENERATED.fullmatch
 #: People type names and ticket numbers into it, unless Airflow generates it.
-RUN_ID = Field(frozenset({"links"}), role="run id", is_harmless=_GENERATED.fullmatch)
+RUN_ID = Field(frozenset({"links"}), role="run id", is_harmless=is_generated)
 
 
 def each(names: str, entry: Field) -> dict[str, Field]:

@@ -31,7 +31,7 @@ DERIVED = {
     f"{_TASK[0]}.owner": (f"{_DAG[0]}.owner", "job.facets.ownership"),
     f"{_TASK[0]}.bash_command": ("job.facets.sourceCode",),
     f"{_TASK[0]}.python_callable": ("job.facets.sourceCode",),
-    f"{_TASK[0]}.sql": (*_STATEMENT, *_in_checks("content")),
+    f"{_TASK[0]}.sql": (*_STATEMENT, *_in_checks("content"), f"{_TASK[0]}.check_results"),
     f"{_TASK[0]}.query": _STATEMENT,  # Athena
     f"{_TASK[0]}.statement": _STATEMENT,  # Databricks
     f"{_TASK[0]}.compiled_sql": _STATEMENT,  # Cosmos

@@ -77,7 +77,7 @@ _DAG_RUN = holding(
     run_id=required_text(RUN_ID),
     run_type=_NEEDED,
     **each("data_interval_start data_interval_end", _NEEDED_TIME),
-    conf=free("conf"),
+    conf=free("conf", text="code"),
     note=_NOTE,
     partition_key=VALUES,
     partition_date=of("values"),

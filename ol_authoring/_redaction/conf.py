@@ -65,7 +65,10 @@ class Conf:
         if not renderings:
             return None
         words = set(_WORD.findall(text))
-        return next((rendering.written for rendering, rendered in renderings if words <= rendered), None)
+        for rendering, rendered in renderings:
+            if words <= rendered and not _is_fixed_part(text, words, rendering):
+                return rendering.written
+        return None
 
     def is_code(self, text: str) -> bool:
         letters = _letters(text)
@@ -98,6 +101,11 @@ class Conf:
         """The provider sends SQL without its comments."""
         texts = self._code.texts
         return {_letters(form) for text in texts for form in (text, _SQL_COMMENT.sub("", text))}
+
+
+def _is_fixed_part(text: str, words: set[str], rendering: Rendering) -> bool:
+    """Whether a text is a mere piece of a rendered template, into which nothing was rendered."""
+    return words <= set(_WORD.findall(rendering.written)) and _letters(text) != _letters(rendering.rendered)
 
 
 def _letters(text: str) -> str:

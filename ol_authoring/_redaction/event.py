@@ -136,6 +136,8 @@ class Redaction:
                 return None
             if field.role == "columns" and self._skips_columns:
                 return node
+            if field.role == "dependency":
+                node = self._as_its_job_allows(node, field)
             if field.role == "error":
                 node = self._texts.error(node, self._event)
         # Most of an event is names and numbers that nothing touches, so those take a short cut.
@@ -160,7 +162,7 @@ class Redaction:
         return tree.changed(node, changes)
 
     def _part(self, node: object, key: str, value: Any, parent: Field, at: Position, depth: int) -> Any:
-        if self._is_withheld_key(node, key, parent, at):
+        if tree.is_lazy(value) or self._is_withheld_key(node, key, parent, at):
             return None
         at = at.into(key)
         field = parent.entry_for(key)
@@ -175,6 +177,14 @@ class Redaction:
         if parent.role == "task":
             value, at = self._texts.attribute(key, value, at)
         return self._visit(value, field, at, depth + 1)
+
+    def _as_its_job_allows(self, dependency: object, field: Field) -> object:
+        """An entry repeats what the upstream task put into its asset events, and the id of its run."""
+        withheld = self._plan.upstream.get(tree.get(dependency, "job", "name"))
+        if not withheld:
+            return dependency
+        theirs = Redaction(RedactionPlan(denied=withheld), lambda uri: [uri])
+        return theirs._object(dependency, field, _ANYWHERE, 0)
 
     def _is_excluded(self, node: object, field: Field) -> bool:
         if field.role == "dependency":

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from ol_authoring._core.selections import EVERYTHING
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._fields import kinds, paths
+from ol_authoring._fields.field import is_generated
 from ol_authoring._fields.kinds import KINDS, Kinds
 from ol_authoring._fields.paths import Path
-from ol_authoring._redaction.conf import Code, Rendering
+from ol_authoring._redaction.conf import Code, Conf, Rendering
 
 #: The kind that each switch withholds when it is off.
 _SWITCHES = {
@@ -24,6 +25,7 @@ _SWITCHES = {
 #: The kind of an attribute, by how the name of its renderer ends: `postgresql` and `tsql` are SQL too.
 _RENDERERS = {"sql": "sql", "hql": "sql", "bash": "source", "powershell": "source"}
 _MAX_DEPTH = 10
+_RUN_ID = paths.parsed("run.facets.airflow.dagRun.run_id")
 
 
 class Operator(NamedTuple):
@@ -50,6 +52,8 @@ class RedactionPlan:
     dag_id: str = ""
     hidden: Container[str] = frozenset()
     hidden_jobs: frozenset[str] = frozenset()
+    #: By job name, the kinds that the tasks of other DAGs withhold.
+    upstream: Mapping[str, Kinds] = field(default_factory=dict)
     #: If given, the only tasks that a run's states may name.
     known_ids: frozenset[str] | None = None
     #: The kinds of the attributes that the operator itself declares as SQL or source.
@@ -89,6 +93,14 @@ def plan_for(decisions: Decisions, operator: Operator = Operator()) -> Redaction
         statements=_texts_of("sql", operator, declared) if "sql" in withheld else (),
         commands=_texts_of("source", operator, declared) if "source" in withheld else (),
     )
+
+
+def without_conf(plan: RedactionPlan, conf: object, run_id: str, code: Code) -> RedactionPlan:
+    """The plan for a run whose conf is withheld. A run id that was made of it is withheld too."""
+    plan = replace(plan, conf=conf, code=code)
+    if is_generated(run_id) or Conf(conf, Code()).masked(run_id) == run_id:
+        return plan
+    return replace(plan, excluded=plan.excluded | paths.with_copies([_RUN_ID]))
 
 
 def code_of(

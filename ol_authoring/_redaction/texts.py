@@ -128,7 +128,8 @@ class Texts:
             in_message = partial(self._content, withheld=withheld, is_prose=True, is_code=False)
             edited: str | None = errors.with_messages(bare, in_message)
         else:
-            edited = self._content(bare, withheld, is_prose=field.kinds <= _PROSE, is_code=is_code)
+            is_prose = field.kinds <= _PROSE or "docs" in at.kinds
+            edited = self._content(bare, withheld, is_prose=is_prose, is_code=is_code)
         if edited is None:
             return None
         edited = self._without_names(edited)

@@ -27,6 +27,11 @@ def is_object(node: object) -> bool:
     return isinstance(node, dict) or hasattr(type(node), "__attrs_attrs__")
 
 
+def is_lazy(value: object) -> bool:
+    """Airflow 2's context has proxies that ask the database as soon as anything looks at them."""
+    return type(value).__name__ == "Proxy"
+
+
 def parts_of(node: Any) -> Iterable[tuple[Any, Any]]:
     """The named parts of an object, as the OpenLineage client will serialize them."""
     if isinstance(node, dict):

@@ -20,6 +20,7 @@ from tests.support.compat import DAG, Asset, BaseOperator, BashOperator, bash
 
 ENDINGS = ("succeed", "fail", "retry", "skip", "defer", "die")
 TABLE = Asset("file:///shared/table")
+PRIVATE = Asset("file:///shared/private")
 
 
 class Ends(BaseOperator):
@@ -64,6 +65,16 @@ with DAG("producer", schedule=None), emission_policy(emit=False, hide_silenced_t
 def add_extra(context, result):
     context["outlet_events"][TABLE].extra = {"customer": "c-7731"}
 
+
+def add_private_extra(context, result):
+    context["outlet_events"][PRIVATE].extra = {"customer": "p-7731"}
+
+
+with DAG("listed_producer", schedule=None, default_args={"lineage_policy": {"include_only": ["lineage"]}}):
+    bash("writer", outlets=[PRIVATE], post_execute=add_private_extra)
+
+with DAG("subscriber", schedule=[PRIVATE], start_date=datetime(2024, 1, 1)):
+    EmptyOperator(task_id="read")
 
 with DAG("open_producer", schedule=None):
     bash("open_writer", outlets=[TABLE], post_execute=add_extra)

@@ -146,6 +146,13 @@ def test_the_allow_list_keeps_an_upstream_job_and_withholds_its_asset_events_ext
     assert "open_producer.open_writer" in sent
 
 
+def test_a_dag_that_an_asset_starts_does_not_repeat_what_the_writing_task_withholds(cluster):
+    cluster.trigger("listed_producer", "for-p-7731")
+    cluster.wait_for_event("subscriber", "COMPLETE")
+    sent = json.dumps(cluster.events("subscriber"))
+    assert "listed_producer.writer" in sent and "p-7731" not in sent
+
+
 def test_the_trigger_forms_defaults_posted_back_change_no_policy(cluster):
     from tests.dags.run_time import form
 

@@ -11,7 +11,7 @@ from openlineage.client.event_v2 import Dataset
 
 from tests.dags.markers import Check
 from tests.support import catalog
-from tests.support.compat import DAG, BaseOperator, BashOperator, PythonOperator, task
+from tests.support.compat import AIRFLOW, DAG, BaseOperator, BashOperator, PythonOperator, task
 
 pytestmark = pytest.mark.every_version
 
@@ -210,6 +210,16 @@ def test_fields_with_fixed_values_stay_though_conf_has_the_same_words(events):
 def test_an_excluded_tables_name_is_in_no_error_and_no_attribute(events):
     assert_withheld(events, "relation", "salaries")
     assert last(events, "relation", "run", "errorMessage")["message"] == 'relation "[redacted]" is locked'
+
+
+@pytest.mark.skipif(AIRFLOW >= (3, 0), reason="the provider itself cannot serialize that context")
+def test_a_function_that_takes_the_whole_context_loses_no_event(lineage_events):
+    with DAG("context", schedule=None) as dag:
+        twins("whole", PythonOperator, NO_CONF | NO_SQL, FULL, python_callable=lambda **context: None)
+        twins("some", PythonOperator, NO_SQL, FULL, python_callable=lambda **context: None)
+    events = lineage_events(dag, conf=CONF)
+    assert_withheld(events, "whole", "Zoe Park")
+    assert events.for_task("some").types == ["START", "COMPLETE"]
 
 
 def test_a_conf_of_thousands_of_paths_loses_no_event_and_is_in_none(lineage_events):

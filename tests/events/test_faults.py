@@ -24,11 +24,6 @@ def break_when(patch, owner, name, applies, stage):
     patch.setattr(owner, name, broken)
 
 
-def is_at_the_transport(_, event):
-    """The client adds its own version to the run's tags."""
-    return event.job.name == "faults.last_pass" and "tags" in event.run.facets
-
-
 @pytest.fixture(scope="module")
 def result(tmp_path_factory, pytestconfig):
     with DAG("faults", schedule=None, default_args={"lineage_policy": {"include_sql": False}}) as dag:
@@ -41,9 +36,11 @@ def result(tmp_path_factory, pytestconfig):
         break_when(patch, RuleIndex, "matching", lambda _, target: target.task_id == "rules", "rules")
         break_when(patch, Rulebook, "decide", lambda _, target, *__: target.task_id == "merge", "merge")
         break_when(
-            patch, Redaction, "apply", lambda _, event: event.job.name == "faults.redaction", "redaction"
+            patch, Redaction, "begin", lambda _, event: event.job.name == "faults.redaction", "redaction"
         )
-        break_when(patch, Redaction, "apply", is_at_the_transport, "last_pass")
+        break_when(
+            patch, Redaction, "finish", lambda _, event: event.job.name == "faults.last_pass", "last_pass"
+        )
         patch.setattr(record, "encode", lambda _: '{"v":1,"dag":[[')
         return _runner.run(
             dag, tmp_path_factory.mktemp("home"), pytestconfig.cache.mkdir("ol_authoring"), rules, None

@@ -2,7 +2,8 @@
 
 import pytest
 
-from ol_authoring._redaction.conf import MAX_CHARACTERS, MAX_VALUES
+from ol_authoring._redaction.conf import MAX_CHARACTERS, MAX_VALUES, Code
+from ol_authoring._redaction.plan import Operator, code_of, without_conf
 from tests.support.redaction import error, plan, run_facets, source, task_info
 
 
@@ -70,3 +71,25 @@ def test_past_the_limit_text_that_may_hold_conf_is_withheld_whole(within, past):
     assert task_info(without({"key": within}), **task) == task
     assert task_info(without({"key": past}), **task) == {"task_id": "t"}
     assert error(without({"key": past}), "any text")["message"] == "[redacted]"
+
+
+@pytest.mark.parametrize(
+    ("run_id", "stays"),
+    [("redo-zoe-park", False), ("redo-2", True), ("manual__2026-01-01T00:00:00+00:00", True)],
+)
+def test_a_run_id_that_was_made_of_conf_is_withheld_with_the_log_url(run_id, stays):
+    withholding = without_conf(
+        plan(include_run_conf=False), {"who": "Zoe Park", "day": "2026-01-01"}, run_id, Code()
+    )
+    info = {"dagRun": {"run_id": run_id}, "taskInstance": {"log_url": f"http://airflow/runs/{run_id}"}}
+    sent = run_facets(withholding, airflow=info)["airflow"]
+    assert sent == (info if stays else {"dagRun": {"run_id": "withheld__"}, "taskInstance": {}})
+
+
+def test_a_piece_of_a_statement_is_replaced_by_the_template_only_if_something_was_rendered_into_it():
+    written = "SELECT MAX(pay) FROM t WHERE who = '{{ dag_run.conf.who | reverse }}'"
+    operator = Operator({"sql": "SELECT MAX(pay) FROM t WHERE who = 'eoZ'"})
+    code = code_of(operator, {"sql": written}, frozenset(), [])
+    checks = {"tests": [{"content": "MAX(pay)"}, {"content": "who = 'eoZ'"}]}
+    sent = run_facets(without_conf(plan(include_run_conf=False), {"who": "Zoe"}, "run", code), test=checks)
+    assert [check["content"] for check in sent["test"]["tests"]] == ["MAX(pay)", written]

@@ -100,7 +100,7 @@ def test_an_error_does_not_repeat_a_literal_of_the_statement_that_the_event_repo
 
 def test_sql_leaves_a_runs_conf():
     conf = {"sql": "frob", "filter": "select id from t where k = 'secret'", "day": "monday"}
-    sent = run_facets(NO_SQL, airflow={"dagRun": {"conf": conf}})
+    sent = run_facets(plan({"sql": "frob 'monday'"}, include_sql=False), airflow={"dagRun": {"conf": conf}})
     assert sent["airflow"]["dagRun"]["conf"] == {"day": "monday"}
 
 
@@ -119,6 +119,7 @@ def test_english_stays_in_errors_and_docs(text):
     assert error(NO_SQL, text)["message"] == text
     job = {"documentation": {"description": text}}
     assert redacted(NO_SQL, job=job)["job"]["facets"] == job
+    assert task_info(NO_SQL, doc_md=text) == {"doc_md": text}
 
 
 def test_a_doc_that_holds_a_statement_is_withheld():

@@ -55,10 +55,10 @@ def test_each_value_is_marked_in_words_with_its_origin():
 
 
 def test_the_dags_row_leaves_out_controls_that_only_tasks_have():
-    rule = {"scope": {}, "controls": {"emit_dag_events": False, "include_sql": False}}
+    rule = {"scope": {}, "controls": {"emit_dag_events": False, "hook_lineage": False}}
     html = render(stored(), rule)
     assert cells(html, "payroll")["emit"] == "false admin rule 1"
-    assert cells(html, "payroll")["include_sql"] == "\N{EN DASH}"
+    assert cells(html, "payroll")["hook_lineage"] == "\N{EN DASH}"
     assert cells(html, "load")["emit"] == "true default"
 
 

@@ -3,6 +3,7 @@ from typing import Any
 
 class DagRun:
     dag_id: Any
+    run_id: Any
     conf: Any
     state: Any
     get_task_instances: Callable[..., list[Any]]
