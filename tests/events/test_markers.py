@@ -5,7 +5,8 @@ import functools
 
 import pytest
 from airflow.providers.common.compat.sdk import BaseHook
-from sqlalchemy import NullPool, create_engine, text
+from sqlalchemy import create_engine, text
+from sqlalchemy.pool import NullPool
 
 from tests.dags import markers
 from tests.support import catalog
