@@ -33,9 +33,10 @@ test: $(VENVS)/3.3/ready $(VENVS)/2.11/ready
 	$(call pytest,2.11) -m 'not services and not once' tests
 
 # Also needs PostgreSQL, Redis and Chromium.
-test-all: test $(OTHERS:%=$(VENVS)/%/ready) $(VENVS)/catalog/ready
+test-all: test $(OTHERS:%=$(VENVS)/%/ready) $(VENVS)/catalog/ready $(VENVS)/libraries/ready
 	$(UV) pip install -q -p $(VENVS)/3.3 -e '.[services]'
 	$(call pytest,3.3) -m services tests
+	$(VENVS)/libraries/bin/python -m pytest -q tests/libraries
 	$(foreach version,$(OTHERS),$(call pytest,$(version)) -m every_version tests &&) true
 
 lint: $(VENVS)/3.3/ready
@@ -59,6 +60,12 @@ $(UV):
 $(VENVS)/catalog/ready: Makefile | $(UV)
 	$(UV) venv -q --clear -p '>=3.12,<3.14' $(VENVS)/catalog
 	$(UV) pip install -q -p $(VENVS)/catalog data-rentgen==0.7.2
+	touch $@
+
+# Cosmos and dag-factory bring Airflow plugins, which no other test is to meet.
+$(VENVS)/libraries/ready: pyproject.toml Makefile | $(UV)
+	$(UV) venv -q --clear -p '$(python_3.3)' $(VENVS)/libraries
+	$(UV) pip install -q -p $(VENVS)/libraries -e '.[libraries]' 'apache-airflow==3.3.*'
 	touch $@
 
 $(VENVS)/%/ready: pyproject.toml Makefile | $(UV)

@@ -2,7 +2,15 @@
 
 from __future__ import annotations
 
-from ol_authoring._authoring.seams import containers, expanding, operators, shipped_source, taskflow
+from ol_authoring._authoring.seams import (
+    assets,
+    containers,
+    dag_factory,
+    expanding,
+    operators,
+    shipped_source,
+    taskflow,
+)
 from ol_authoring._compat import versions
 from ol_authoring._compat.patching import Seam
 from ol_authoring._enforcement import gate, hook_lineage, listener, resolvers, triggered_runs
@@ -12,6 +20,8 @@ _LISTS = (
     operators.seams,
     taskflow.seams,
     containers.seams,
+    assets.seams,
+    dag_factory.seams,
     shipped_source.seams,
     expanding.seams,
     recording.seams,

@@ -69,7 +69,7 @@ def test_the_examples_of_a_page_hold_and_its_links_lead_somewhere(page):
     namespace = {"__name__": page.stem}
     for block in blocks(page):
         if block.owner:
-            assert block.owner in ("typing", "cli", "install", "record", "recipe")
+            assert block.owner in ("typing", "cli", "install", "record", "recipe", "libraries")
         else:
             CHECKS[block.language](block, namespace)
     links = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())

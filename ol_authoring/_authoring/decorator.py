@@ -12,17 +12,19 @@ from ol_authoring._authoring.functions import PolicyFunction
 from ol_authoring._authoring.given import new_layer, warn_if_about_dag_events
 from ol_authoring._compat import factories, objects
 from ol_authoring._core.errors import PolicyError, brief
-from ol_authoring._core.places import author_frame, author_place
+from ol_authoring._core.places import author_place, calling_frame
 from ol_authoring._core.policy import Controls, Layer, PolicyLike
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-T = TypeVar("T", bound=Callable[..., Any])
+    from ol_authoring._authoring.seams.assets import Definition
+
+T = TypeVar("T", bound="Callable[..., Any] | Definition")
 
 
 def lineage_policy(policy: PolicyLike = None, /, **controls: Unpack[Controls]) -> Decorator:
-    """A decorator for a `@dag`, a `@task`, a `@task_group`, an operator class or a plain function.
+    """A decorator for a `@dag`, a `@task`, a `@task_group`, an `@asset`, an operator class or a function.
 
     It can stand above or below Airflow's own decorator. On a plain function it covers what the
     function creates, and any task whose callable it is.
@@ -65,12 +67,16 @@ class Decorator:
             return _on_class(target, replace(self._layer, level="class"))
         if rebuilt := factories.with_function(target, lambda body: PolicyFunction(body, self._layer)):
             return rebuilt
+        if not objects.is_dag(target) and (dag := objects.dag_behind(target)):  # an `@asset`
+            own = marks.of(dag)
+            marks.put(dag, own._replace(decorators=(*own.decorators, replace(self._layer, level="DAG"))))
+            return target
         if objects.is_built(target):
             fix = "For an object that exists already, use extend_global_openlineage_emission_policy()."
         elif callable(target) and not inspect.isclass(target):
             return PolicyFunction(target, self._layer)
         else:
-            fix = "Put it on a function, a @dag, a @task, a @task_group or an operator class."
+            fix = "Put it on a function, a @dag, a @task, a @task_group, an @asset or an operator class."
         raise PolicyError(f"{author_place()}: @lineage_policy cannot decorate {brief(target)}. {fix}")
 
     if not TYPE_CHECKING:
@@ -102,6 +108,6 @@ def _on_class(cls: type, layer: Layer) -> type:
 
 def _has_a_name(cls: type) -> bool:
     """A class statement binds its name only after its decorators ran."""
-    frame = author_frame()
+    frame = calling_frame()
     named = [*frame.f_locals.values(), *frame.f_globals.values(), factories.published_as(cls)]
     return any(value is cls for value in named)

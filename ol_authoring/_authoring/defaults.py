@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from ol_authoring._authoring import marks
 from ol_authoring._authoring.given import layers_for
 from ol_authoring._authoring.marks import KEYWORD
 from ol_authoring._core.places import Place
@@ -21,11 +22,21 @@ def policy_in(default_args: object) -> object:
     return None
 
 
-def replace_with_layer(default_args: dict[str, object], level: Level, place: Place) -> None:
+def has_keyword(container: DAG | TaskGroup) -> bool:
+    """Airflow lets `default_args` be None, or any other false value."""
+    default_args = container.default_args
+    return bool(default_args) and isinstance(default_args, Mapping) and KEYWORD in default_args
+
+
+def replace_with_layer(default_args: dict[str, object], level: Level, place: Place) -> Layers:
     """Check the policy in an object's own copy of `default_args`, and note where it was given."""
     given = policy_in(default_args)
-    if given is not None and not isinstance(given, Layer):
-        (default_args[KEYWORD],) = layers_for(given, level, place)
+    if given is None:
+        return ()
+    if not isinstance(given, Layer):
+        (given,) = layers_for(given, level, place)
+        default_args[KEYWORD] = given
+    return (given,)
 
 
 def is_inherited(group: TaskGroup) -> bool:
@@ -35,13 +46,16 @@ def is_inherited(group: TaskGroup) -> bool:
 
 
 def of_dag(dag: DAG) -> Layers:
-    return _layers(dag.default_args, "DAG", dag)
+    """It keeps the policy that it was made with if its `default_args` are replaced by some without one."""
+    if not has_keyword(dag):
+        return marks.of(dag).defaults
+    return _layers(dag.default_args[KEYWORD], "DAG", dag)
 
 
 def of_group(group: TaskGroup) -> Layers:
-    if group.dag is None or is_inherited(group):
-        return ()
-    return _layers(group.default_args, "group", group.dag)
+    if group.dag is None or not has_keyword(group) or is_inherited(group):
+        return marks.of_group(group).defaults
+    return _layers(group.default_args[KEYWORD], "group", group.dag)
 
 
 def file_of(dag: DAG) -> Place:
@@ -49,10 +63,7 @@ def file_of(dag: DAG) -> Place:
     return Place(dag.fileloc, 1)
 
 
-def _layers(default_args: Mapping[str, object], level: Level, dag: DAG) -> Layers:
-    if not default_args or KEYWORD not in default_args:
-        return ()
-    given = default_args[KEYWORD]
+def _layers(given: object, level: Level, dag: DAG) -> Layers:
     if isinstance(given, Layer):
         return (given,)
     return layers_for(given, level, file_of(dag))  # it was put there after the object was made

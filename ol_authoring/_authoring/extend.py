@@ -25,7 +25,7 @@ def extend_global_openlineage_emission_policy(
     """Layer a policy over objects that exist already, in DAG code or in a cluster policy.
 
     Args:
-        obj: A DAG, a task group, a task or an XComArg, or a list of them.
+        obj: A DAG, an `@asset`, a task group, a task or an XComArg, or a list of them.
         policy: A `Policy`, or a dict of controls.
         **controls: Any of those that `Controls` lists. They are layered over `policy`.
 
@@ -58,15 +58,17 @@ def _objects_in(obj: object, place: Place) -> Iterator[object]:
             yield from _objects_in(item, place)
     elif objects.is_serialized(obj):
         raise PolicyError(f"{place}: {brief(obj)} comes from the database. Set its policy in DAG code.")
-    elif objects.is_dag(obj) or objects.is_group(obj):
+    elif dag := objects.dag_behind(obj):
+        yield dag
+    elif objects.is_group(obj):
         yield obj
     elif tasks := objects.tasks_behind(obj):
         yield from tasks
     else:
         raise PolicyError(
-            f"{place}: a policy cannot be set on {brief(obj)}. Pass a DAG, a task group, a task, an XComArg "
-            "or a list of them. For a decorated function or a .partial(), pass what calling or expanding "
-            "it returns."
+            f"{place}: a policy cannot be set on {brief(obj)}. Pass a DAG, an @asset, a task group, a task, "
+            "an XComArg or a list of them. For a decorated function or a .partial(), pass what "
+            "calling or expanding it returns."
         )
 
 

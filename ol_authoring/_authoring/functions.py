@@ -2,32 +2,25 @@
 
 from __future__ import annotations
 
-import functools
 import inspect
 import sys
 from collections.abc import Callable, Coroutine, Generator, Mapping, Sequence
-from dataclasses import replace
-from typing import Any, get_args
+from typing import Any
 
 import wrapt
 
-from ol_authoring._authoring import blocks, marks
+from ol_authoring._authoring import blocks, carried, marks
 from ol_authoring._authoring.given import warn_if_about_dag_events
 from ol_authoring._authoring.marks import OpenBlock
 from ol_authoring._compat import factories, objects
 from ol_authoring._compat.patching import Function
-from ol_authoring._core.policy import Layer, Layers, Level
-
-_MAX_WRAPPERS = 100
+from ol_authoring._core.policy import Layer
 
 _Reduced = str | tuple[object, ...]
 
 
-class _RunInBlock:
+class _RunInBlock(carried.Carrier):
     """The wrapper that wrapt calls in place of a decorated function."""
-
-    def __init__(self, layer: Layer) -> None:
-        self.layers = {level: replace(layer, level=level) for level in get_args(Level)}
 
     def __call__(
         self, function: Function, instance: object, args: Sequence[object], kwargs: Mapping[str, object]
@@ -46,18 +39,22 @@ class _RunInBlock:
     def _mark_container(self, block: OpenBlock) -> None:
         """If this is the body of a `@dag` or `@task_group`, the policy is that DAG's or group's own."""
         building = factories.being_built(sys._getframe(2))
-        if building is None or building.container is None or self not in _wrappers_of(building.body):
+        if (
+            building is None
+            or building.container is None
+            or self not in carried.carriers_behind(building.body)
+        ):
             return
         container, body = building
         block.covers_something = True
         if objects.is_dag(container):
             block.covers_dag = True
             own = marks.of(container)
-            own = own._replace(decorators=layers_of(body, "DAG"), blocks=(block, *own.blocks))
+            own = own._replace(decorators=carried.layers_behind(body, "DAG"), blocks=(block, *own.blocks))
             marks.put(container, own)
         elif objects.is_group(container):
             own = marks.of_group(container)
-            own = own._replace(decorators=layers_of(body, "group"), blocks=(block, *own.blocks))
+            own = own._replace(decorators=carried.layers_behind(body, "group"), blocks=(block, *own.blocks))
             marks.put_on_group(container, own)
 
     def _step_through(
@@ -102,6 +99,11 @@ class PolicyFunction(wrapt.FunctionWrapper):  # type: ignore[type-arg]
         super().__init__(function, _RunInBlock(layer))
         self._self_layer = layer
 
+    def __getattribute__(self, name: str) -> Any:
+        if name == "__dict__":
+            return carried.with_note(super().__getattribute__(name), self._self_layer)
+        return super().__getattribute__(name)
+
     def __copy__(self) -> PolicyFunction:
         return self
 
@@ -112,25 +114,3 @@ class PolicyFunction(wrapt.FunctionWrapper):  # type: ignore[type-arg]
         if factories.published_as(self) is self:
             return str(self.__qualname__)
         return PolicyFunction, (self.__wrapped__, self._self_layer)
-
-
-def layers_of(function: object, level: Level) -> Layers:
-    """The policies on a callable, the one nearest to its `def` first."""
-    if function is None:
-        return ()
-    return tuple(wrapper.layers[level] for wrapper in _wrappers_of(function))
-
-
-def _wrappers_of(function: object) -> list[_RunInBlock]:
-    found: list[_RunInBlock] = []
-    for _ in range(_MAX_WRAPPERS):
-        if function is None:
-            break
-        wrapper = getattr(function, "_self_wrapper", None)
-        if isinstance(wrapper, _RunInBlock) and wrapper not in found:
-            found.insert(0, wrapper)
-        if type(function) is functools.partial:
-            function = function.func
-        else:
-            function = getattr(function, "__wrapped__", None)
-    return found

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from ol_authoring._authoring import defaults, functions, marks
-from ol_authoring._authoring.marks import CLASS_ATTRIBUTE, KEYWORD, EnteredGroup, OpenBlock, Stack
+from ol_authoring._authoring import carried, defaults, marks
+from ol_authoring._authoring.marks import CLASS_ATTRIBUTE, EnteredGroup, OpenBlock, Stack
 from ol_authoring._compat import objects
 from ol_authoring._core.policy import Layers
 from ol_authoring._core.record import Record
@@ -43,7 +43,10 @@ def _of_task(task: Task, dag_layers: Layers, dag_stack: Stack) -> Layers:
 
 def _own(task: Task) -> Layers:
     own = marks.of(task)
-    return own.extends + own.keyword + functions.layers_of(objects.callable_of(task), "task") + own.defaults
+    decorators = carried.layers_of(objects.callable_of(task), "task")
+    # Those that its function had at first stay, as a cluster policy may have wrapped it since.
+    decorators += tuple(layer for layer in own.decorators if layer not in decorators)
+    return own.extends + own.keyword + decorators + own.defaults
 
 
 def _of_class(cls: type) -> Layers:
@@ -71,7 +74,7 @@ def _between(task: Task, dag_stack: Stack) -> Layers:
 
 
 def _is_marked(group: TaskGroup) -> bool:
-    return marks.of_group(group) is not marks.NONE or KEYWORD in group.default_args
+    return marks.of_group(group) is not marks.NONE or defaults.has_keyword(group)
 
 
 def _ranked_groups(groups: list[TaskGroup], stack: Stack) -> list[_Ranked]:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 KEYWORD = "lineage_policy"
 ATTRIBUTE = "_lineage_marks"
+#: What an operator's constructors were given, until the innermost one has run.
+NOTES_ATTRIBUTE = "_lineage_notes"
 GROUPS_ATTRIBUTE = "_lineage_group_marks"
 CLASS_ATTRIBUTE = "_lineage_class_layers"
 

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 
     Task = BaseOperator | MappedOperator
 
+ASSET_DEFINITIONS = ("AssetDefinition", "MultiAssetDefinition")
+#: The attribute in which a seam leaves the DAG of an `@asset`.
+DAG_OF_ASSET = "_lineage_dag"
+
 
 def is_instance(obj: object, module: str, name: str) -> bool:
     """Test for a class of Airflow's without importing it. While it is not loaded, it has no instance."""
@@ -54,6 +58,17 @@ def is_operator_class(obj: object) -> TypeGuard[type]:
     return isinstance(obj, type) and issubclass(obj, base)
 
 
+def dag_behind(obj: object) -> DAG | None:
+    """The DAG itself, or the one that an `@asset` made."""
+    if is_dag(obj):
+        return obj
+    module = versions.release().asset_decorators
+    if module and any(is_instance(obj, module, name) for name in ASSET_DEFINITIONS):
+        made: DAG | None = vars(obj).get(DAG_OF_ASSET)
+        return made
+    return None
+
+
 def is_built(obj: object) -> bool:
     return is_dag(obj) or is_group(obj) or bool(tasks_behind(obj))
 
@@ -73,6 +88,15 @@ def groups_around(task: Task) -> Iterator[TaskGroup]:
     while group is not None:
         yield group
         group = group.parent_group
+
+
+def groups_of(dag: DAG) -> Iterator[TaskGroup]:
+    """Each group of a live DAG but its root."""
+    waiting = [dag.task_group]
+    while waiting:
+        children = [child for child in waiting.pop().children.values() if is_group(child)]
+        yield from children
+        waiting += children
 
 
 def group_named(dag: DAG, group_id: str) -> TaskGroup | None:

@@ -43,6 +43,8 @@ class Release(NamedTuple):
     rebuilds_dags: bool = False
     #: Where Airflow has a virtualenv operator of its own, beside that of the standard provider.
     own_python_operators: str | None = "airflow.operators.python"
+    #: The module of `@asset`.
+    asset_decorators: str | None = None
     #: What hooks call the data that they report.
     asset_word: str = "dataset"
 
@@ -99,6 +101,7 @@ AIRFLOW_3_0 = AIRFLOW_2_11._replace(
     attrs_containers=True,
     rebuilds_dags=True,
     own_python_operators=None,
+    asset_decorators="airflow.sdk.definitions.asset.decorators",
     asset_word="asset",
     lists_examples=False,
     has_bundles=True,

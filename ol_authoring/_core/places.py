@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ol_authoring._core.errors import PolicyWarning
 
 _LIBRARIES = ("airflow.", "ol_authoring.", "attr.", "wrapt.", "contextlib")
+_INSTALLED = ("/site-packages/", "/dist-packages/")
 #: Python notes here what it has shown, so that by default it shows each warning once.
 _shown: dict[str | tuple[str, type[Warning], int], int] = {}
 
@@ -32,14 +33,26 @@ def place_of(frame: FrameType) -> Place:
 
 def author_place(building: object = None) -> Place:
     """The line of author code that is running, outside the constructors of the object `building`."""
-    return place_of(author_frame(building))
-
-
-def author_frame(building: object = None) -> FrameType:
     frame = sys._getframe(1)
-    while frame.f_back is not None and (_is_library(frame) or _constructs(frame, building)):
+    while frame.f_back is not None and (
+        _is_library(frame) or _is_installed(frame) or _constructs(frame, building)
+    ):
+        frame = frame.f_back
+    return place_of(frame)
+
+
+def calling_frame() -> FrameType:
+    """The code that called us, which can be an installed package's."""
+    frame = sys._getframe(1)
+    while frame.f_back is not None and _is_library(frame):
         frame = frame.f_back
     return frame
+
+
+def _is_installed(frame: FrameType) -> bool:
+    """A function of a package such as Cosmos, which builds tasks from what an author gave it."""
+    code = frame.f_code
+    return code.co_name != "<module>" and any(folder in code.co_filename for folder in _INSTALLED)
 
 
 def _is_library(frame: FrameType) -> bool:

@@ -64,7 +64,7 @@ def explain(obj: object, *, rules: Sequence[Mapping[str, object]] | None = None)
     """What a task or a DAG sends, and who decided that.
 
     Args:
-        obj: A DAG, a task, or the XComArg of one task.
+        obj: A DAG, a task, or the XComArg of one task. An `@asset` stands for its DAG.
         rules: Admin rules to use in place of the configured ones. Legacy options still apply.
 
     Returns:
@@ -83,6 +83,7 @@ def explain(obj: object, *, rules: Sequence[Mapping[str, object]] | None = None)
 
     if rules is not None and not isinstance(rules, (list, tuple)):
         raise PolicyError(f"{author_place()}: `rules` must be a list of rules, not {brief(rules)}.")
+    obj = objects.dag_behind(obj) or obj
     if not objects.is_dag(obj) and len(objects.tasks_behind(obj)) != 1:
         raise PolicyError(
             f"{author_place()}: explain() takes a DAG, a task, or the XComArg of one task, not {brief(obj)}. "

@@ -55,7 +55,7 @@ def _write(serialized: dict[str, Any], text: str | None) -> None:
 
 def _exclude_marks(excludes: list[str]) -> list[str]:
     """Full task info would send every attribute of a task, and so its layers too."""
-    return list(dict.fromkeys([*excludes, marks.ATTRIBUTE]))
+    return list(dict.fromkeys([*excludes, marks.ATTRIBUTE, marks.NOTES_ATTRIBUTE]))
 
 
 def read(dag: DAG) -> Record:

@@ -44,7 +44,7 @@ class LineageEvents:
         The test fails if a rule is invalid, or if a fault withholds an event.
 
         Args:
-            dag: The DAG. For a `@dag` function, pass what calling it returns.
+            dag: The DAG, or an `@asset`. For a `@dag` function, pass what calling it returns.
             rules: A list of admin rules, or the path of a rules file. Without it there are none.
             conf: The run's conf.
             expect_failure: Whether the run should fail. The test fails if it does otherwise.
@@ -58,6 +58,7 @@ class LineageEvents:
         from ol_authoring._compat import objects
         from ol_authoring.testing import _runner
 
+        dag = objects.dag_behind(dag) or dag
         if not objects.is_dag(dag):
             pytest.fail(f"lineage_events() takes a DAG, not {dag!r}. For a @dag function, call it first.")
         result = _runner.run(dag, self._folders.mktemp("airflow"), self._databases(), rules, conf)

@@ -78,21 +78,34 @@ def test_the_hash_depends_neither_on_the_hash_seed_nor_on_line_numbers(tmp_path)
     assert (len(hashes), len(set(hashes))) == (4, 1)
 
 
-def test_airflows_example_dags_serialize_the_same_with_us_as_without(tmp_path):
+def with_us_and_without(code, tmp_path):
+    """What a script writes as JSON, here and in the same environment without this package."""
     stock = tmp_path / "site-packages"
     stock.mkdir()
     for entry in Path(sysconfig.get_path("purelib")).iterdir():
         if "ol_authoring" not in entry.name:
             (stock / entry.name).symlink_to(entry)
-    python(SERIALIZE_EXAMPLES, tmp_path / "with", PYTHONHASHSEED="0")
-    python(SERIALIZE_EXAMPLES, tmp_path / "without", flags=["-S"], PYTHONHASHSEED="0", PYTHONPATH=str(stock))
+    python(code, tmp_path / "with", PYTHONHASHSEED="0")
+    python(code, tmp_path / "without", flags=["-S"], PYTHONHASHSEED="0", PYTHONPATH=str(stock))
     (tmp_path / "without").write_text(
         (tmp_path / "without").read_text().replace(str(stock), sysconfig.get_path("purelib"))
     )
     ours, stock = (json.loads((tmp_path / side).read_text()) for side in ("with", "without"))
     assert (ours.pop("loaded us"), stock.pop("loaded us")) == (True, False)
+    return ours, stock
+
+
+def test_airflows_example_dags_serialize_the_same_with_us_as_without(tmp_path):
+    ours, stock = with_us_and_without(SERIALIZE_EXAMPLES, tmp_path)
     assert sum(text.startswith("{") for text in stock.values()) > 25
     assert ours == stock
+
+
+@pytest.mark.every_version
+def test_random_dags_with_odd_arguments_build_and_serialize_the_same_with_us_as_without(tmp_path):
+    ours, stock = with_us_and_without("from tests.dags import odd; odd.main()", tmp_path)
+    assert sum("serialized" in result for result in stock.values()) > len(stock) / 2
+    assert {seed: result for seed, result in ours.items() if result != stock[seed]} == {}
 
 
 @pytest.mark.every_version

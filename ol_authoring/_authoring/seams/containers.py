@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ol_authoring._authoring import blocks, defaults, marks
-from ol_authoring._authoring.marks import KEYWORD, Marks
+from ol_authoring._authoring.marks import Marks
 from ol_authoring._authoring.seams.probes import is_probe
 from ol_authoring._compat.patching import Function, Seam
 from ol_authoring._compat.versions import Release
@@ -55,10 +55,12 @@ def _mark_dag_of_new_root(original: Function) -> Function:
 
 
 def _mark_dag(dag: DAG) -> None:
-    if defaults.policy_in(dag.default_args) is not None:
-        defaults.replace_with_layer(dag.default_args, "DAG", author_place())
+    own = marks.NONE
+    if defaults.has_keyword(dag):
+        own = Marks(defaults=defaults.replace_with_layer(dag.default_args, "DAG", author_place()))
     if blocks.any_open() and not is_probe(dag.dag_id):
-        marks.put(dag, Marks(blocks=blocks.cover_new_object(is_dag=True)))
+        own = own._replace(blocks=blocks.cover_new_object(is_dag=True))
+    marks.put(dag, own)
 
 
 def _keep_marks_of_rebuilt_dag(original: Function) -> Function:
@@ -73,14 +75,17 @@ def _keep_marks_of_rebuilt_dag(original: Function) -> Function:
 
 
 def _mark_new_group(original: Function) -> Function:
-    def construct(self: TaskGroup, *args: object, **kwargs: object) -> None:
+    def construct(self: TaskGroup, /, *args: object, **kwargs: object) -> None:
         original(self, *args, **kwargs)
         if self.parent_group is None:  # a DAG's root
             return
-        if KEYWORD in self.default_args and not defaults.is_inherited(self):
-            defaults.replace_with_layer(self.default_args, "group", author_place())
-        if stack := blocks.cover_new_object():
-            marks.put_on_group(self, Marks(blocks=stack))
+        own = Marks(blocks=blocks.cover_new_object())
+        if defaults.has_keyword(self) and not defaults.is_inherited(self):
+            own = own._replace(
+                defaults=defaults.replace_with_layer(self.default_args, "group", author_place())
+            )
+        if own != marks.NONE:
+            marks.put_on_group(self, own)
 
     return construct
 

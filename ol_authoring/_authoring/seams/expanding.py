@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from ol_authoring._authoring import defaults, functions
+from ol_authoring._authoring import carried, defaults
 from ol_authoring._authoring.marks import KEYWORD
 from ol_authoring._compat.patching import Function, Seam
 from ol_authoring._compat.versions import Release
@@ -45,7 +45,7 @@ def _holds_policy(arguments: object) -> bool:
         return False
     if KEYWORD in arguments:
         return True
-    if any(functions.layers_of(function, "task") for function in _values(arguments.get("python_callable"))):
+    if any(carried.layers_behind(function, "task") for function in _values(arguments.get("python_callable"))):
         return True
     return any(map(defaults.policy_in, _values(arguments.get("default_args"))))
 

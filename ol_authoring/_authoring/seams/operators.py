@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import functools
 import logging
-from typing import TYPE_CHECKING
+import sys
+from typing import TYPE_CHECKING, NamedTuple
 
-from ol_authoring._authoring import blocks, defaults, marks
+from ol_authoring._authoring import blocks, carried, defaults, marks
 from ol_authoring._authoring.given import layers_for
 from ol_authoring._authoring.marks import KEYWORD, Marks
 from ol_authoring._authoring.seams.probes import is_probe
@@ -23,24 +24,41 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("ol_authoring")
 
+_HOOK = "_hook_apply_defaults"
+
 
 def seams(release: Release) -> list[Seam]:
     at = release.modules
     return [
         Seam(at.operator, "BaseOperator.__init__", _mark_new_operator),
+        Seam(at.task_decorator, f"DecoratedOperator.{_HOOK}", _note_arguments_too),
         Seam(at.operator, "BaseOperator.partial.class_method", _carry_keyword_in_partial),
         Seam(at.mapped, "MappedOperator.__attrs_post_init__", _mark_new_mapped_operator),
     ]
 
 
+class _Given(NamedTuple):
+    """What one of an operator's constructors was given."""
+
+    keyword: object
+    default: object
+    #: The policies on its `python_callable`.
+    decorators: Layers = ()
+
+
 def _mark_new_operator(original: Function) -> Function:
-    def __init__(self: BaseOperator, *args: object, **kwargs: object) -> None:
+    if _HOOK not in original.__code__.co_consts:
+        raise AttributeError(f"it no longer calls {_HOOK}")
+    setattr(sys.modules[original.__module__].BaseOperator, _HOOK, _note_arguments)
+
+    def __init__(self: BaseOperator, /, *args: object, **kwargs: object) -> None:
         keyword = kwargs.pop(KEYWORD, None)
         original(self, *args, **kwargs)
-        default_args = kwargs.get("default_args")
-        default = defaults.policy_in(default_args) if default_args else None
-        if keyword is not None or default is not None or blocks.any_open():
-            _mark(self, keyword, default)
+        given = vars(self).pop(marks.NOTES_ATTRIBUTE, [])
+        if keyword is not None:
+            given.append(_Given(keyword, None))
+        if given or blocks.any_open():
+            _mark(self, given[::-1])
 
     functools.update_wrapper(__init__, original)
     # The metaclass finds the outermost constructor by comparing `__wrapped__` with the bare function.
@@ -48,30 +66,59 @@ def _mark_new_operator(original: Function) -> Function:
     return __init__
 
 
-def _mark(task: BaseOperator, keyword: object, default: object) -> None:
+def _note_arguments(task: BaseOperator, /, **kwargs: object) -> tuple[tuple[()], dict[str, object]]:
+    """Airflow calls this before each class's constructor, which may drop or wrap what it was given."""
+    keyword, default = kwargs.get(KEYWORD), defaults.policy_in(kwargs.get("default_args"))
+    decorators = carried.layers_behind(kwargs.get("python_callable"), "task")
+    if keyword is not None or default is not None or decorators:
+        vars(task).setdefault(marks.NOTES_ATTRIBUTE, []).append(_Given(keyword, default, decorators))
+    return (), kwargs
+
+
+def _note_arguments_too(original: Function) -> Function:
+    def hook(self: BaseOperator, /, *args: object, **kwargs: object) -> object:
+        _note_arguments(self, **kwargs)
+        return original(self, *args, **kwargs)
+
+    return hook
+
+
+def _mark(task: BaseOperator, given: list[_Given]) -> None:
+    """`given` has the innermost constructor first, which has the last word on a control."""
     if is_probe(task.task_id):
         return
     inherited = _inherited_default(task)
-    if keyword is inherited:
-        keyword = None
-    if default is inherited:
-        default = None
+    keywords = _distinct([each.keyword for each in given], inherited)
+    own_defaults = _distinct([each.default for each in given], inherited)
+    decorators = tuple(dict.fromkeys(layer for each in given for layer in each.decorators))
+    if not (keywords or own_defaults or decorators or blocks.any_open()):
+        return
     place = author_place(building=task)
     if objects.is_unmapped(task):
-        _mark_running_instance(task, keyword, place)
+        _mark_running_instance(task, keywords, place)
         return
     own = Marks(
-        keyword=keyword_layers(keyword, place),
-        defaults=layers_for(default, "task", place),
+        keyword=_of_keywords(keywords, place),
+        decorators=decorators,
+        defaults=tuple(layer for default in own_defaults for layer in layers_for(default, "task", place)),
         blocks=blocks.cover_new_object(),
     )
     marks.put(task, own)
 
 
-def _mark_running_instance(task: BaseOperator, keyword: object, place: Place) -> None:
+def _distinct(values: list[object], inherited: object) -> list[object]:
+    by_identity = {id(value): value for value in values if value is not None and value is not inherited}
+    return list(by_identity.values())
+
+
+def _of_keywords(keywords: list[object], place: Place) -> Layers:
+    return tuple(layer for keyword in keywords for layer in keyword_layers(keyword, place))
+
+
+def _mark_running_instance(task: BaseOperator, keywords: list[object], place: Place) -> None:
     """A mapped task's instance is built as it runs, and lineage must not fail it."""
     try:
-        layers = keyword_layers(keyword, place)
+        layers = _of_keywords(keywords, place)
     except (PolicyError, Warning) as error:
         log.error("%s: its events are withheld: %s", task.task_id, error)
         layers = (Layer(Policy(emit=False), "task", Place("an invalid policy")),)
@@ -81,7 +128,7 @@ def _mark_running_instance(task: BaseOperator, keyword: object, place: Place) ->
 def _inherited_default(task: BaseOperator) -> object:
     """The policy that Airflow merges into a task's `default_args` from its group or DAG."""
     for parent in (task.task_group, task.get_dag()):
-        if parent is not None and KEYWORD in parent.default_args:
+        if parent is not None and defaults.has_keyword(parent):
             return parent.default_args[KEYWORD]
     return None
 
@@ -89,7 +136,7 @@ def _inherited_default(task: BaseOperator) -> object:
 def _carry_keyword_in_partial(original: Function) -> Function:
     """The policy rides among the partial's arguments, until `.expand` makes a task of them."""
 
-    def partial(cls: type[BaseOperator], *args: object, **kwargs: object) -> OperatorPartial:
+    def partial(cls: type[BaseOperator], /, *args: object, **kwargs: object) -> OperatorPartial:
         keyword = kwargs.pop(KEYWORD, None)
         default = defaults.policy_in(kwargs.get("default_args"))
         own = None
@@ -106,11 +153,12 @@ def _carry_keyword_in_partial(original: Function) -> Function:
 
 def _mark_new_mapped_operator(original: Function) -> Function:
     def __attrs_post_init__(self: MappedOperator) -> None:
-        carried = self.partial_kwargs.pop(KEYWORD, None)
+        own = self.partial_kwargs.pop(KEYWORD, None)
         original(self)
-        if not isinstance(carried, Marks):  # a DAG's or group's default, which Airflow 2 copies in here
-            carried = marks.NONE
-        marks.put(self, carried._replace(blocks=blocks.cover_new_object()))
+        if not isinstance(own, Marks):  # a DAG's or group's default, which Airflow 2 copies in here
+            own = marks.NONE
+        decorators = carried.layers_behind(objects.callable_of(self), "task")
+        marks.put(self, own._replace(decorators=decorators, blocks=blocks.cover_new_object()))
 
     return __attrs_post_init__
 

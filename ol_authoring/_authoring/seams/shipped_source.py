@@ -6,7 +6,7 @@ import ast
 import re
 from typing import Protocol
 
-from ol_authoring._authoring import functions
+from ol_authoring._authoring import carried
 from ol_authoring._compat.patching import Function, Seam
 from ol_authoring._compat.versions import Release
 
@@ -32,7 +32,7 @@ def seams(release: Release) -> list[Seam]:
 def _strip_our_decorators(original: Function) -> Function:
     def get_python_source(self: _PythonOperator) -> str:
         source: str = original(self)
-        if layers := functions.layers_of(self.python_callable, "task"):
+        if layers := carried.layers_of(self.python_callable, "task"):
             return _strip(source, len(layers))
         return source
 

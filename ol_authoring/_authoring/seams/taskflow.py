@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ol_authoring._authoring import defaults, marks
 from ol_authoring._authoring.given import layers_for
@@ -23,6 +23,8 @@ def seams(release: Release) -> list[Seam]:
         Seam(module, "_TaskDecorator.override", _layer_override),
         Seam(module, "_TaskDecorator.partial", _take_keyword_from_partial),
         Seam(module, "_TaskDecorator._expand", _keep_own_default),
+        Seam(module, "DecoratedMappedOperator.__getstate__", _copy_marks),
+        Seam(module, "DecoratedMappedOperator.__setstate__", _restore_marks),
     ]
 
 
@@ -39,7 +41,7 @@ def _check_keyword(original: Function) -> Function:
 def _layer_override(original: Function) -> Function:
     """Airflow would replace the keyword of `@task`, and so drop the controls that only it sets."""
 
-    def override(self: _TaskDecorator, **kwargs: object) -> object:
+    def override(self: _TaskDecorator, /, **kwargs: object) -> object:
         if KEYWORD in kwargs:
             place = author_place()
             layers = keyword_layers(kwargs[KEYWORD], place) + keyword_layers(self.kwargs.get(KEYWORD), place)
@@ -52,7 +54,7 @@ def _layer_override(original: Function) -> Function:
 def _take_keyword_from_partial(original: Function) -> Function:
     """Airflow would take it for an argument of the function."""
 
-    def partial(self: _TaskDecorator, **kwargs: object) -> object:
+    def partial(self: _TaskDecorator, /, **kwargs: object) -> object:
         if KEYWORD in kwargs:
             self = self.override(**{KEYWORD: kwargs.pop(KEYWORD)})
         return original(self, **kwargs)
@@ -72,3 +74,30 @@ def _keep_own_default(original: Function) -> Function:
         return result
 
     return _expand
+
+
+class _MarkedState(NamedTuple):
+    state: object
+    own: Marks
+
+
+def _copy_marks(original: Function) -> Function:
+    """A copy or a pickle of a mapped TaskFlow task would hold its declared fields alone."""
+
+    def __getstate__(self: object) -> object:
+        own = marks.of(self)
+        if own is marks.NONE:
+            return original(self)
+        return _MarkedState(original(self), own)
+
+    return __getstate__
+
+
+def _restore_marks(original: Function) -> Function:
+    def __setstate__(self: object, state: object) -> None:
+        if isinstance(state, _MarkedState):
+            marks.put(self, state.own)
+            state = state.state
+        original(self, state)
+
+    return __setstate__

@@ -12,5 +12,6 @@ class DAG:
     params: Any
     tags: Collection[str] | None
     task_dict: dict[str, BaseOperator | MappedOperator]
+    task_group: Any
     test: Callable[..., DagRun]
     def __attrs_post_init__(self) -> None: ...

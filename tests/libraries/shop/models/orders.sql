@@ -1,0 +1,1 @@
+select 1 as id, 'k-7731' as secret
