@@ -1,4 +1,4 @@
 shop:
   target: test
   outputs:
-    test: {type: duckdb, path: shop.duckdb}
+    test: {type: duckdb, path: ":memory:"}
