@@ -11,6 +11,7 @@ import pytest
 from ol_authoring import Policy, PolicyError, PolicyWarning, emission_policy, explain, lineage_policy
 from ol_authoring._boot import dag_policy
 from tests.support.compat import (
+    AIRFLOW,
     DAG,
     BaseOperator,
     BashOperator,
@@ -57,6 +58,16 @@ def test_a_subclass_that_replaces_the_policy_has_the_last_word_on_its_own_contro
 
     decisions = explain(Replacing(task_id="t", lineage_policy={"include_sql": True, "emit": False}), rules=[])
     assert (decisions["include_sql"].value, decisions["emit"].value) == (False, False)
+
+
+def test_an_operators_own_argument_of_that_name_is_left_to_it():
+    class Own(BaseOperator):
+        def __init__(self, lineage_policy, **kwargs):
+            super().__init__(**kwargs)
+
+    assert explain(Own(task_id="t", lineage_policy="weekly"), rules=[])["emit"].source == "default"
+    with pytest.raises(PolicyError, match="a policy is a Policy or a dict"):
+        Filtering(task_id="t", lineage_policy="off")
 
 
 def timed(function):
@@ -222,6 +233,7 @@ def test_a_misspelt_keyword_in_a_groups_default_args_warns():
     assert len(caught) == 1
 
 
+@pytest.mark.skipif(AIRFLOW == (3, 0), reason="Airflow itself fails on a task in such a group")
 def test_a_group_whose_default_args_are_none_loads(silent):
     with DAG("d", schedule=None) as built, TaskGroup("g", default_args=None):
         bash("twin"), bash("a", lineage_policy=OFF)

@@ -1,5 +1,6 @@
 """Every form, run by `airflow dags test` with nothing set up but the installed package."""
 
+import copy
 import json
 import sqlite3
 from collections import Counter
@@ -94,3 +95,23 @@ def test_kinds_are_withheld_in_every_form(lineage_events, policy):
 
     assert {tuple(events.for_task(task_id).types) for task_id in dag.task_dict} == {("START", "COMPLETE")}
     assert [task_id for task_id in dag.task_dict if events.for_task(task_id).find("ann-7731")] == ["twin"]
+
+
+def test_a_policy_that_was_filtered_wrapped_or_copied_holds_in_real_events(lineage_events):
+    class Filtering(BashOperator):
+        def __init__(self, task_id, **ignored):
+            super().__init__(task_id=task_id, bash_command="true")
+
+    def timed(function):
+        return lambda **arguments: function(arguments.get("x"))
+
+    with DAG("kept", schedule=None) as dag:
+        for name, policy in [("on", None), ("off", {"emit": False})]:
+            function = lineage_policy(policy)(lambda x=0: x)
+            Filtering(task_id=f"{name}_filtered", lineage_policy=policy)
+            task(timed(function), task_id=f"{name}_inner")()
+            task(function, task_id=f"{name}_outer")().operator.python_callable = timed(str)
+            task(lambda x: x, task_id=f"{name}_copied", lineage_policy=policy).expand(x=[1])
+    events = lineage_events(copy.deepcopy(dag))
+    emitting = {task_id for task_id in dag.task_dict if events.for_task(task_id)}
+    assert emitting == {"on_filtered", "on_inner", "on_outer", "on_copied"}

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import logging
 import sys
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from ol_authoring._authoring import blocks, carried, defaults, marks
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("ol_authoring")
 
 _HOOK = "_hook_apply_defaults"
+_POLICIES = (dict, Policy, Marks, Layer, Mapping)
 
 
 def seams(release: Release) -> list[Seam]:
@@ -69,10 +72,18 @@ def _mark_new_operator(original: Function) -> Function:
 def _note_arguments(task: BaseOperator, /, **kwargs: object) -> tuple[tuple[()], dict[str, object]]:
     """Airflow calls this before each class's constructor, which may drop or wrap what it was given."""
     keyword, default = kwargs.get(KEYWORD), defaults.policy_in(kwargs.get("default_args"))
+    if keyword is not None and not isinstance(keyword, _POLICIES) and _has_own_argument(type(task)):
+        keyword = None
     decorators = carried.layers_behind(kwargs.get("python_callable"), "task")
     if keyword is not None or default is not None or decorators:
         vars(task).setdefault(marks.NOTES_ATTRIBUTE, []).append(_Given(keyword, default, decorators))
     return (), kwargs
+
+
+def _has_own_argument(cls: type) -> bool:
+    """Whether an operator declares an argument of our keyword's name, which may mean something else."""
+    constructors = [vars(base)["__init__"] for base in cls.__mro__[:-1] if "__init__" in vars(base)]
+    return any(KEYWORD in inspect.signature(constructor).parameters for constructor in constructors)
 
 
 def _note_arguments_too(original: Function) -> Function:
