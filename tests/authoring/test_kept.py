@@ -11,7 +11,6 @@ import pytest
 from ol_authoring import Policy, PolicyError, PolicyWarning, emission_policy, explain, lineage_policy
 from ol_authoring._boot import dag_policy
 from tests.support.compat import (
-    AIRFLOW,
     DAG,
     BaseOperator,
     BashOperator,
@@ -233,12 +232,11 @@ def test_a_misspelt_keyword_in_a_groups_default_args_warns():
     assert len(caught) == 1
 
 
-@pytest.mark.skipif(AIRFLOW == (3, 0), reason="Airflow itself fails on a task in such a group")
 def test_a_group_whose_default_args_are_none_loads(silent):
-    with DAG("d", schedule=None) as built, TaskGroup("g", default_args=None):
+    with DAG("d", schedule=None) as built, TaskGroup("g", default_args=None), TaskGroup("h"):
         bash("twin"), bash("a", lineage_policy=OFF)
     dag_policy(built)
-    assert silent(built) == {"g.a"}
+    assert silent(built) == {"g.h.a"}
 
 
 def test_a_block_that_is_open_in_a_generator_covers_the_callers_tasks_and_a_decorator_does_not(silent):

@@ -112,6 +112,7 @@ def test_a_policy_that_was_filtered_wrapped_or_copied_holds_in_real_events(linea
             task(timed(function), task_id=f"{name}_inner")()
             task(function, task_id=f"{name}_outer")().operator.python_callable = timed(str)
             task(lambda x: x, task_id=f"{name}_copied", lineage_policy=policy).expand(x=[1])
-    events = lineage_events(copy.deepcopy(dag))
+            dag.task_dict[f"{name}_copied"] = copy.copy(dag.get_task(f"{name}_copied"))
+    events = lineage_events(dag)
     emitting = {task_id for task_id in dag.task_dict if events.for_task(task_id)}
     assert emitting == {"on_filtered", "on_inner", "on_outer", "on_copied"}
