@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from ol_authoring._compat import objects, versions
 from ol_authoring._compat.patching import Function
+from ol_authoring._core.concurrency import delaying_forks
 
 _MAX_FRAMES = 20
 
@@ -23,7 +24,8 @@ class Building(NamedTuple):
 
 def with_function(factory: Any, change: Callable[[Function], Function]) -> object | None:
     """A copy of a `@task`, `@task_group` or `@dag` around a changed function; None for anything else."""
-    import attrs
+    with delaying_forks():
+        import attrs
 
     at = versions.modules()
     copy: object = None

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._core.errors import PolicyError
 
 if TYPE_CHECKING:
@@ -22,7 +23,8 @@ _RECENT_SIZE = 8
 
 def latest(dag_id: str) -> DAG | None:
     """The DAG's latest version, if it has one."""
-    from airflow.models.serialized_dag import SerializedDagModel
+    with delaying_forks():
+        from airflow.models.serialized_dag import SerializedDagModel
 
     with _session(None) as session:
         row = SerializedDagModel.get(dag_id, session=session)
@@ -47,7 +49,8 @@ def task_of(run: DagRun, task_id: str) -> Task:
 
 def tasks_named(job_name: str) -> Iterator[tuple[DAG, str]]:
     """Each stored DAG and task id that `dag_id.task_id` can stand for. Both ids may hold dots."""
-    from airflow.models.serialized_dag import SerializedDagModel
+    with delaying_forks():
+        from airflow.models.serialized_dag import SerializedDagModel
 
     parts = job_name.split(".")
     with _session(None) as session:
@@ -58,7 +61,8 @@ def tasks_named(job_name: str) -> Iterator[tuple[DAG, str]]:
 
 def _versions(run: DagRun) -> list[DAG]:
     """The latest version first, unless the run is pinned to the one that it was created with."""
-    from airflow.models.serialized_dag import SerializedDagModel
+    with delaying_forks():
+        from airflow.models.serialized_dag import SerializedDagModel
 
     with _session(run) as session:
         latest = SerializedDagModel.get(run.dag_id, session=session)
@@ -72,8 +76,9 @@ def _versions(run: DagRun) -> list[DAG]:
 @contextmanager
 def _session(run: DagRun | None) -> Iterator[Session]:
     """The run's own session, left as it was. Airflow's shared one would be committed on exit."""
-    from airflow import settings
-    from sqlalchemy.orm import Session, object_session
+    with delaying_forks():
+        from airflow import settings
+        from sqlalchemy.orm import Session, object_session
 
     if run is not None and (own := object_session(run)) is not None:
         with own.no_autoflush:

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
+from ol_authoring._core.concurrency import delaying_forks
+
 OLDEST_PROVIDER = (2, 19)
 PROVIDER = "airflow.providers.openlineage"
 
@@ -175,7 +177,8 @@ def provider_is_too_old(version: str) -> bool:
 
 
 def _airflow_version() -> tuple[int, ...]:
-    from airflow import __version__
+    with delaying_forks():
+        from airflow import __version__
 
     return _minor(__version__)
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import reprlib
 from collections.abc import Iterable
 
+from ol_authoring._core.concurrency import delaying_forks
+
 
 class PolicyError(Exception):
     """A policy is wrong, or cannot be enforced. The message gives the place, the cause and the fix.
@@ -41,6 +43,7 @@ class UnreadableError(PolicyError):
         self.line = line
 
 
+@delaying_forks()
 def closest(word: object, known: Iterable[str], cutoff: float = 0.6) -> str | None:
     """The known word that `word` most likely stands for."""
     import difflib

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._core.errors import brief, closest, did_you_mean
 from ol_authoring._core.values import Difference, Exclusions, Strings, sorted_set
 from ol_authoring._fields.kinds import KINDS, named
@@ -78,6 +79,7 @@ def _allows(allowed: tuple[str, ...], item: str) -> bool:
     return EVERYTHING in allowed or any(f"{item}.".startswith(f"{other}.") for other in allowed)
 
 
+@delaying_forks()
 def _root() -> Field:
     from ol_authoring._fields.event import EVENT  # every Airflow process loads this file, and few see a path
 

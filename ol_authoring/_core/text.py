@@ -5,10 +5,13 @@ from __future__ import annotations
 import io
 import json
 
+from ol_authoring._core.concurrency import delaying_forks
+
 _BOM = "\ufeff"
 _DOS_END_OF_FILE = "\x1a"
 
 
+@delaying_forks()
 def text_of(content: bytes) -> str:
     """The text of a file in UTF-8, UTF-16 or UTF-32, with `\\n` for line ends. Raises UnicodeDecodeError."""
     text = io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content)).read()

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 from ol_authoring._core import controls as table
+from ol_authoring._core.concurrency import cached_property
 from ol_authoring._core.controls import CONTROLS
 from ol_authoring._core.places import Place
 from ol_authoring._core.values import Value

@@ -6,7 +6,9 @@ import logging
 from typing import TYPE_CHECKING
 
 from ol_authoring._core import controls as table
+from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._core.errors import PolicyError
+from ol_authoring._core.patterns import SlowPatternError
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._resolution import rule_warnings
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("ol_authoring")
 
 
+@delaying_forks()
 def decided(book: Rulebook, name: str, decisions: Decisions) -> None:
     rule_warnings.log_findings(book)
     if book.unreadable:
@@ -32,8 +35,11 @@ def decided(book: Rulebook, name: str, decisions: Decisions) -> None:
         log.info("%s: %s", name, ", ".join(parts))
 
 
+@delaying_forks()
 def withheld(name: str, error: Exception) -> None:
     """Log a fault. Only an unforeseen one needs its traceback."""
+    if isinstance(error, SlowPatternError) and not error.claim_report():
+        return
     if isinstance(error, PolicyError):
         log.error("%s: the event is withheld: %s", name, error)
     else:

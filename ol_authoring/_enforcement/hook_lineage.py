@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from ol_authoring._compat import versions
 from ol_authoring._compat.patching import Function, Seam
 from ol_authoring._compat.versions import Release
+from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._enforcement import running
 
 if TYPE_CHECKING:
@@ -52,9 +53,10 @@ def _skip_excluded(original: Function, store: str) -> Function:
 
 def _is_excluded(asset: Asset, context: object) -> bool:
     try:
-        from ol_authoring._compat import assets, config
-        from ol_authoring._redaction.datasets import compiled
-        from ol_authoring._resolution import decide
+        with delaying_forks():
+            from ol_authoring._compat import assets, config
+            from ol_authoring._redaction.datasets import compiled
+            from ol_authoring._resolution import decide
 
         now = running.current()
         if now is None:

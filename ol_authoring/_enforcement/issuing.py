@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ol_authoring._compat import config, stored, written
+from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._core.controls import TASK_EVENTS
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._decisions.rulebook import Rulebook
@@ -50,8 +51,9 @@ def for_dag(run: DagRun) -> Permit:
 def for_api_call(ti: TaskInstance | None) -> Permit:
     """For the provider's `api`. Where no task is found, the provider reports that itself."""
     try:
-        from airflow.providers.openlineage.api.core import is_openlineage_active
-        from airflow.providers.openlineage.utils import utils
+        with delaying_forks():
+            from airflow.providers.openlineage.api.core import is_openlineage_active
+            from airflow.providers.openlineage.utils import utils
 
         if not is_openlineage_active():
             return UNDECIDED

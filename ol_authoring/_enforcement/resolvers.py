@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from ol_authoring._compat.patching import Function, Seam
 from ol_authoring._compat.versions import PROVIDER, Release
+from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._enforcement import audit, permits
 from ol_authoring._enforcement.permits import ALL_OFF, PROVIDER_CONTROLS
 
@@ -82,6 +83,7 @@ def _refusal(name: str, error: Exception) -> EmissionPolicy:
 
 
 @cache
+@delaying_forks()
 def _over_defaults(flags: tuple[bool, ...]) -> EmissionPolicy:
     from airflow.providers.openlineage.utils.emission_policy import EmissionPolicy
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from ol_authoring._compat import objects
 from ol_authoring._compat.patching import Function, Seam
 from ol_authoring._compat.versions import Release
+from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._enforcement import audit
 
 if TYPE_CHECKING:
@@ -33,8 +34,9 @@ def _may_be_named(ti: TaskInstance) -> bool:
     if not objects.is_task(task):
         return True
     try:
-        from ol_authoring._compat import config
-        from ol_authoring._resolution import decide
+        with delaying_forks():
+            from ol_authoring._compat import config
+            from ol_authoring._resolution import decide
 
         return not decide.for_task(config.rulebook(), task, ti.dag_id, ti.task_id).hidden
     except Exception as error:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 from typing import NamedTuple
 
+from ol_authoring._core.concurrency import cached_property
 from ol_authoring._fields.kinds import Kinds
 from ol_authoring._redaction.masking import Masker
 

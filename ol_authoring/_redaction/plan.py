@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import NamedTuple
 
+from ol_authoring._core.concurrency import cached_property
 from ol_authoring._core.selections import EVERYTHING
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._fields import kinds, paths

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from typing import TypeVar
 
+from ol_authoring._core.concurrency import cached_property
 from ol_authoring._fields import kinds
 from ol_authoring._fields.field import ENVELOPE, REDACTED, Field
 from ol_authoring._fields.kinds import Kinds

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ol_authoring._compat import objects
+from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._core.errors import PolicyError, brief, did_you_mean
 from ol_authoring._core.places import author_place
 from ol_authoring._decisions.decision import Decision, Decisions
@@ -79,7 +80,8 @@ def explain(obj: object, *, rules: Sequence[Mapping[str, object]] | None = None)
         >>> explain(load, rules=[rule])["include_sql"].where
         'rule 1: {"scope": {}, "controls": {"include_sql": false}}'
     """
-    from ol_authoring._compat import config  # every Airflow process loads this file, and few read rules
+    with delaying_forks():
+        from ol_authoring._compat import config  # every Airflow process loads this file, and few read rules
 
     if rules is not None and not isinstance(rules, (list, tuple)):
         raise PolicyError(f"{author_place()}: `rules` must be a list of rules, not {brief(rules)}.")

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ol_authoring._compat import objects, targets
 from ol_authoring._core import policy
+from ol_authoring._core.concurrency import cached_property
 from ol_authoring._decisions.rulebook import Rulebook
 from ol_authoring._resolution import decide, recording
 

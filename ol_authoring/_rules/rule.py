@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 from ol_authoring._core import controls as table
+from ol_authoring._core.concurrency import cached_property
 from ol_authoring._core.places import Place
 from ol_authoring._core.values import Value
 from ol_authoring._rules.scopes import GLOBAL_TIER, SCOPE_KEYS

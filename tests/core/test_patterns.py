@@ -34,10 +34,7 @@ def compare_with_re(text, subjects):
     index = PatternIndex()
     index.setdefault(text, "found", regex=True)
     for subject in [*subjects, *(re.sub(r"\W", "", text) + subject for subject in ("", "a", "b"))]:
-        try:
-            assert bool(index.find(subject)) == bool(compiled.fullmatch(subject))
-        except SlowPatternError:
-            assert "{" in text  # the one spelling here that the bounded engine would read differently
+        assert bool(index.find(subject)) == bool(compiled.fullmatch(subject))
 
 
 def test_a_regex_on_which_re_hangs_is_answered():

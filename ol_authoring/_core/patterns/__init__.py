@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Generic, TypeVar
 
+from ol_authoring._core.concurrency import cached_property, delaying_forks, ignoring_warnings
 from ol_authoring._core.errors import PolicyError, brief
 
 T = TypeVar("T")
@@ -15,40 +14,63 @@ T = TypeVar("T")
 #: `re` cannot be interrupted, so it only gets matches that take at most about this many steps.
 _MAX_STEPS = 2_000_000
 _TIMEOUT = 0.25
-#: A regex that has run out of time once gets little more, or a DAG's tasks would multiply the wait.
+#: A regex that has run out of time gets little more, or a DAG's tasks would multiply the wait.
 _TIMEOUT_AFTER_ONE = 0.002
+#: After this many, it is tried only on names shorter than all on which it ran out.
+_MAX_TIMEOUTS = 20
 
 # Literals, dots, common classes and flat groups of them: valid without compiling.
 _ATOM = r"(?:[A-Za-z0-9_/:.-]|\\[.dw]|\[(?:a-z|A-Z|0-9|_)+\])[*+?]?"
 _PLAIN = re.compile(rf"(?:{_ATOM}|[|^$]|\((?:\?:)?(?:{_ATOM}|\|)*\)[*+?]?)*")
 _ESCAPE_OR_CLASS = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]?", re.DOTALL)
 _FLAGS_OR_COMMENT = re.compile(r"\(\?[#aiLmsux-]")
-_REPEATED_GROUP = re.compile(r"\)[*+{]")
+#: A repeated group, or the verbose flag, under which spaces can hide one.
+_MAY_NEST_REPEATS = re.compile(r"\)[*+{]|\(\?[a-z]*x")
 _PREFIX = re.compile(r"\^?((?:(?:[\w/:-]|\\\.)(?![*?{]))*)")
 _REVERSED_SUFFIX = re.compile(r"\$?([\w-]*)(\\?)")
-# POSIX classes and fuzzy braces are plain text to `re` and syntax to `regex`.
-_READ_DIFFERENTLY = re.compile(r"\[:|(?<!\\)\{(?!\d*,?\d*\})")
+
+
+class _Timeouts:
+    """The names on which one regex has run out of time, and whether the log has been told."""
+
+    names: frozenset[str] = frozenset()
+    reported: bool = False
+
+    def seconds_for(self, name: str) -> float:
+        if not self.names:
+            return _TIMEOUT
+        if name in self.names:
+            return 0
+        if len(self.names) >= _MAX_TIMEOUTS and len(name) >= min(map(len, self.names)):
+            return 0
+        return _TIMEOUT_AFTER_ONE
 
 
 class SlowPatternError(PolicyError):
     """A regex gave no answer in time."""
 
-    def __init__(self, pattern: str, name: str) -> None:
+    def __init__(self, pattern: str, name: str, timeouts: _Timeouts | None = None) -> None:
         super().__init__(pattern, name)
         self.pattern = pattern
         self._name = name
+        self._timeouts = timeouts or _Timeouts()
 
     def __str__(self) -> str:
         return (
-            f"the regex {brief(self.pattern)} cannot be matched against {brief(self._name)} in bounded time. "
-            "Rewrite it without a repeat inside a repeat."
+            f"the regex {brief(self.pattern)} cannot be matched against {brief(self._name)} in bounded time, "
+            "so every event that needs such an answer is withheld. "
+            "Rewrite it without a repeat or overlapping choices inside a repeat."
         )
+
+    def claim_report(self) -> bool:
+        """True for the first caller among all errors of this regex. Some are caught and never logged."""
+        reported, self._timeouts.reported = self._timeouts.reported, True
+        return not reported
 
 
 def _compile(text: str) -> re.Pattern[str]:
     # `re` warns about some valid patterns, and `-W error` must not make them invalid.
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with ignoring_warnings():
         return re.compile(text)
 
 
@@ -70,7 +92,6 @@ class Pattern:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self._timeout = _TIMEOUT
 
     def matches(self, subject: str) -> bool:
         if len(subject) <= self._safe_length:
@@ -94,47 +115,38 @@ class Pattern:
         return _compile(self.text)
 
     @cached_property
-    def _syntax(self) -> str:
-        return _ESCAPE_OR_CLASS.sub("x", self.text)
+    def _timeouts(self) -> _Timeouts:
+        return _Timeouts()
 
     @cached_property
     def _safe_length(self) -> float:
-        """The longest subject on which backtracking stays within `_MAX_STEPS`."""
-        syntax = self._syntax
-        forks = syntax.count("?") + syntax.count("|")
-        if forks > 12 or _REPEATED_GROUP.search(syntax) or _FLAGS_OR_COMMENT.search(self.text):
+        """The longest subject on which `re` surely stays within `_MAX_STEPS`. Too low only costs speed."""
+        forks = sum(map(self.text.count, "?|"))
+        if forks > 12 or _MAY_NEST_REPEATS.search(self.text):
             return -1
-        repeats = syntax.count("*") + syntax.count("+") + syntax.count("{")
+        repeats = sum(map(self.text.count, "*+{"))
         return float((_MAX_STEPS >> forks) ** (1 / max(repeats, 1))) - 1
 
     def _has_top_level_choice(self) -> bool:
         if "|" not in self.text:
             return False
         depth = 0
-        for character in self._syntax:
+        for character in _ESCAPE_OR_CLASS.sub("x", self.text):
             depth += (character == "(") - (character == ")")
             if character == "|" and not depth:
                 return True
         return False
 
     def _matches_in_time(self, subject: str) -> bool:
-        import regex
+        with delaying_forks():
+            from ol_authoring._core.patterns import timed  # few processes need it
 
-        if not _READ_DIFFERENTLY.search(self.text) and _same_classes(subject):
+        if seconds := self._timeouts.seconds_for(subject):
             try:
-                return regex.fullmatch(self.text, subject, regex.V0, timeout=self._timeout) is not None
-            except (TimeoutError, regex.error):
-                self._timeout = _TIMEOUT_AFTER_ONE
-        raise SlowPatternError(self.text, subject)
-
-
-def _same_classes(subject: str) -> bool:
-    """Whether `re` and `regex` agree on which of these characters are letters, digits and spaces."""
-    import regex
-
-    return subject.isascii() or all(
-        re.findall(kind, subject) == regex.findall(kind, subject) for kind in (r"\w", r"\d", r"\s")
-    )
+                return timed.fullmatch(self.text, subject, seconds)
+            except TimeoutError:
+                self._timeouts.names |= {subject}
+        raise SlowPatternError(self.text, subject, self._timeouts)
 
 
 class PatternIndex(Generic[T]):
