@@ -9,45 +9,78 @@ import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from ol_authoring._compat import versions
+from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._core.errors import UnreadableError
-from ol_authoring._decisions.rulebook import Rulebook, Sources
+from ol_authoring._decisions.rulebook import Interim, Rulebook, Sources
 from ol_authoring._rules import legacy, rules_file
 
 #: How long a decision that sends no event itself may use the configuration last read.
 _MAX_AGE_SECONDS = 1.0
 _ENV_TRUE = ("true", "t", "1")
 
-_current: Rulebook | None = None
-_read_at = 0.0
+
+class _State(NamedTuple):
+    """What the last reading left. It is replaced whole, so threads need no lock."""
+
+    book: Rulebook
+    read_at: float
+    file: rules_file.Reading | None
+    #: The rules as they were read, and the last readable ones whose file had settled.
+    parsed: Rulebook
+    settled: Rulebook | None
 
 
-def rulebook(*, fresh: bool = False) -> Rulebook:
-    """The configured rules. They are parsed again only when their text has changed."""
-    global _current, _read_at
-    book = _current
-    if book is not None and not fresh and time.monotonic() - _read_at <= _MAX_AGE_SECONDS:
-        return book
-    last_content = book.sources.content if book else None
-    sources = _with_rules(_other_options(), last_content)
-    if book is None or sources != book.sources:
-        book = _current = Rulebook(sources, provider_controls)
-    _read_at = time.monotonic()
-    return book
+_state: _State | None = None
+
+
+def rulebook(*, fresh: bool = False, wait: bool = True) -> Rulebook:
+    """The configured rules. They are parsed again only when their text has changed.
+
+    A `fresh` reading waits a moment for a YAML file that was just written, unless `wait` is off.
+    """
+    global _state
+    state = _state
+    if state is None or fresh or time.monotonic() - state.read_at > _MAX_AGE_SECONDS:
+        state = _state = _next_state(state, wait=fresh and wait)
+    return state.book
+
+
+def _next_state(last: _State | None, *, wait: bool) -> _State:
+    sources, file = _with_file(_with_rules(_other_options()), last.file if last else None, wait=wait)
+    settled = last.settled if last else None
+    if last is not None and last.parsed.sources == sources:
+        parsed = last.parsed
+    else:
+        parsed = Rulebook(sources, provider_controls)
+    book = parsed
+    if not parsed.unreadable:
+        if file is None or file.is_settled:
+            settled = parsed
+        elif settled is not None and settled.sources.path == sources.path:
+            book = Interim(parsed, settled)
+        else:
+            book = Rulebook(_without_file(sources, rules_file.JUST_WRITTEN), provider_controls)
+    return _State(book, time.monotonic(), file, parsed, settled)
 
 
 def stand_in(*, entries: Sequence[object] = (), path: str = "") -> Rulebook:
     """The configuration with the given rules, or those of a file, in place of the configured ones."""
-    sources = replace(_other_options(), entries=entries)
-    return Rulebook(_with_file(sources, path), provider_controls)
+    sources, file = _with_file(replace(_other_options(), entries=entries, path=path), None, wait=True)
+    if file is not None and not file.is_settled:
+        sources = _without_file(sources, rules_file.JUST_WRITTEN)
+    return Rulebook(sources, provider_controls)
 
 
+@delaying_forks()
 def provider_controls() -> Collection[str]:
     resolver = importlib.import_module(f"{versions.PROVIDER}.utils.emission_policy")
     return getattr(resolver, "_ALLOWED_CONTROL_KEYS", ())
 
 
+@delaying_forks()
 def notes(book: Rulebook) -> list[str]:
     """What keeps events from leaving although no decision does."""
     from airflow.providers.openlineage import conf
@@ -69,6 +102,7 @@ class _Reader:
     def __init__(self) -> None:
         self.faults: tuple[tuple[str, str], ...] = ()
 
+    @delaying_forks()
     def get(self, section: str, option: str) -> str:
         from airflow.providers.common.compat.sdk import conf
 
@@ -89,14 +123,14 @@ def _other_options() -> Sources:
     return Sources(legacy=options, strict=strict, disabled=_kill_switch(), faults=reader.faults)
 
 
-def _with_rules(sources: Sources, known: bytes | None) -> Sources:
+def _with_rules(sources: Sources) -> Sources:
     reader = _Reader()
     text = reader.get("openlineage", "emission_policy")
-    path = reader.get("ol_authoring", "rules_file")
-    sources = replace(sources, text=text, faults=sources.faults + reader.faults)
-    return _with_file(sources, _from_home(path.strip()), known)
+    path = _from_home(reader.get("ol_authoring", "rules_file").strip())
+    return replace(sources, text=text, path=path, faults=sources.faults + reader.faults)
 
 
+@delaying_forks()
 def _from_home(path: str) -> str:
     """Each component has a working directory of its own, so a relative path starts at Airflow's home."""
     from airflow.configuration import AIRFLOW_HOME
@@ -106,15 +140,23 @@ def _from_home(path: str) -> str:
     return str(Path(AIRFLOW_HOME, os.path.expanduser(path)))  # noqa: PTH111
 
 
-def _with_file(sources: Sources, path: str, known: bytes | None = None) -> Sources:
-    if not path:
-        return sources
+def _with_file(
+    sources: Sources, last: rules_file.Reading | None, *, wait: bool
+) -> tuple[Sources, rules_file.Reading | None]:
+    if not sources.path:
+        return sources, None
     try:
-        return replace(sources, path=path, content=rules_file.load(path, known))
+        file = rules_file.load(sources.path, last, wait=wait)
     except UnreadableError as error:
-        return replace(sources, path=path, faults=(*sources.faults, (path, str(error))))
+        return _without_file(sources, str(error)), None
+    return replace(sources, content=file.content), file
 
 
+def _without_file(sources: Sources, cause: str) -> Sources:
+    return replace(sources, content=None, faults=(*sources.faults, (sources.path, cause)))
+
+
+@delaying_forks()
 def _kill_switch() -> str:
     """The option or variable that switches the provider off, if one does."""
     from airflow.providers.common.compat.sdk import conf

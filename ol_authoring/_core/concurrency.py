@@ -74,7 +74,8 @@ def _in_child() -> None:
     _busy.intersection_update({threading.get_ident()})
 
 
-os.register_at_fork(before=_before_fork, after_in_parent=_in_parent, after_in_child=_in_child)
+if hasattr(os, "register_at_fork"):  # the mypy plugin also runs on Windows
+    os.register_at_fork(before=_before_fork, after_in_parent=_in_parent, after_in_child=_in_child)
 
 
 class _InThread:

@@ -182,9 +182,10 @@ def clean_flag(name: str, written: object) -> bool:
 def check_text(name: str, text: str, *, regex: bool) -> None:
     """Raise ValueError if an id, a name or a regex cannot be what its writer meant."""
     if not text.isprintable() and _CONTROL_CHARACTER.search(text):
-        raise ValueError(
-            f"{name!r} holds a control character: {brief(text)}. If you typed a backslash, double it."
-        )
+        fix = "If you typed a backslash, double it."
+        if "\n" in text:
+            fix += " In YAML, write it on one line: a block after > or | keeps line breaks."
+        raise ValueError(f"{name!r} holds a control character: {brief(text)}. {fix}")
     if regex and (fault := pattern_fault(text)):
         raise ValueError(f"{name!r} has a bad regex, {brief(text)}: {fault}")
 

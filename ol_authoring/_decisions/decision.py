@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ol_authoring._core import controls as table
@@ -181,6 +181,21 @@ class Decisions:
             winner = winners.setdefault(rule.tier, rule)
             if self.asked_by(winner, control) != value:
                 yield Contradiction(control, rule, winner)
+
+    def no_looser_than(self, other: Decisions) -> Decisions:
+        """Decisions that withhold all that these or the others do."""
+        by_control = {}
+        for name, decision in self.by_control.items():
+            value_type = table.TYPES[name]
+            if value_type.adds_up:
+                value = value_type.combine(other[name].value, decision.value)
+            else:
+                value = value_type.tightened(other[name].value, decision.value)
+            if value == decision.value:
+                by_control[name] = decision
+            else:
+                by_control[name] = replace(other[name], value=value)
+        return Decisions(by_control, self.rules, self.events)
 
     def silenced(self, reason: str) -> Decisions:
         """These decisions with no events, for a reason that beats rules and authors alike."""

@@ -116,3 +116,20 @@ class Rulebook:
 
     def _first_finding(self, code: str) -> Finding | None:
         return next((finding for finding in self.findings if finding.code == code), None)
+
+
+class Interim(Rulebook):
+    """For the moment in which a file's new text may be only its first half. Both texts must allow a thing."""
+
+    def __init__(self, new: Rulebook, settled: Rulebook) -> None:
+        vars(self).update(vars(new))  # a large file is not parsed again
+        self.findings = []  # they are logged once the text is known to be whole
+        self.may_hide = new.may_hide or settled.may_hide
+        self._settled = settled
+
+    def decide(self, target: Target, layers: Layers = (), opted_in: bool = False) -> Decisions:
+        before = self._settled.decide(target, layers, opted_in)
+        return super().decide(target, layers, opted_in).no_looser_than(before)
+
+    def decide_unowned(self) -> Decisions:
+        return super().decide_unowned().no_looser_than(self._settled.decide_unowned())

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ol_authoring._compat import config, stored, written
+from ol_authoring._compat import config, objects, stored, written
 from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._core.controls import TASK_EVENTS
 from ol_authoring._decisions.decision import Decisions
@@ -27,7 +27,8 @@ def for_task(task: Task | None, dag_id: str, task_id: str, run: DagRun) -> Permi
     try:
         if task is None or task.get_dag() is None:  # the policy is then in the stored DAG alone
             task = stored.task_of(run, task_id)
-        book = config.rulebook(fresh=True)
+        # A serialized DAG is the scheduler's or a server's, and those never sleep for the rules file.
+        book = config.rulebook(fresh=True, wait=not objects.is_serialized(task.get_dag()))
         decisions = decide.for_task(book, task, dag_id, task_id)
         audit.decided(book, name, decisions)
         plan = _plan(book, decisions, run, task.get_dag(), task)
@@ -39,7 +40,7 @@ def for_task(task: Task | None, dag_id: str, task_id: str, run: DagRun) -> Permi
 def for_dag(run: DagRun) -> Permit:
     try:
         dag = getattr(run, "dag", None) or stored.dag_of(run)
-        book = config.rulebook(fresh=True)
+        book = config.rulebook(fresh=True, wait=False)
         decisions = decide.for_dag(book, dag, run.dag_id)
         audit.decided(book, run.dag_id, decisions)
         plan = _plan(book, decisions, run, dag, None)
@@ -71,7 +72,7 @@ def for_bare_event() -> Permit:
         return for_task(now.task, now.task.dag_id, now.task.task_id, now.run)
     name = "an event of no task"
     try:
-        book = config.rulebook(fresh=True)
+        book = config.rulebook(fresh=True, wait=False)
         decisions = book.decide_unowned()
         audit.decided(book, name, decisions)
         return Permit(name, decisions.flags(PROVIDER_CONTROLS), _plan(book, decisions, None, None, None))

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Callable, Collection, Mapping
 from functools import cache
 
 from ol_authoring._core import controls as table
 from ol_authoring._core.errors import brief, did_you_mean
 from ol_authoring._core.findings import Finding
+from ol_authoring._core.places import Place
 from ol_authoring._core.values import Value, check_text, clean_flag
 from ol_authoring._rules.document import Document, WithDuplicate
 from ol_authoring._rules.rule import Position, Rule
 from ol_authoring._rules.scopes import SCOPE_KEYS
 
-_RULE_KEYS = ("scope", "controls", "match_mode", "locked")
-_MATCH_MODES = ("exact", "regex")
+RULE_KEYS = ("scope", "controls", "match_mode", "locked")
+MATCH_MODES = ("exact", "regex")
+_SEPARATE_ACCENT = (
+    "has an accent as a character of its own, so it does not match the id that looks the same. "
+    "Type the letter anew."
+)
 
 #: Gives the names of the controls that the installed provider knows.
 ProviderControls = Callable[[], Collection[str]]
@@ -36,6 +42,10 @@ def rules_in(
         rules.append(rule)
         for message in table.warnings_about(rule.controls):
             findings.append(Finding("no-effect", position.place, message))
+        for text in rule.scope.values():
+            if not text.isascii() and not unicodedata.is_normalized("NFC", text):
+                findings.append(Finding("no-effect", position.place, f"{text!a} {_SEPARATE_ACCENT}"))
+    findings += [Finding("no-effect", Place(holder, line), message) for line, message in document.warnings]
     return rules, findings
 
 
@@ -50,12 +60,12 @@ def is_valid(entry: object) -> bool:
 def _rule(entry: object, position: Position, provider_controls: ProviderControls) -> Rule:
     """The rule that an entry spells, or ValueError with cause and fix."""
     written = _mapping("a rule", entry, if_doubled="Keep one, or start a new rule there.")
-    _check_keys("a rule", written, _RULE_KEYS)
+    _check_keys("a rule", written, RULE_KEYS)
     if "scope" not in written:
         raise ValueError("it has no 'scope'. Write \"scope\": {} for a rule that covers everything.")
     mode = written.get("match_mode", "exact")
-    if mode not in _MATCH_MODES:
-        raise ValueError(f"'match_mode' is {brief(mode)}. {did_you_mean(mode, _MATCH_MODES)}")
+    if mode not in MATCH_MODES:
+        raise ValueError(f"'match_mode' is {brief(mode)}. {did_you_mean(mode, MATCH_MODES)}")
     regex = mode == "regex"
     scope = _scope(written["scope"], regex=regex)
     controls = _controls(written.get("controls", {}), provider_controls)
@@ -126,7 +136,7 @@ def _check_keys(what: str, written: Mapping[str, object], known: Collection[str]
 
 def _right_level(key: str) -> str | None:
     """The fix for a known key at the wrong level."""
-    if key in _RULE_KEYS:
+    if key in RULE_KEYS:
         return "Move it out, beside 'scope' and 'controls'."
     if key in SCOPE_KEYS:
         return "Move it into 'scope'."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,7 +12,9 @@ MAX_BYTES = 5_000_000
 MAX_DEPTH = 32
 TOO_LARGE = "the policy is larger than 5 MB. Use regex rules to cover many DAGs at once."
 TOO_DEEP = f"the policy is nested more than {MAX_DEPTH} deep. Check its brackets: a rule needs four levels."
+CODE_FENCE = "``` is a code fence, as Markdown has around an example. Remove that line and the closing one."
 CURLY_QUOTES = "\u2018\u2019\u201c\u201d\u201e"
+_CONFLICT_MARKER = re.compile(r"^(?:<{7,}|={7,}|>{7,}|\|{7,})(?= |\r?$)", re.MULTILINE)
 
 
 class Document(NamedTuple):
@@ -21,6 +24,8 @@ class Document(NamedTuple):
     lines: Sequence[int] = ()
     #: Whether JSON text had to be respelt.
     lenient: bool = False
+    #: A line and a message for each value that is read otherwise than it looks.
+    warnings: Sequence[tuple[int, str]] = ()
 
 
 class WithDuplicate(dict[str, object]):
@@ -44,6 +49,15 @@ def mapping_of(pairs: list[tuple[str, object]]) -> dict[str, object]:
 
 def curly_quote_cause(quote: str) -> str:
     return f'{quote} is a curly quote, as word processors type them. Replace it with a straight one (").'
+
+
+def check_no_conflict(text: str) -> None:
+    """Raise UnreadableError at the first marker of a merge conflict."""
+    if marker := _CONFLICT_MARKER.search(text):
+        raise UnreadableError(
+            f"{marker[0]} marks a merge conflict. Keep the lines that you want, and remove the markers.",
+            text.count("\n", 0, marker.start()) + 1,
+        )
 
 
 def entries_of(value: object) -> Sequence[object]:

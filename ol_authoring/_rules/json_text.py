@@ -104,6 +104,7 @@ def _decode_respelt(text: str) -> tuple[object, str]:
     try:
         return _DECODER.decode(strict), strict
     except json.JSONDecodeError as error:
+        document.check_no_conflict(text)
         at = error.pos - growths[bisect_right(ends, error.pos) - 1]
         line = text.count("\n", 0, at) + 1
         column = at - text.rfind("\n", 0, at)
@@ -150,6 +151,8 @@ def _cause(error: json.JSONDecodeError) -> str:
         return "the text ends before the policy does. Add what is missing, and close every bracket."
     if rest[0] in document.CURLY_QUOTES:
         return document.curly_quote_cause(rest[0])
+    if rest.startswith("```"):
+        return document.CODE_FENCE
     if "escape" in error.msg:
         return "a backslash starts no valid escape. In a regex, double it: \\\\d for \\d."
     if error.msg.startswith(("Unterminated", "Invalid control")) or rest[0] == "'":

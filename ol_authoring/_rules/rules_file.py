@@ -7,28 +7,75 @@ import re
 import stat
 import time
 from pathlib import Path
+from typing import NamedTuple
 
+from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._core.errors import UnreadableError
 from ol_authoring._core.text import text_of
+from ol_authoring._fields.kinds import KINDS
 from ol_authoring._rules import checking, document
 from ol_authoring._rules.document import Document
 from ol_authoring._rules.json_text import read_json
 
 #: How long a YAML file must have been left alone. Unlike JSON, its first half can be valid.
 _SETTLE_SECONDS = 0.5
-_SETTLE_TRIES = 4
+_MAX_WAITS = 2
 _STARTS_AS_JSON = re.compile(r"(?:\s|#[^\n]*\n)*(?:[\[{]|/[/*])")
+#: The values that a file can be seen to end in the middle of.
+_WORDS = ("true", "false", "yes", "no", "on", "off", *checking.MATCH_MODES, *KINDS)
+
+JUST_WRITTEN = "the file is still being written. Write a new file and rename it into place."
 
 
-def load(path: str, known: bytes | None = None) -> bytes:
-    """The file's bytes. Content other than `known` is returned only once its writer has stopped."""
-    for _ in range(_SETTLE_TRIES):
-        content, age = _read(path)
-        just_written = 0 <= age < _SETTLE_SECONDS
-        if content == known or not just_written or content.lstrip().startswith((b"[", b"{")):
-            return content
-        time.sleep(_SETTLE_SECONDS - age)
-    raise UnreadableError("the file is still being written. Write a new file and rename it into place.")
+class Reading(NamedTuple):
+    path: str
+    content: bytes
+    #: By `time.monotonic`, when it was read, and from when this content counts as whole.
+    read_at: float
+    settles_at: float
+
+    @property
+    def is_settled(self) -> bool:
+        return self.read_at >= self.settles_at
+
+
+def load(path: str, last: Reading | None = None, *, wait: bool) -> Reading:
+    """What the file holds now. With `wait`, a file that was just written gets a moment to settle."""
+    reading = _look(path, last)
+    for _ in range(_MAX_WAITS):
+        if not wait or reading.is_settled:
+            break
+        time.sleep(max(0, reading.settles_at - time.monotonic()))
+        reading = _look(path, reading)
+    return reading
+
+
+def _look(path: str, last: Reading | None) -> Reading:
+    content, age = _read(path)
+    now = time.monotonic()
+    settles_at = now + _SETTLE_SECONDS - age
+    if last is not None and (last.path, last.content) == (path, content):  # it may have been touched
+        settles_at = min(settles_at, last.settles_at)
+    elif settles_at > now and _needs_its_end(content):
+        settles_at = now
+    return Reading(path, content, now, settles_at)
+
+
+def _needs_its_end(content: bytes) -> bool:
+    """Whether the text opens a bracket, so that no first part of it can be parsed."""
+    try:
+        return bool(_STARTS_AS_JSON.match(text_of(content)))
+    except UnicodeDecodeError:
+        return False
+
+
+def _age(status: os.stat_result) -> float:
+    """The seconds since a file changed. A time in the future tells nothing, but the inode's time may."""
+    now = time.time()
+    for changed in (status.st_mtime, status.st_ctime):
+        if changed <= now:
+            return now - changed
+    return 0
 
 
 def _read(path: str) -> tuple[bytes, float]:
@@ -41,7 +88,7 @@ def _read(path: str) -> tuple[bytes, float]:
                 raise UnreadableError("this is no regular file. Give the path of a JSON or YAML file.")
             with open(descriptor, "rb", closefd=False) as file:
                 content = file.read(document.MAX_BYTES + 1)
-            return content, time.time() - os.fstat(descriptor).st_mtime
+            return content, _age(os.fstat(descriptor))
         finally:
             os.close(descriptor)
     except (OSError, ValueError, RuntimeError) as error:
@@ -73,26 +120,43 @@ def _is_json(path: str, text: str) -> bool:
 
 
 def _read_whole_yaml(text: str) -> Document:
-    from ol_authoring._rules.yaml_text import read_yaml
+    with delaying_forks():
+        from ol_authoring._rules.yaml_text import read_yaml
 
     parsed = read_yaml(text)
-    if parsed.entries and not _STARTS_AS_JSON.match(text) and _is_cut_short(parsed.entries[-1], text):
+    if parsed.entries and not _STARTS_AS_JSON.match(text) and _is_cut_short(parsed.entries[-1]):
         raise UnreadableError(
             "the last rule is not whole, as if the file were half written. "
-            "Give it a scope and controls, and each key a value.",
+            "Give it a scope and controls, and each key a whole value.",
             parsed.lines[-1],
         )
     return parsed
 
 
-def _is_cut_short(last: object, text: str) -> bool:
+def _is_cut_short(last: object) -> bool:
     """Whether a YAML file's last rule looks like the start of one. Skipping it would hide the loss."""
     if checking.is_valid(last):
         return False
-    if not isinstance(last, dict) or not text.endswith("\n"):
+    if not isinstance(last, dict) or not last:
+        return True
+    has_unknown_key = any(key not in checking.RULE_KEYS for key in last)
+    if len(last) == 1 or not (has_unknown_key or {"scope", "controls"} <= last.keys()):
         return True
     values = list(last.values())
     for part in last.values():
         if isinstance(part, dict):
             values += part.values()
-    return len(last) < 2 or None in values
+    return None in values or _ends_inside_a_word(last)
+
+
+def _ends_inside_a_word(rule: dict[str, object]) -> bool:
+    key, value = list(rule.items())[-1]
+    if key in ("scope", "controls") and isinstance(value, str):  # a key without its colon yet
+        return True
+    if key == "controls" and isinstance(value, dict) and value:
+        value = list(value.values())[-1]
+    if isinstance(value, list) and value:
+        value = value[-1]
+    if not isinstance(value, str) or value.lower() in _WORDS:
+        return False
+    return any(word.startswith(value.lower()) for word in _WORDS)

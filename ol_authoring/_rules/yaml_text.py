@@ -2,16 +2,32 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
 from typing import Protocol
 
 import yaml
 
-from ol_authoring._core.errors import UnreadableError
+from ol_authoring._core.errors import UnreadableError, brief
 from ol_authoring._rules import document
 from ol_authoring._rules.document import Document
 
 #: What a value costs against the size limit, beside its text.
 _NODE_COST = 4
+_LINE_BREAK = re.compile("[\n\x85\u2028\u2029]")
+#: Escapes in double quotes that give a character which nobody sees. Others give a control character.
+_UNSEEN = {
+    r"\_": ("\xa0", "a no-break space"),
+    r"\N": ("\x85", "a line break"),
+    r"\L": ("\u2028", "a line separator"),
+    r"\P": ("\u2029", "a paragraph separator"),
+}
+_STRAYS = (
+    (re.compile(r" *(```)"), document.CODE_FENCE),
+    (re.compile(r" *(\t)"), "a tab cannot indent YAML. Replace it with spaces."),
+    (re.compile("[^#'\"\xa0]*(\xa0)"), "this is a no-break space, as web pages have. Type a plain one."),
+)
+_VERBOSE_REGEX = re.compile(r"\(\?[a-z]*x")
 
 
 class _Mark(Protocol):
@@ -22,7 +38,7 @@ class _Mark(Protocol):
 
 
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-    """The safe loader, except that it notices a key given twice."""
+    """The safe loader, except that it notices a key given twice, and notes where each text stands."""
 
     def mapping(self, node: yaml.MappingNode) -> dict[str, object]:
         merged = self.construct_mapping(node, deep=True)
@@ -33,6 +49,10 @@ class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[mi
         own.update(merged)
         return own
 
+    def text(self, node: yaml.ScalarNode) -> str:
+        self.texts.append(node)
+        return str(self.construct_scalar(node))
+
     def flatten_mapping(self, node: yaml.MappingNode) -> None:
         # Merging `<<` rewrites the node, and a key that overrides a merged one is no duplicate.
         self.own_keys.setdefault(node, [str(key.value) for key, _ in node.value])
@@ -40,20 +60,23 @@ class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[mi
 
 
 _Loader.add_constructor("tag:yaml.org,2002:map", _Loader.mapping)
+_Loader.add_constructor("tag:yaml.org,2002:str", _Loader.text)
 
 
 def read_yaml(text: str) -> Document:
     """Parse rule text, or raise UnreadableError with place, cause and fix."""
+    document.check_no_conflict(text)  # first, as markers inside a list of texts can be valid YAML
+    lines = _LINE_BREAK.split(text)
     try:
         _check_limits(text)
         loader = _Loader(text)
-        loader.own_keys = {}
+        loader.own_keys, loader.texts = {}, []
         root = loader.get_single_node()
         if root is None or root.value == "":
             raise UnreadableError("the file holds no rules, as if half written. Write [] for none.")
         entries = document.entries_of(loader.construct_document(root))
     except yaml.MarkedYAMLError as error:
-        raise _at(error.problem_mark, _cause(error)) from None
+        raise _unreadable(error, lines) from None
     except (yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError) as error:
         # PyYAML's constructors let their own errors out, as on the date 2024-13-45.
         cause = " ".join(str(error).split())
@@ -61,7 +84,41 @@ def read_yaml(text: str) -> Document:
     nodes = [root]
     if isinstance(root, yaml.SequenceNode):
         nodes = root.value
-    return Document(entries, [node.start_mark.line + 1 for node in nodes])
+    warnings = [
+        (node.start_mark.line + 1, message) for node in loader.texts for message in _changes_to(node, lines)
+    ]
+    return Document(entries, [node.start_mark.line + 1 for node in nodes], warnings=warnings)
+
+
+def _changes_to(node: yaml.ScalarNode, lines: list[str]) -> Iterator[str]:
+    """A message for each way in which YAML has made a text differ from what it looks like."""
+    if node.start_mark.line == node.end_mark.line and node.value.isascii():
+        return
+    written = _as_written(node, lines)
+    for escape, (character, name) in _UNSEEN.items():
+        if node.style == '"' and character in node.value and escape in "".join(written):
+            yield (
+                f"in double quotes YAML reads {escape} as {name}, so the text is {brief(node.value)}. "
+                "Remove the backslash, or use single quotes."
+            )
+    typed_spaces = sum(line.strip().count(" ") for line in written)
+    is_folded = len(written) > 1 and node.style != "|"
+    if is_folded and node.value.count(" ") > typed_spaces and not _VERBOSE_REGEX.match(node.value):
+        yield (
+            f"YAML joins the lines of a text with a space, so the text is {brief(node.value)}. "
+            "Write it on one line, or in double quotes with a backslash at the end of each line."
+        )
+
+
+def _as_written(node: yaml.ScalarNode, lines: list[str]) -> list[str]:
+    """The part of each line that a text takes up."""
+    written = lines[node.start_mark.line : node.end_mark.line + 1]
+    if node.end_mark.line < len(lines):  # a block can end on the line after the file's last
+        written[-1] = written[-1][: node.end_mark.column]
+    written[0] = written[0][node.start_mark.column :]
+    if node.style == ">":  # the first line holds only that sign, and perhaps a comment
+        return written[1:]
+    return written
 
 
 def _check_limits(text: str) -> None:
@@ -103,6 +160,17 @@ def _at(mark: _Mark | None, cause: str) -> UnreadableError:
     if mark is None:
         return UnreadableError(cause)
     return UnreadableError(cause, mark.line + 1, mark.column + 1)
+
+
+def _unreadable(error: yaml.MarkedYAMLError, lines: list[str]) -> UnreadableError:
+    """The parser does not name a stray character, and may trip only on the line after it."""
+    for mark in (error.problem_mark, error.context_mark):
+        if mark is None or mark.line >= len(lines):
+            continue
+        for stray, cause in _STRAYS:
+            if found := stray.match(lines[mark.line]):
+                return UnreadableError(cause, mark.line + 1, found.start(1) + 1)
+    return _at(error.problem_mark, _cause(error))
 
 
 def _cause(error: yaml.MarkedYAMLError) -> str:

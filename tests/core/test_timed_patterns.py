@@ -11,11 +11,10 @@ from ol_authoring._core.patterns import Pattern, timed
 
 pytestmark = pytest.mark.once
 
-LETTERS = "aabAkKsS_1:/{} \n²äÄ\u0308\u093fकſ\u212aİıß٣\x1c😀"
-SIGNS = [
-    *"aabks_äßİı:/}.",
-    *r"\w \W \d \D \s \S \n [ab] [^a] [a-z] [^\W\d] [:/] [[:alpha:]] [\w--] [^\s\S] {e} {tenant} {s<=1}".split(),
-]
+# `re` and `regex` disagree on the case or the class of many of these.
+LETTERS = "aabAkKsS_1:/{} \n²äÄ\u0308\u093fक\u017f\u212aİ\u0131ß٣\x1c😀"
+CLASSES = r"\w \W \d \D \s \S \n [ab] [^a] [a-z] [^\W\d] [:/] [[:alpha:]] [+--] [^\s\S]"
+SIGNS = [*"aabks_äßİ\u0131:/}.", *CLASSES.split(), "{e}", "{tenant}", "{s<=1}"]
 ANCHORS = ["^", "$", r"\A", r"\Z", r"\b", r"\B", "(?<=a)", r"(?<!\w)", "(?#a)", "(?!)", " "]
 GROUPS = ["(", "(", "(?:", "(?=", "(?!", "(?i:", "(?-i:", "(?s:", "(?a:", "(?m:", "(?x:"]
 REPEATS = ["", "", "", "*", "+", "?", "*?", "+?", "{2}", "{,2}", "{1,}"]

@@ -62,7 +62,9 @@ TOWER = "- &a0 [x]\n" + "".join(f"- &a{n} [*a{n - 1}]\n" for n in range(1, 40))
         ("- scope:\n    dag_id: hr\n  controls:\n", "not whole"),
         ("- scope:\n    dag_id: hr\n  controls:\n    emit:\n", "not whole"),
         ("- scope: {}\n  controls:\n    emit: fal", "not whole"),
-        ("- scope:\n\tdag_id: hr\n", "line 2, column 1"),
+        ("- scope:\n\tdag_id: hr\n", "line 2, column 1: a tab cannot indent"),
+        ("- scope: {}\n  locked:\xa0true\n\n- scope: {}\n", "line 2, column 10: this is a no-break space"),
+        (f"```yaml\n{YAML}```\n", "line 1, column 1: ``` is a code fence"),
         ("- scope: {dag_id: *_tmp}\n  controls: {emit: false}\n", "quote it"),
         ("- scope: {dag_id: \u201chr\u201d}\n  controls: {emit: false}\n", "curly quote"),
         ('- scope: {dag_id: "hr_\\d"}\n  controls: {emit: false}\n', "Double the backslash"),
@@ -79,6 +81,118 @@ TOWER = "- &a0 [x]\n" + "".join(f"- &a{n} [*a{n - 1}]\n" for n in range(1, 40))
 )
 def test_a_file_that_cannot_be_trusted_is_unreadable(content, message):
     assert message in str(read("r.yaml", content).unreadable)
+
+
+FIRST = "- scope: {dag_id: hr}\n  controls: {emit: false}\n"
+
+
+@pytest.mark.parametrize("ending", ["", "\n"])
+@pytest.mark.parametrize(
+    "last",
+    [
+        "- scope: {dag_id: 'pay_.*'}\n  match_mode: regex",
+        "- scope: {dag_id: pay}\n  locked: true\n  match_mode: exact",
+        "- controls: {emit: false}\n  locked: true",
+        "- scope: {}\n  controls:\n    emi",
+        "- scope: {}\n  controls:\n    emit: Fal",
+        "- scope: {}\n  controls:\n    include_only:\n    - line",
+        "- scope: {}\n  controls: {emit: false}\n  match_mode: reg",
+        "- scope: {}\n  controls: {emit: false}\n  locked: tr",
+    ],
+)
+def test_a_last_rule_that_is_not_whole_is_unreadable(last, ending):
+    assert "line 3: the last rule is not whole" in str(read("r.yaml", FIRST + last + ending).unreadable)
+    followed = read("r.yaml", f"{last}\n{FIRST}")
+    assert [finding.code for finding in followed.findings] == ["invalid-rule"]
+
+
+@pytest.mark.parametrize("ending", ["", "\n"])
+@pytest.mark.parametrize(
+    "last",
+    [
+        "- scope: {}\n  controls:\n    emitt: false",
+        "- scope: {}\n  controls:\n    emit: flase",
+        "- scope: {}\n  controls:\n    emit: 'false'",
+        "- scope: {}\n  contols: {emit: false}",
+        "- scope: {}\n  controls: {emit: false}\n  match_mode: regexp",
+        "- controls: {emitt: false}\n  scope: {dag_id: f}",
+    ],
+)
+def test_a_typo_in_a_whole_last_rule_skips_that_rule(last, ending):
+    book = read("r.yaml", FIRST + last + ending)
+    assert [(finding.code, finding.where) for finding in book.findings] == [("invalid-rule", "r.yaml:3")]
+    assert len(book.rules) == 1
+
+
+def with_regex(written):
+    return read(
+        "r.yaml", f"- controls: {{emit: false}}\n  match_mode: regex\n  scope:\n    dag_id: {written}"
+    )
+
+
+@pytest.mark.parametrize("ending", ["", "\n"])
+@pytest.mark.parametrize(
+    ("written", "value", "cause"),
+    [
+        (r'"hr\_.*"', "hr\xa0.*", r"reads \_ as a no-break space"),
+        (r'"hr\L.*"', "hr\u2028.*", r"reads \L as a line separator"),
+        (">- # two teams\n      hr_.*|\n      pay_.*", "hr_.*| pay_.*", "joins the lines"),
+        ("hr_.*|\n      pay_.*", "hr_.*| pay_.*", "joins the lines"),
+        ("'hr_.*|\n      pay_.*'  # two teams", "hr_.*| pay_.*", "joins the lines"),
+    ],
+)
+def test_a_text_that_yaml_changes_keeps_its_meaning_and_gets_a_finding(written, value, cause, ending):
+    book = with_regex(written + ending)
+    (finding,) = book.findings
+    assert (finding.severity, finding.where) == ("warning", "r.yaml:4")
+    assert cause in finding.message
+    assert book.rules[0].scope == {"dag_id": value}
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        r"'hr\_.*'",
+        r'"hr\\_.*|é"',
+        ">-\n      hr_[^ ]*\n",
+        '"hr_.*|\\\n      pay_.*"',
+        ">-\n      (?x) hr_.* |\n      pay_.*\n",
+    ],
+)
+def test_a_text_that_is_read_as_it_looks_gets_no_finding(written):
+    book = with_regex(written)
+    assert book.findings == []
+    assert not book.decide(Target("hr_pay")).flag("emit")
+
+
+def test_a_block_that_keeps_its_line_break_is_named_as_the_cause():
+    (finding,) = with_regex(">\n      hr_.*\n").findings
+    assert "a block after > or | keeps line breaks" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "side", "end"),
+    [
+        ("r.json", "[", json.dumps(RULES[0]), "]"),
+        ("r.yaml", "# ours", FIRST, ""),
+        ("r.yaml", "- {scope: {}, controls: {exclude_datasets: [", "  vault,", "]}}"),
+    ],
+)
+def test_a_merge_conflict_is_unreadable_and_named(name, start, side, end):
+    conflict = f"{start}\n<<<<<<< HEAD\n{side}\n=======\n{side}\n>>>>>>> theirs\n{end}"
+    assert "line 2: <<<<<<< marks a merge conflict" in str(read(name, conflict).unreadable)
+    assert read(name, f"{start}\n# =======\n{side}\n{end}").findings == []
+
+
+def test_a_code_fence_around_json_is_named():
+    assert "``` is a code fence" in str(read("r.json", f"```json\n{JSON}```\n").unreadable)
+
+
+@pytest.mark.parametrize(("name", "text"), [("r.json", JSON), ("r.yaml", YAML)])
+def test_a_scope_with_a_separate_accent_gets_a_finding(name, text):
+    (finding,) = read(name, text.replace("é", "e\u0301")).findings
+    assert (finding.severity, finding.where) == ("warning", f"{name}:4")
+    assert "an accent as a character of its own" in finding.message
 
 
 def test_every_cut_of_a_json_file_is_unreadable():
@@ -98,7 +212,7 @@ def test_a_yaml_file_is_read_only_once_its_writer_has_stopped(tmp_path, monkeypa
     monkeypatch.setattr(rules_file, "_SETTLE_SECONDS", 2)
     writer = threading.Thread(target=lambda: (time.sleep(0.2), path.write_text(YAML)))
     writer.start()
-    assert rules_file.load(str(path)) == YAML.encode()
+    assert rules_file.load(str(path), wait=True).content == YAML.encode()
     writer.join()
 
 
@@ -106,4 +220,4 @@ def test_what_is_no_readable_file_is_refused_without_waiting(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     for name, message in [("missing", "No such file"), (".", "no regular file"), ("pipe", "no regular file")]:
         with pytest.raises(UnreadableError, match=message):
-            rules_file.load(str(tmp_path / name))
+            rules_file.load(str(tmp_path / name), wait=True)

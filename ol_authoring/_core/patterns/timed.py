@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import importlib
 import re
-import sys
 from functools import lru_cache
 from itertools import groupby
 from typing import Any
@@ -17,13 +16,9 @@ import regex
 
 from ol_authoring._core.concurrency import ignoring_warnings
 
-# The parser of `re` has no public name.
-if sys.version_info >= (3, 11):
-    _parser = importlib.import_module("re._parser")
-    _compiler = importlib.import_module("re._compiler")
-else:
-    _parser = importlib.import_module("sre_parse")
-    _compiler = importlib.import_module("sre_compile")
+# The parser and compiler of `re` have no public names. Python 3.10 has them under the second.
+_parser: Any = getattr(re, "_parser", None) or importlib.import_module("sre_parse")
+_compiler: Any = getattr(re, "_compiler", None) or importlib.import_module("sre_compile")
 
 #: The parser's sequence of `(operation, argument)`, where the argument's shape depends on the operation.
 _Tree = Any
