@@ -99,21 +99,23 @@ def notes(book: Rulebook) -> list[str]:
 class _Reader:
     """Reads options from the provider's own `conf`, and keeps the fault of each that cannot be read."""
 
-    def __init__(self) -> None:
-        self.faults: tuple[tuple[str, str], ...] = ()
-
     @delaying_forks()
-    def get(self, section: str, option: str) -> str:
+    def __init__(self) -> None:
         from airflow.providers.common.compat.sdk import conf
 
+        self._conf = conf
+        self.faults: tuple[tuple[str, str], ...] = ()
+
+    def get(self, section: str, option: str) -> str:
         try:
-            return str(conf.get(section, option, fallback="") or "")
+            return str(self._conf.get(section, option, fallback="") or "")
         except configparser.InterpolationError:
             cause = "airflow.cfg gives a bare % a meaning of its own. Write %% for each %."
             self.faults += ((f"[{section}] {option}", cause),)
             return ""
 
 
+@delaying_forks()  # `conf` loads parts of Airflow when it is first asked
 def _other_options() -> Sources:
     reader = _Reader()
     options = {option: reader.get("openlineage", option) for option in legacy.OPTIONS}
@@ -123,6 +125,7 @@ def _other_options() -> Sources:
     return Sources(legacy=options, strict=strict, disabled=_kill_switch(), faults=reader.faults)
 
 
+@delaying_forks()
 def _with_rules(sources: Sources) -> Sources:
     reader = _Reader()
     text = reader.get("openlineage", "emission_policy")

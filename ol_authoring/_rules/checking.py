@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache
 
 from ol_authoring._core import controls as table
@@ -17,10 +17,6 @@ from ol_authoring._rules.scopes import SCOPE_KEYS
 
 RULE_KEYS = ("scope", "controls", "match_mode", "locked")
 MATCH_MODES = ("exact", "regex")
-_SEPARATE_ACCENT = (
-    "has an accent as a character of its own, so it does not match the id that looks the same. "
-    "Type the letter anew."
-)
 
 #: Gives the names of the controls that the installed provider knows.
 ProviderControls = Callable[[], Collection[str]]
@@ -42,11 +38,21 @@ def rules_in(
         rules.append(rule)
         for message in table.warnings_about(rule.controls):
             findings.append(Finding("no-effect", position.place, message))
-        for text in rule.scope.values():
-            if not text.isascii() and not unicodedata.is_normalized("NFC", text):
-                findings.append(Finding("no-effect", position.place, f"{text!a} {_SEPARATE_ACCENT}"))
+    if not document.is_ascii:
+        findings += _separate_accents(rules)
     findings += [Finding("no-effect", Place(holder, line), message) for line, message in document.warnings]
     return rules, findings
+
+
+def _separate_accents(rules: list[Rule]) -> Iterator[Finding]:
+    for rule in rules:
+        for text in rule.scope.values():
+            if not unicodedata.is_normalized("NFC", text):
+                message = (
+                    f"{text!a} has an accent as a character of its own, so it does not match the id "
+                    "that looks the same. Type the letter anew."
+                )
+                yield Finding("no-effect", rule.position.place, message)
 
 
 def is_valid(entry: object) -> bool:

@@ -60,7 +60,7 @@ def read_json(text: str, *, with_lines: bool = False) -> Document:
     lines = []
     if with_lines and entries:
         lines = _first_lines(strict, len(entries))
-    return Document(entries, lines, lenient=strict is not text)
+    return Document(entries, lines, lenient=strict is not text, is_ascii=text.isascii())
 
 
 def _decode_strict(text: str) -> object:
