@@ -66,12 +66,23 @@ def _next_state(last: _State | None, *, wait: bool) -> _State:
     return _State(book, time.monotonic(), file, parsed, settled)
 
 
-def stand_in(*, entries: Sequence[object] = (), path: str = "") -> Rulebook:
-    """The configuration with the given rules, or those of a file, in place of the configured ones."""
-    sources, file = _with_file(replace(_other_options(), entries=entries, path=path), None, wait=True)
-    if file is not None and not file.is_settled:
-        sources = _without_file(sources, rules_file.JUST_WRITTEN)
+def stand_in(*, entries: Sequence[object] = (), paths: Sequence[str] = ()) -> Rulebook:
+    """The configuration with the given rules, or those of some files, in place of the configured ones."""
+    sources = replace(_other_options(), entries=entries)
+    if paths:
+        sources = _with_whole_file(replace(sources, path=paths[0]))
+    for later in (_with_whole_file(Sources(path=path)) for path in paths[1:]):
+        sources = replace(
+            sources, later_files=sources.later_files + later.files, faults=sources.faults + later.faults
+        )
     return Rulebook(sources, provider_controls)
+
+
+def _with_whole_file(sources: Sources) -> Sources:
+    sources, file = _with_file(sources, None, wait=True)
+    if file is not None and not file.is_settled:
+        return _without_file(sources, rules_file.JUST_WRITTEN)
+    return sources
 
 
 @delaying_forks()

@@ -82,12 +82,26 @@ def tasks_behind(obj: object) -> list[Task]:
     return []
 
 
-def groups_around(task: Task) -> Iterator[TaskGroup]:
+def groups_around(task: Task) -> list[TaskGroup]:
     """The nearest first, and last the DAG's root group, which has no id."""
+    groups = []
     group = task.task_group
     while group is not None:
-        yield group
+        # Airflow 2 links to a group weakly, so in a deep copy or a pickle the link leads to half of one.
+        if getattr(group, "dag", None) is None and (dag := task.get_dag()) is not None:
+            return _groups_down_to(task.task_id, dag.task_group)
+        groups.append(group)
         group = group.parent_group
+    return groups
+
+
+def _groups_down_to(task_id: str, group: TaskGroup) -> list[TaskGroup]:
+    if task_id in group.children:
+        return [group]
+    for child in group.children.values():
+        if is_group(child) and (below := _groups_down_to(task_id, child)):
+            return [*below, group]
+    return []
 
 
 def groups_of(dag: DAG) -> Iterator[TaskGroup]:

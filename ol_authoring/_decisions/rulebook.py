@@ -34,6 +34,8 @@ class Sources:
     #: The path of a rules file, and its bytes if it could be read.
     path: str = ""
     content: bytes | None = None
+    #: More files, each with its bytes, whose rules come after those. Only the command line has any.
+    later_files: tuple[tuple[str, bytes], ...] = ()
     #: Rules that a caller gave as data, in place of the text and the file.
     entries: Sequence[object] = ()
     #: The text of each legacy option.
@@ -43,6 +45,13 @@ class Sources:
     disabled: str = ""
     #: The option or file, and the cause, for each that could not be fetched.
     faults: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def files(self) -> tuple[tuple[str, bytes], ...]:
+        """Each file that could be read, in the order in which their rules stand."""
+        if self.content is None:
+            return self.later_files
+        return (self.path, self.content), *self.later_files
 
 
 class Rulebook:
@@ -91,9 +100,9 @@ class Rulebook:
             parsed = read_json(sources.text)
             self.lenient = parsed.lenient
             self._add(parsed, OPTION)
-        if sources.content is not None:
-            with self._reading(sources.path, is_file=True):
-                self._add(rules_file.parse(sources.path, sources.content), sources.path)
+        for path, content in sources.files:
+            with self._reading(path, is_file=True):
+                self._add(rules_file.parse(path, content), path)
         self._add(Document(sources.entries), "rules")
         with self._reading("[ol_authoring] strict"):
             if legacy.is_true(sources.strict) and (invalid := self._first_finding("invalid-rule")):

@@ -9,6 +9,7 @@ import cloudpickle
 import pytest
 
 from ol_authoring import Policy, PolicyError, PolicyWarning, emission_policy, explain, lineage_policy
+from ol_authoring import extend_global_openlineage_emission_policy as extend
 from ol_authoring._boot import dag_policy
 from tests.support.compat import (
     DAG,
@@ -167,6 +168,8 @@ def every_sort_of_task():
             with TaskGroup(f"{name}_group", default_args={"lineage_policy": policy}):
                 task(work).expand(x=[1])
             lineage_policy(policy)(task_group(group_id=f"{name}_made")(lambda: task(work).expand(x=[1])))()
+            with extend(TaskGroup(f"{name}_outer"), policy), TaskGroup("inner"):
+                bash("nested")
         task(lineage_policy(OFF)(lambda x: x), task_id="off_function").expand(x=[1])
     return built, {task_id for task_id in built.task_dict if task_id.startswith("off")}
 

@@ -4,6 +4,7 @@ from typing import Any
 from airflow.sdk.definitions.dag import DAG
 
 class TaskGroup:
+    children: dict[str, Any]
     dag: DAG | None
     default_args: dict[str, Any]
     @property
