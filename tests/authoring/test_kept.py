@@ -12,6 +12,7 @@ from ol_authoring import Policy, PolicyError, PolicyWarning, emission_policy, ex
 from ol_authoring import extend_global_openlineage_emission_policy as extend
 from ol_authoring._boot import dag_policy
 from tests.support.compat import (
+    AIRFLOW,
     DAG,
     BaseOperator,
     BashOperator,
@@ -184,8 +185,18 @@ def test_a_copy_of_a_task_keeps_its_policy(duplicate):
     assert not_emitting(map(duplicate, built.tasks)) == off
 
 
+def test_a_pickle_of_a_mapped_taskflow_task_keeps_its_policy():
+    with DAG("d", schedule=None) as built:
+        task(work, task_id="twin").expand(x=[1])
+        task(work, task_id="keyword", lineage_policy=OFF).expand(x=[1])
+        task(lineage_policy(OFF)(lambda x: x), task_id="function").expand(x=[1])
+    assert not_emitting(map(by_pickle, built.tasks)) == {"keyword", "function"}
+
+
 @pytest.mark.parametrize("duplicate", [*COPIES, lambda built: built.partial_subset(list(built.task_dict))])
 def test_a_copy_of_a_dag_keeps_its_tasks_policies(duplicate):
+    if duplicate is by_pickle and AIRFLOW < (3, 0):
+        pytest.skip("Airflow 2's own groups lose their ids in a pickle")
     built, off = every_sort_of_task()
     twin = duplicate(built)
     assert (not_emitting(twin.tasks), len(twin.tasks)) == (off, len(built.tasks))
