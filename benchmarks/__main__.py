@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks import workloads
-from benchmarks.measuring import Numbers
+from benchmarks.measuring import Numbers, peak_of_children, wall
 
 TASKS = 1800
 
@@ -222,18 +222,38 @@ def large_dag(bench: Bench) -> Iterator[Row]:
     yield at_most(work, "", duration(hiding["large"]), hiding["large"] / hiding["small"], 2)
 
 
-def checking(bench: Bench) -> Iterator[Row]:
-    folder, rules = bench.home / "many", bench.home / "rules.json"
+def dag_folder(home: Path, files: int) -> tuple[str, str]:
+    """A folder with a DAG of 20 tasks in each file, and a file of 102 rules for it."""
+    folder, rules = home / f"dags_{files}", home / "rules.json"
     folder.mkdir()
-    for number in range(500):
+    for number in range(files):
         (folder / f"dag_{number}.py").write_text(workloads.DAG_FILE.format(number=number))
     each = [{"scope": {"dag_id": f"big_{n}"}, "controls": {"hook_lineage": False}} for n in range(0, 500, 5)]
     rules.write_text(json.dumps(workloads.rules(2, 1) + each))
-    stock, ours = bench.by_turns(
-        ("stock", "load_folder", str(folder)), ("ours", "check_folder", str(folder), str(rules))
+    return str(folder), str(rules)
+
+
+def checking(bench: Bench) -> Iterator[Row]:
+    def load(folder: str) -> None:
+        assert bench.once("stock", "load_folder", folder)["dags"] == 500
+
+    def check(folder: str, rules: str, summary: str) -> None:
+        bench.once("ours", "check_folder", folder, rules)
+        assert f"Checked {summary}: no findings." in (bench.home / "ours.log").read_text()
+
+    folder, rules = dag_folder(bench.home, 500)
+    sides = (lambda: load(folder), lambda: check(folder, rules, "500 DAGs and 10000 tasks"))
+    rounds = [[wall(side) for side in sides] for _ in range(bench.rounds)]
+    stock, ours = map(min, zip(*rounds, strict=True))
+    work = "`check` on 500 DAGs and 10,000 tasks, against only loading them: wall time"
+    yield at_most(work, duration(stock), duration(ours), ours / stock, 1.25)
+
+    peak = peak_of_children(lambda: check(*dag_folder(bench.home, 5000), "5000 DAGs and 100000 tasks"))
+    work, held = (
+        "`check` on 5,000 files and 100,000 tasks: memory of all its processes",
+        f"{peak / 1e6:.0f} MB",
     )
-    work = "`check` on 500 DAGs and 10,000 tasks, against only loading them"
-    yield at_most(work, duration(stock["time"]), duration(ours["time"]), ours["time"] / stock["time"], 1.25)
+    yield Row(work, "", held, held, "under 500 MB", peak < 500e6)
 
 
 def growth(bench: Bench) -> Iterator[Row]:

@@ -7,7 +7,6 @@ import logging
 import os
 import pkgutil
 import sys
-import time
 import tracemalloc
 from collections.abc import Callable
 from pathlib import Path
@@ -206,18 +205,17 @@ def redaction() -> Numbers:
 
 
 def load_folder(folder: str) -> Numbers:
-    """The whole process's CPU time, as `check` is measured from its start too."""
+    """This and the next are timed from the outside, as whole processes."""
     from airflow.dag_processing.dagbag import DagBag
 
-    assert len(DagBag(folder).dags) == 500
-    return {"time": time.process_time()}
+    return {"dags": len(DagBag(folder).dags)}
 
 
 def check_folder(folder: str, rules: str) -> Numbers:
     from ol_authoring._cli import arguments, run
 
-    assert run("check", arguments.parse(["check", folder, "--rules", rules])) == 0
-    return {"time": time.process_time()}
+    assert run("check", arguments.parse(["check", "--strict", folder, "--rules", rules])) == 0
+    return {}
 
 
 if __name__ == "__main__":

@@ -3,9 +3,13 @@
 import gc
 import os
 import resource
+import threading
 import time
 import tracemalloc
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+
+import psutil
 
 Numbers = dict[str, float]
 
@@ -48,6 +52,39 @@ def keep_to_one_core() -> None:
     """Two processes that share a core also share its speed, which on a busy host can halve."""
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+
+
+def wall(function: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    function()
+    return time.perf_counter() - start
+
+
+def peak_of_children(function: Callable[[], object]) -> float:
+    """The most bytes that the processes under this one hold together. A shared page counts once (PSS)."""
+    done = threading.Event()
+    samples = []
+
+    def sample() -> None:
+        while not done.wait(0.02):
+            samples.append(_held_by_children())
+
+    sampler = threading.Thread(target=sample)
+    sampler.start()
+    try:
+        function()
+    finally:
+        done.set()
+        sampler.join()
+    return max(samples)
+
+
+def _held_by_children() -> int:
+    held = 0
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):  # it has ended since
+            held += child.memory_full_info().pss
+    return held
 
 
 def peak_memory(function: Callable[[], object]) -> float:

@@ -6,6 +6,7 @@ import importlib
 import sys
 import traceback
 from argparse import Namespace
+from contextlib import suppress
 from typing import NoReturn
 
 from ol_authoring._cli import arguments, console
@@ -17,7 +18,15 @@ _INTERRUPTED = 130
 
 def main() -> NoReturn:
     options = arguments.parse(sys.argv[1:])
+    _forget_current_folder()
     exit_with(options.command, options)
+
+
+def _forget_current_folder() -> None:
+    """`python -m` puts it first in `sys.path`, where its modules would hide those of a bundle."""
+    run_as_module = sys.modules["__main__"].__spec__ is not None
+    if run_as_module and not getattr(sys.flags, "safe_path", sys.flags.isolated):
+        del sys.path[0]
 
 
 def exit_with(command: str, options: Namespace) -> NoReturn:
@@ -32,11 +41,13 @@ def run(command: str, options: Namespace) -> int:
         try:
             return int(importlib.import_module(f"{__name__}.commands.{command}").run(options, streams))
         except PolicyError as error:
-            streams.err.line(f"ol-authoring: {error}")
+            lines = [f"ol-authoring: {error}"]
         except KeyboardInterrupt:
             return _INTERRUPTED
         except Exception:  # Python's own status would be 1, which means findings
-            for line in traceback.format_exc().splitlines():
+            lines = traceback.format_exc().splitlines()
+            lines.append("ol-authoring: the command failed. Please report this.")
+        with suppress(PolicyError):  # standard error may be on the full disk too
+            for line in lines:
                 streams.err.line(line)
-            streams.err.line("ol-authoring: the command failed. Please report this.")
     return _COULD_NOT_RUN

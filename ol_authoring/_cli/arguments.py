@@ -24,7 +24,7 @@ def _formats(*names: str) -> dict[str, dict[str, object]]:
 
 
 _PATHS = {
-    "paths": {"nargs": "*", "default": [], "metavar": "PATH", "help": "default: Airflow's DAGs folder"},
+    "paths": {"nargs": "*", "default": [], "metavar": "PATH", "help": "default: Airflow's local bundles"},
 }
 _COMMON = {
     "--rules": {"metavar": "FILE", "help": "JSON or YAML rules to use in place of the configured ones"},

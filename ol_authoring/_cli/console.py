@@ -9,6 +9,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple, TextIO
 
+from ol_authoring._core.errors import PolicyError
+
 WIDTH = 80
 _MANY_FILES = 50
 
@@ -56,14 +58,27 @@ class Stream:
 
     def raw(self, text: str) -> None:
         """For text that is escaped already, such as JSON."""
-        with suppress(BrokenPipeError):  # as after `| head`; the exit status still counts
+        try:
             self._file.write(text)
             self._file.flush()
+        except BrokenPipeError:
+            pass  # as after `| head`; the exit status still counts
+        except OSError as error:
+            raise PolicyError(
+                f"the output cannot be written ({error.strerror}). Free some space, or send it elsewhere."
+            ) from None
+
+    def fileno(self) -> int:
+        return self._file.fileno()
 
 
 class Console(NamedTuple):
     out: Stream
     err: Stream
+
+    @property
+    def descriptors(self) -> list[int]:
+        return [self.out.fileno(), self.err.fileno()]
 
     def progress(self, files: Sequence[str]) -> Iterator[str]:
         """The files, counted on standard error if they are many."""
@@ -90,8 +105,9 @@ def opened(*, verbose: bool) -> Iterator[Console]:
 
 
 def end_results() -> None:
-    """Keep out of standard output what DAG files and Airflow print as the process exits."""
+    """Drop what Airflow prints as the process exits. On a full disk it would change the exit status."""
     _divert(1, keep=False)
+    _divert(2, keep=False)
 
 
 @contextmanager
@@ -101,21 +117,21 @@ def _taken(descriptor: int, *, keep: bool) -> Iterator[TextIO]:
     try:
         yield file
     finally:
-        _flush()
+        flush()
         os.dup2(file.fileno(), descriptor)
-        with suppress(BrokenPipeError):
+        with suppress(OSError):  # each write was flushed, so `raw` has met this fault
             file.close()
 
 
 def _divert(descriptor: int, *, keep: bool) -> None:
     """Send what is written to a descriptor to standard error, or with `keep` off, nowhere."""
-    _flush()
+    flush()
     target = os.dup(2) if keep else os.open(os.devnull, os.O_WRONLY)
     os.dup2(target, descriptor)
     os.close(target)
 
 
-def _flush() -> None:
+def flush() -> None:
     for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
         with suppress(AttributeError, OSError, ValueError):  # a DAG file may have closed or replaced it
             stream.flush()  # type: ignore[union-attr]

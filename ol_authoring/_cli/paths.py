@@ -42,6 +42,12 @@ def absolute(path: str | Path) -> Path:
     return Path(os.path.normpath(Path(path).absolute()))
 
 
+def folder_of(path: Path) -> Path:
+    if path.is_dir():
+        return path
+    return path.parent
+
+
 def _nearest(path: Path) -> Path | None:
     found = Path()
     for part in path.parts:

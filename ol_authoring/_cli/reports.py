@@ -19,7 +19,8 @@ def shortened(findings: Iterable[Finding], shorten: Callable[[str], str]) -> lis
     """Each finding once and with short paths: errors first, then by place."""
     short = set()
     for code, place, message in findings:
-        short.add(Finding(code, place._replace(name=shorten(place.name)), shorten(message)))
+        name = shorten(place.name) or "."  # nothing is left of the folder that paths start from
+        short.add(Finding(code, place._replace(name=name), shorten(message)))
     return sorted(short, key=lambda finding: (finding.severity, finding.place, finding.code, finding.message))
 
 
@@ -28,6 +29,11 @@ def as_text(findings: Iterable[Finding], stream: Stream) -> None:
         # Never wrapped, so that an editor can follow the place.
         stream.line(f"{finding.place}: {finding.severity}: {finding.code}", _COLOURS[finding.severity])
         stream.paragraph(finding.message, indent=4)
+
+
+def as_notes(notes: Iterable[object], stream: Stream) -> None:
+    for note in notes:
+        stream.paragraph(f"note: {note}", hang=6)
 
 
 def as_json(findings: Iterable[Finding], stream: Stream) -> None:

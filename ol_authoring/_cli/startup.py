@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import atexit
 import configparser
+import gc
 import importlib
 import os
 import shutil
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ol_authoring._core.errors import PolicyError
@@ -26,11 +29,11 @@ def import_airflow() -> None:
     """Raises PolicyError if Airflow cannot start."""
     if "airflow" in sys.modules:
         return
-    scratch = tempfile.mkdtemp(prefix="ol-authoring-")
-    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    scratch = _scratch_folder()
     os.environ.update(dict.fromkeys(_LOG_FOLDERS, scratch))
     try:
-        importlib.import_module("airflow")
+        with making_lasting_objects():
+            importlib.import_module("airflow")
     except configparser.Error as error:
         raise PolicyError(config_fault(error)) from None
     except (Exception, SystemExit) as error:
@@ -38,6 +41,33 @@ def import_airflow() -> None:
             f"Airflow cannot start ({type(error).__name__}: {error}). Mend that until `airflow version` runs."
         ) from None
     _spare_database(scratch)
+
+
+@contextmanager
+def making_lasting_objects() -> Iterator[None]:
+    """Keep the garbage collector off what is made here, now and later.
+
+    It takes a third of the time of importing Airflow, and in a fork it would copy each page that it scans.
+    """
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        if was_enabled:
+            gc.enable()
+
+
+def _scratch_folder() -> str:
+    try:
+        scratch = tempfile.mkdtemp(prefix="ol-authoring-")
+    except OSError as error:
+        raise PolicyError(
+            f"no temporary folder can be made ({error.strerror}). Free some disk space, or set TMPDIR."
+        ) from None
+    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    return scratch
 
 
 def config_fault(error: configparser.Error) -> str:
@@ -70,6 +100,13 @@ def _spare_database(scratch: str) -> None:
 
 def config_file() -> Path:
     return Path(importlib.import_module("airflow.configuration").AIRFLOW_CONFIG)
+
+
+def safe_mode() -> bool:
+    """Whether Airflow passes over files that do not look like DAG files."""
+    from airflow.configuration import conf
+
+    return bool(conf.getboolean("core", "dag_discovery_safe_mode"))
 
 
 def dags_folder() -> Path:

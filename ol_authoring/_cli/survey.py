@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from ol_authoring._cli import loading, paths, reports, startup
+from ol_authoring._cli import paths, reports, startup
 from ol_authoring._cli.analysis.subjects import Subject
 from ol_authoring._cli.console import Console, counted
-from ol_authoring._compat import config, installation, targets
+from ol_authoring._cli.loading import bundles, processor
+from ol_authoring._cli.loading.bundles import Bundle
+from ol_authoring._cli.loading.plain import PlainDag, Question
+from ol_authoring._compat import config, installation
 from ol_authoring._core.controls import DAG_EVENTS, TASK_EVENTS
 from ol_authoring._core.errors import PolicyError
 from ol_authoring._core.findings import Finding
@@ -22,10 +24,8 @@ from ol_authoring._core.places import Place
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._decisions.merge import merge
 from ol_authoring._decisions.rulebook import Rulebook
-from ol_authoring._resolution import decide, provider_flags
 
-if TYPE_CHECKING:
-    from ol_authoring._compat.objects import DAG, Task
+_GAPS = ("no-dags", "not-judged")
 
 
 def rulebook(options: Namespace) -> Rulebook:
@@ -45,26 +45,22 @@ class Survey:
     def __init__(self, book: Rulebook, given: Sequence[str], console: Console) -> None:
         if fault := installation.first_fault():
             raise PolicyError(f"no policy is enforced in this installation: {fault}")
-        dag_paths = [paths.dag_path(path) for path in given] or [_dags_folder()]
-        folders = [_folder_of(path) for path in dag_paths]
-        root = Path(os.path.commonpath(folders))
-        self.book = book
+        to_judge, not_judged = _bundles(given)
+        self.book = _switched_on(book)
         self.from_here = paths.from_here()
-        self.portable = paths.portable(root, book.sources.path, [*sys.path, startup.dags_folder()])
+        self.portable = paths.portable(_top(to_judge), book.sources.path, [*sys.path, startup.dags_folder()])
+        loaded = processor.load(to_judge, console)
 
-        files = sorted({file for path in dag_paths for file in loading.dag_files(path)})
-        loaded = loading.load(console.progress(files), import_from=[*folders, startup.dags_folder()])
-        gc.freeze()  # the DAGs stay to the end, and scanning them again took a third of a check's own time
-
+        self.findings = [*book.findings, *not_judged, *loaded.findings]
         #: The first fault at each place that kept a decision from being made.
         self.undecided: dict[Place, Finding] = {}
         #: Sorted by id, each DAG before its tasks.
         self.subjects: list[Subject] = []
-        for dag in sorted(loaded.dags, key=lambda dag: dag.dag_id):
-            self.subjects += self._subjects_of(dag)
-        self.findings = [*book.findings, *loaded.findings, *self.undecided.values()]
-        if not self.subjects and not self.errors:
-            console.err.line(self.from_here(f"No DAG was found in {', '.join(map(str, dag_paths))}."))
+        #: Those of the DAGs whose id an earlier file has too.
+        self.repeated: list[Subject] = []
+        with startup.making_lasting_objects():
+            self._add(loaded.dags)
+        self.findings += self.undecided.values()
 
     @property
     def errors(self) -> list[Finding]:
@@ -73,29 +69,47 @@ class Survey:
         return reports.shortened(errors, self.from_here)
 
     @property
+    def gaps(self) -> list[Finding]:
+        """The paths and bundles in which nothing was judged, ready to be shown."""
+        gaps = [finding for finding in self.findings if finding.code in _GAPS]
+        return reports.shortened(gaps, self.from_here)
+
+    @property
     def extent(self) -> str:
         dags = sum(subject.target.is_dag for subject in self.subjects)
         return f"{counted(dags, 'DAG')} and {counted(len(self.subjects) - dags, 'task')}"
 
-    def _subjects_of(self, dag: DAG) -> Iterator[Subject]:
-        opted_in = provider_flags.of_dag(dag).opted_in
-        yield Subject(targets.of_dag(dag, dag.dag_id), self._decide(dag), dag.fileloc, opted_in)
-        for task_id, task in sorted(dag.task_dict.items()):
-            target = targets.of_task(task, dag.dag_id, task_id)
-            opted_in = provider_flags.of_task(task, dag).opted_in
-            yield Subject(target, self._decide(dag, task), dag.fileloc, opted_in)
+    def _add(self, dags: Sequence[PlainDag]) -> None:
+        first_files: dict[str, str] = {}
+        for dag in sorted(dags, key=lambda dag: dag.dag_id):
+            if dag.dag_id in first_files:
+                self.findings.append(_repeated_id(dag, first_files[dag.dag_id]))
+                self.repeated += self._subjects_of(dag)
+            else:
+                first_files[dag.dag_id] = dag.file
+                self.subjects += self._subjects_of(dag)
 
-    def _decide(self, dag: DAG, task: Task | None = None) -> Decisions:
+    def _subjects_of(self, dag: PlainDag) -> Iterator[Subject]:
+        own, *tasks = dag.questions
+        yield Subject(own.target, self._decide(own, dag.file), dag.file, dag.opted_in)
+        for task in tasks:
+            yield Subject(task.target, self._decide(task, dag.file), dag.file, task.opted_in)
+
+    def _decide(self, question: Question, file: str) -> Decisions:
+        target, layers, opted_in, fault = question
+        if fault:
+            return self._withhold(question, "import-error", Place(file), fault)
         try:
-            if task is None:
-                return decide.for_dag(self.book, dag, dag.dag_id)
-            return decide.for_task(self.book, task, dag.dag_id, task.task_id)
+            return self.book.decide(target, layers, opted_in)
         except SlowPatternError as error:
-            finding = Finding("invalid-rule", self._place_of(error.pattern), f"events are withheld: {error}")
+            return self._withhold(question, "invalid-rule", self._place_of(error.pattern), str(error))
         except PolicyError as error:
-            finding = Finding("import-error", Place(dag.fileloc), f"events are withheld: {error}")
-        self.undecided.setdefault(finding.place, finding)
-        events = DAG_EVENTS if task is None else TASK_EVENTS
+            return self._withhold(question, "import-error", Place(file), str(error))
+
+    def _withhold(self, question: Question, code: str, place: Place, cause: str) -> Decisions:
+        finding = Finding(code, place, f"events are withheld: {cause}")
+        self.undecided.setdefault(place, finding)
+        events = DAG_EVENTS if question.target.is_dag else TASK_EVENTS
         return merge(events, rules=(), layers=()).silenced(str(finding))
 
     def _place_of(self, pattern: str) -> Place:
@@ -105,14 +119,29 @@ class Survey:
         return Place("the rules")
 
 
-def _folder_of(path: Path) -> Path:
-    if path.is_dir():
-        return path
-    return path.parent
+def _switched_on(book: Rulebook) -> Rulebook:
+    """CI often switches OpenLineage off, which would hide what rules and policies do in production."""
+    if not book.sources.disabled:
+        return book
+    return Rulebook(replace(book.sources, disabled=""), config.provider_controls)
 
 
-def _dags_folder() -> Path:
-    folder = startup.dags_folder()
-    if not folder.exists():
-        raise PolicyError(f"{folder}: Airflow's DAGs folder does not exist. Give the path of your DAGs.")
-    return paths.absolute(folder)
+def _bundles(given: Sequence[str]) -> tuple[list[Bundle], list[Finding]]:
+    if given:
+        return bundles.of_paths(given), []
+    return bundles.of_airflow()
+
+
+def _top(to_judge: Sequence[Bundle]) -> Path:
+    """The folder that holds them all."""
+    if not to_judge:
+        return Path.cwd()
+    return Path(os.path.commonpath([paths.folder_of(bundle.path) for bundle in to_judge]))
+
+
+def _repeated_id(dag: PlainDag, first_file: str) -> Finding:
+    message = (
+        f"the DAG id {dag.dag_id!r} is also found in {first_file}, and Airflow runs whichever it parsed "
+        "last. Rename one. Until then, `explain` and `diff` show only the DAG of that file."
+    )
+    return Finding("import-error", Place(dag.file), message)

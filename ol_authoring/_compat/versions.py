@@ -55,6 +55,10 @@ class Release(NamedTuple):
     has_bundles: bool = False
     #: Whether `DagBag` stores its DAGs by a method of its own.
     bag_stores_itself: bool = True
+    #: The section of the option `dag_file_processor_timeout`.
+    timeout_section: str = "core"
+    #: The section of the option `parsing_pre_import_modules`.
+    pre_import_section: str = "scheduler"
 
     # Running
     sqlite_executor: str = "SequentialExecutor"
@@ -102,6 +106,8 @@ AIRFLOW_3_0 = AIRFLOW_2_11._replace(
     asset_word="asset",
     lists_examples=False,
     has_bundles=True,
+    timeout_section="dag_processor",
+    pre_import_section="dag_processor",
     sqlite_executor="LocalExecutor",
     test_run_modules=("airflow.api_fastapi.execution_api.routes", "airflow.sdk.execution_time.supervisor"),
     execution_api_per_task=True,

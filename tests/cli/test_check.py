@@ -1,4 +1,3 @@
-import sys
 from pathlib import Path
 
 import pytest
@@ -43,6 +42,7 @@ def test_an_unreadable_policy_is_an_error_at_its_line(project):
 
 
 def test_an_invalid_rule_is_an_error_at_its_line(project):
+    project.dag("sales", SALES)
     project.rules(rule(emit=True), rule(include_source=False))
     finding = project.only_finding("invalid-rule")
     assert finding["where"] == "rules.json:3"
@@ -94,8 +94,7 @@ def test_a_file_given_twice_is_loaded_once(project):
     assert project.run("check", "dags", "--strict", "dags/sales.py").status == 0
 
 
-def test_airflowignore_hides_files_and_neighbours_can_be_imported(project, monkeypatch):
-    monkeypatch.delitem(sys.modules, "cli_neighbour", raising=False)
+def test_airflowignore_hides_files_and_neighbours_can_be_imported(project):
     project.dag("cli_neighbour", "NAME = 'imported'")
     project.dag("hidden", "raise ValueError")
     project.dag("user", "from cli_neighbour import NAME\nd = DAG(NAME, schedule=None)")

@@ -113,6 +113,17 @@ def test_an_import_error_keeps_it_from_looking_clean(project):
     assert "import-error" in done.err
 
 
+@pytest.mark.parametrize("saved_while_disabled", [False, True])
+def test_the_kill_switch_neither_hides_a_difference_nor_makes_one(project, configure, saved_while_disabled):
+    sales(project, load={"emit": False}, report={})
+    configure(openlineage__disabled=saved_while_disabled)
+    project.save()
+    configure(openlineage__disabled=True)
+    assert project.diff() == (0, "Compared 1 DAG and 2 tasks: no differences.\n", "")
+    sales(project, load={}, report={})
+    assert sections(project.diff()) == {"Lets more out": "+ sales.load emit: false -> true, by the default"}
+
+
 def test_a_stored_version_1_snapshot_still_opens(project):
     sales(project, load={"emit": False}, report={"exclude_datasets": ["s3://tmp/.*"]})
     project.rules(rule(include_sql=False, locked=True))

@@ -1,5 +1,3 @@
-import sys
-
 import pytest
 
 from ol_authoring._core.controls import CONTROLS
@@ -63,7 +61,6 @@ def test_json_is_the_same_from_any_checkout_and_any_folder(new_project, monkeypa
         saved.append(project.on_dags("explain", "--format=json").out)
         monkeypatch.chdir(project.path / "dags" / "team")
         saved.append(project.run("explain", "..", "--rules", "../../rules.json", "--format=json").out)
-        del sys.modules["cli_shared"]
     assert len(set(saved)) == 1
     assert "../lib/cli_shared.py:3; team/sales.py:5; rule 1 (rules.json:2)" in saved[0]
 
@@ -145,7 +142,11 @@ def test_unreadable_rules_fail_it_and_show_that_nothing_is_sent(payroll):
 
 def test_the_kill_switch_is_named(payroll, configure):
     configure(openlineage__disabled=True)
-    assert "note: OpenLineage is switched off by [openlineage] disabled" in payroll.on_dags("explain").out
+    shown = payroll.on_dags("explain").out
+    assert "note: OpenLineage is switched off by [openlineage] disabled" in shown
+    assert "false admin, locked [openlineage] disabled" in shown
+    emit = payroll.on_dags("explain", "--format=json").json["dags"][0]["controls"]["emit"]
+    assert (emit["value"], emit["if_enabled"]["value"]) == (False, True)
 
 
 def test_the_dags_folder_is_the_default_path(payroll, configure):

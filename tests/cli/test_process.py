@@ -135,8 +135,19 @@ def test_a_wrong_command_gets_the_nearest_one(capsys):
 
 
 @pytest.mark.once
-def test_a_folder_without_dags_is_pointed_out(project):
-    assert project.on_dags("check").err == "No DAG was found in dags.\n"
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("argv", [["check"], ["explain", "--format=json"], ["migrate"]])
+def test_a_full_disk_gets_one_line(project, argv):
+    project.dag("d", "d = DAG('d', schedule=None)")
+    assert project.on_dags(*argv).status == 0
+    with Path("/dev/full").open("w") as full, os.fdopen(os.dup(1), "w") as captured:
+        os.dup2(full.fileno(), 1)
+        try:
+            done = project.on_dags(*argv)
+        finally:
+            os.dup2(captured.fileno(), 1)
+    assert (done.status, done.err.count("\n")) == (2, 1)
+    assert done.err.startswith("ol-authoring: the output cannot be written (No space left on device).")
 
 
 @pytest.mark.once

@@ -19,6 +19,8 @@ from ol_authoring._rules.document import WithDuplicate, mapping_of
 T = TypeVar("T")
 
 VERSION = 1
+#: While OpenLineage is switched off, `emit` holds under this key the decision that `diff` compares.
+_IF_ENABLED = "if_enabled"
 _SAVE_AGAIN = "Restore it, or save it again with `ol-authoring explain --format json`."
 _IN_WORDS: Mapping[type, str] = {str: "a string", list: "a list", bool: "true or false", dict: "an object"}
 
@@ -38,15 +40,20 @@ class Saved(NamedTuple):
 Snapshot = Mapping[Target, Mapping[str, Saved]]
 
 
-def write(subjects: Iterable[Subject], relative: Callable[[str], str]) -> str:
+def write(subjects: Iterable[Subject], relative: Callable[[str], str], switch: str = "") -> str:
     """JSON with one decision on each line, so that it reads well in a review.
 
-    `subjects` has each DAG before its tasks. `relative` rewrites the paths in a text.
+    `subjects` has each DAG before its tasks. `relative` rewrites the paths in a text. `switch` is the
+    option that switches OpenLineage off, if one does.
     """
 
     @cache
     def controls(decisions: Decisions, indent: str) -> str:
-        lines = [f'"{name}": {_decision(decisions[name], relative)}' for name in sorted(decisions.by_control)]
+        fields = {name: _fields(decision, relative) for name, decision in decisions.by_control.items()}
+        if switch:
+            off = _fields(decisions.silenced(switch)["emit"], relative)
+            fields["emit"] = {**off, _IF_ENABLED: fields["emit"]}
+        lines = [f'"{name}": {json.dumps(fields[name])}' for name in sorted(fields)]
         return _block("{", lines, "}", indent)
 
     def task(subject: Subject) -> str:
@@ -65,11 +72,9 @@ def write(subjects: Iterable[Subject], relative: Callable[[str], str]) -> str:
     return f'{{"version": {VERSION}, "dags": {_block("[", dags, "]", "")}}}'
 
 
-def _decision(decision: Decision, relative: Callable[[str], str]) -> str:
+def _fields(decision: Decision, relative: Callable[[str], str]) -> dict[str, object]:
     where = decision.where and relative(decision.where)
-    return json.dumps(
-        {"value": decision.value, "source": decision.source, "where": where, "locked": decision.locked}
-    )
+    return {"value": decision.value, "source": decision.source, "where": where, "locked": decision.locked}
 
 
 def _block(opening: str, items: Sequence[str], closing: str, indent: str) -> str:
@@ -144,7 +149,7 @@ def _controls(written: Mapping[str, object], owner: str) -> dict[str, Saved]:
             raise SnapshotError(
                 f"{owner} has the unknown control {brief(name)}. If a later ol-authoring wrote it, upgrade."
             )
-        saved[name] = _saved(name, decision, f"{name!r} of {owner}")
+        saved[name] = _saved(name, _get(decision, _IF_ENABLED) or decision, f"{name!r} of {owner}")
     return saved
 
 

@@ -27,6 +27,7 @@ def run(options: Namespace, console: Console) -> int:
     reports.as_text(errors, console.err)
     found = changes.between(old, survey.subjects)
     _show(found, survey.from_here, console.out)
+    reports.as_notes(survey.gaps, console.out)
     console.out.line(f"Compared {survey.extent}: {_summary(found)}.")
     if errors:
         console.out.line(

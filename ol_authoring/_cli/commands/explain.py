@@ -18,7 +18,8 @@ _FEW = 8
 
 
 def run(options: Namespace, console: Console) -> int:
-    survey = Survey(rulebook(options), options.paths, console)
+    book = rulebook(options)
+    survey = Survey(book, options.paths, console)
     reports.as_text(survey.errors, console.err)
     subjects = survey.subjects
     if options.dag is not None:
@@ -26,14 +27,21 @@ def run(options: Namespace, console: Console) -> int:
     if options.task is not None:
         subjects = _only_task(subjects, options.task, options.dag)
     if options.format == "json":
-        console.out.raw(snapshot.write(subjects, survey.portable) + "\n")
+        console.out.raw(snapshot.write(subjects, survey.portable, book.sources.disabled) + "\n")
         for_notes = console.err
     else:
+        subjects = _switched_off(subjects, book.sources.disabled)
         Table(console.out, survey.from_here, every_control=options.task is not None).show(subjects)
         for_notes = console.out
-    for note in config.notes(survey.book):
-        for_notes.paragraph(f"note: {note}", hang=6)
+    reports.as_notes([*survey.gaps, *config.notes(book)], for_notes)
     return int(bool(survey.errors))
+
+
+def _switched_off(subjects: list[Subject], switch: str) -> list[Subject]:
+    if not switch:
+        return subjects
+    silenced = {each: each.silenced(switch) for each in {subject.decisions for subject in subjects}}
+    return [subject._replace(decisions=silenced[subject.decisions]) for subject in subjects]
 
 
 def _only_dag(subjects: Sequence[Subject], dag_id: str) -> list[Subject]:

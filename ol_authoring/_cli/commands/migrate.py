@@ -6,9 +6,10 @@ import json
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 
-from ol_authoring._cli import paths, reports, startup
+from ol_authoring._cli import paths, reports
 from ol_authoring._cli.analysis.subjects import by_dag
 from ol_authoring._cli.console import Console
+from ol_authoring._cli.loading import bundles
 from ol_authoring._cli.survey import Survey, rulebook
 from ol_authoring._core.errors import PolicyError
 from ol_authoring._decisions.rulebook import Rulebook
@@ -34,7 +35,7 @@ def run(options: Namespace, console: Console) -> int:
     console.out.raw(_pasteable([*legacy, *existing]))
     for advice in _advice(book, options.rules, len(existing)):
         console.err.paragraph(advice)
-    if book.selective and (options.paths or startup.dags_folder().exists()):
+    if book.selective and (options.paths or any(path.exists() for path in bundles.local_paths())):
         return _list_opt_ins(Survey(book, options.paths, console), console)
     return 0
 
@@ -80,4 +81,5 @@ def _list_opt_ins(survey: Survey, console: Console) -> int:
         place = survey.from_here(subjects[0].file)
         console.err.paragraph(f"{place}: in {dag_id}, these opt in: {ids}", indent=2, hang=2)
     reports.as_text(survey.errors, console.err)
+    reports.as_notes(survey.gaps, console.err)
     return int(bool(survey.errors))

@@ -1,0 +1,144 @@
+"""Loads one DAG file, cluster policies included. It is meant for a child process that then ends."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import re
+import signal
+import sys
+import traceback
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from ol_authoring._cli import startup
+from ol_authoring._cli.loading import plain
+from ol_authoring._compat import versions
+from ol_authoring._core.findings import Finding
+from ol_authoring._core.places import Place
+
+if TYPE_CHECKING:
+    from ol_authoring._compat.objects import DAG
+
+#: By default Airflow keeps two frames of an import error, which seldom reach back to the DAG file.
+_WHOLE_TRACEBACKS = {
+    "AIRFLOW__CORE__DAGBAG_IMPORT_ERROR_TRACEBACKS": "True",
+    "AIRFLOW__CORE__DAGBAG_IMPORT_ERROR_TRACEBACK_DEPTH": "1000",
+}
+_FRAME = re.compile(r'^  File "(.+)", line (\d+).*\n(?:    .*\n)*', re.MULTILINE)
+#: Airflow keeps an import error as text alone.
+_POLICY_ERROR = re.compile(r"[\w.]*Policy\w*Error: (?P<file>/.+?):(?P<line>\d+): (?P<message>.*)")
+
+
+class _DagBag(Protocol):
+    dags: dict[str, DAG]
+    import_errors: dict[str, str]
+
+    def process_file(self, filepath: str, *, only_if_updated: bool, safe_mode: bool) -> list[DAG]: ...
+
+
+class Loader:
+    """It is made before the forks, with all that they share. Each child then calls `load` once."""
+
+    def __init__(self, roots: Mapping[str, Path]) -> None:
+        """`roots` has the folder that each file imports from."""
+        self._roots = roots
+        self._safe_mode = startup.safe_mode()
+        self._search_path = _search_path()
+        self._describer = plain.Describer()
+        with _whole_tracebacks():
+            self._bags = {root: _empty_bag(root) for root in set(roots.values())}
+
+    def load(self, file: str) -> bytes:
+        try:
+            with _whole_tracebacks(), _ending_at_a_crash():
+                return plain.pack(self._load(file))
+        except BaseException:  # Airflow lets KeyboardInterrupt through, and older versions sys.exit()
+            return plain.pack(plain.Loaded([], [_import_error(file, traceback.format_exc())]))
+
+    def _load(self, file: str) -> plain.Loaded:
+        root = self._roots[file]
+        bag = self._bags[root]
+        sys.path[:] = [*self._search_path, str(root)]
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("ignore")
+            warnings.simplefilter("always", UserWarning)
+            findings = list(_fill(bag, file, self._safe_mode))
+        dags = [self._describer.describe(dag) for dag in bag.dags.values()]
+        return plain.Loaded(dags, [*findings, *_policy_warnings(caught)])
+
+
+def _search_path() -> list[str]:
+    """Airflow 2 adds its DAGs folder to `sys.path`, where it would hide the modules of another PATH."""
+    from airflow import settings
+
+    added = vars(settings)["DAGS_FOLDER"]
+    if versions.release().has_bundles or added in os.environ.get("PYTHONPATH", "").split(os.pathsep):
+        return list(sys.path)
+    return [entry for entry in sys.path if entry != added]
+
+
+def _empty_bag(root: Path) -> _DagBag:
+    options: dict[str, object] = {"collect_dags": False}
+    if versions.release().has_bundles:
+        options["bundle_path"] = root
+    bag: _DagBag = importlib.import_module(versions.modules().dagbag).DagBag(**options)
+    return bag
+
+
+@contextmanager
+def _whole_tracebacks() -> Iterator[None]:
+    unset = [name for name in _WHOLE_TRACEBACKS if name not in os.environ]
+    os.environ.update({name: _WHOLE_TRACEBACKS[name] for name in unset})
+    try:
+        yield
+    finally:
+        for name in unset:
+            os.environ.pop(name, None)
+
+
+@contextmanager
+def _ending_at_a_crash() -> Iterator[None]:
+    """Airflow's handler for SIGSEGV returns to the faulty instruction, which then spins until the time-out.
+
+    While the signal is blocked, such a fault ends the process at once.
+    """
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGSEGV])
+    yield
+    signal.signal(signal.SIGSEGV, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGSEGV])
+
+
+def _fill(bag: _DagBag, file: str, safe_mode: bool) -> Iterator[Finding]:
+    dags = bag.process_file(file, only_if_updated=False, safe_mode=safe_mode)
+    while bag.import_errors:
+        yield _import_error(file, bag.import_errors.popitem()[1])
+    for dag_id, count in Counter(dag.dag_id for dag in dags).items():
+        if count > 1:
+            message = (
+                f"{count} DAGs here have the id {dag_id!r}, and Airflow keeps any one. Rename the others."
+            )
+            yield Finding("import-error", Place(file), message)
+
+
+def _import_error(file: str, text: str) -> Finding:
+    frames = list(_FRAME.finditer(text))
+    end_of_frames = max((frame.end() for frame in frames), default=0)
+    cause = text[end_of_frames:].replace("\n", " ").strip()
+    if ours := _POLICY_ERROR.fullmatch(cause):
+        return Finding("import-error", Place(ours["file"], int(ours["line"])), ours["message"])
+    last_line = next((int(frame[2]) for frame in reversed(frames) if frame[1] == file), 0)
+    return Finding("import-error", Place(file, last_line), f"Airflow cannot load this file: {cause}")
+
+
+def _policy_warnings(caught: Iterable[warnings.WarningMessage]) -> Iterator[Finding]:
+    # From 3.2 on, Airflow passes each warning on as a UserWarning. Ours start with their place.
+    for warning in caught:
+        place = Place(warning.filename, warning.lineno)
+        text = str(warning.message)
+        if text.startswith(f"{place}: "):
+            yield Finding("no-effect", place, text.removeprefix(f"{place}: "))

@@ -1,0 +1,103 @@
+"""Hands each DAG file to a child process, and gathers what comes back."""
+
+from __future__ import annotations
+
+import os
+import signal
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from ol_authoring._cli import startup
+from ol_authoring._cli.console import Console
+from ol_authoring._cli.loading import bundles, children, dag_file, plain, warm_up
+from ol_authoring._cli.loading.bundles import Bundle
+from ol_authoring._cli.loading.plain import Loaded
+from ol_authoring._compat import versions
+from ol_authoring._core.errors import PolicyError
+from ol_authoring._core.findings import Finding
+from ol_authoring._core.places import Place
+
+_TIMEOUT = "dag_file_processor_timeout"
+_NO_DAGS = "No DAG was found here, so nothing was judged. Check the path, and any .airflowignore."
+
+
+def load(to_judge: Sequence[Bundle], console: Console) -> Loaded:
+    """The DAGs and findings of all files, in the order of their paths."""
+    listed = {bundle: bundles.files_in(bundle) for bundle in to_judge}
+    by_file = _load_files(_roots_by_file(listed), console)
+    dags = [dag for loaded in by_file.values() for dag in loaded.dags]
+    findings = [finding for loaded in by_file.values() for finding in loaded.findings]
+    for bundle, files in listed.items():
+        if not any(_may_hold_dags(by_file[file]) for file in files):
+            findings.append(Finding("no-dags", _place_of(bundle.path), _NO_DAGS))
+    return Loaded(dags, findings)
+
+
+def _roots_by_file(listed: Mapping[Bundle, Sequence[str]]) -> dict[str, Path]:
+    """A file that several bundles hold is loaded once, as part of the outermost."""
+    roots: dict[str, Path] = {}
+    for bundle in sorted(listed, key=lambda bundle: bundle.root):
+        for file in listed[bundle]:
+            roots.setdefault(file, bundle.root)
+    return roots
+
+
+def _load_files(roots: Mapping[str, Path], console: Console) -> dict[str, Loaded]:
+    files = sorted(roots)
+    seconds = _timeout()
+    with startup.making_lasting_objects():
+        loader = dag_file.Loader(roots)
+        warm_up.prepare_for(files)
+    outcomes = children.run_each(
+        loader.load, console.progress(files), seconds=seconds, hidden=console.descriptors
+    )
+    with startup.making_lasting_objects():
+        return dict(_unpacked(outcomes, seconds))
+
+
+def _timeout() -> float:
+    from airflow.configuration import conf
+
+    try:
+        return float(conf.get(versions.release().timeout_section, _TIMEOUT))
+    except ValueError:
+        raise PolicyError(f"{_timeout_option()}: this is no number. Give it in seconds.") from None
+
+
+def _timeout_option() -> str:
+    return f"[{versions.release().timeout_section}] {_TIMEOUT}"
+
+
+def _unpacked(outcomes: Mapping[str, children.Outcome], seconds: float) -> Iterator[tuple[str, Loaded]]:
+    for file, outcome in outcomes.items():
+        loaded = plain.unpack(outcome.answer)
+        if loaded is None:
+            message = f"Airflow cannot load this file: {_why_no_answer(outcome, seconds)}"
+            loaded = Loaded([], [Finding("import-error", Place(file), message)])
+        yield file, loaded
+
+
+def _why_no_answer(outcome: children.Outcome, seconds: float) -> str:
+    if outcome.timed_out:
+        return (
+            f"it was still loading after {seconds:g} s. "
+            f"Move slow work into a task, or raise {_timeout_option()}."
+        )
+    status = outcome.status or 0
+    if status < 0:
+        return (
+            f"its process was ended by signal {-status} ({signal.strsignal(-status)}). "
+            "Look for a crash in its top-level code and imports; --verbose shows what it printed."
+        )
+    return f"it ended its process, with status {status}. Remove the exit from its top-level code or imports."
+
+
+def _may_hold_dags(loaded: Loaded) -> bool:
+    return bool(loaded.dags) or any(finding.code == "import-error" for finding in loaded.findings)
+
+
+def _place_of(path: Path) -> Place:
+    """With its closing slash, a folder is shortened as the files in it are."""
+    if path.is_dir():
+        return Place(f"{path}{os.sep}")
+    return Place(str(path))
