@@ -142,6 +142,6 @@ def _top(to_judge: Sequence[Bundle]) -> Path:
 def _repeated_id(dag: PlainDag, first_file: str) -> Finding:
     message = (
         f"the DAG id {dag.dag_id!r} is also found in {first_file}, and Airflow runs whichever it parsed "
-        "last. Rename one. Until then, `explain` and `diff` show only the DAG of that file."
+        "last. Rename one. Until then, `explain` and `diff` leave out the DAG in this file."
     )
     return Finding("import-error", Place(dag.file), message)

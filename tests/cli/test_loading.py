@@ -9,6 +9,7 @@ import time
 import psutil
 import pytest
 
+from ol_authoring._cli.loading import children, warm_up
 from tests.cli.project import rule
 from tests.support.compat import AIRFLOW
 
@@ -118,7 +119,7 @@ def test_a_command_that_is_stopped_leaves_no_child(project, environment):
 
 
 @pytest.mark.once
-@pytest.mark.skipif(len(psutil.Process().cpu_affinity()) < 2, reason="needs two cores")
+@pytest.mark.skipif(children._cores() < 2, reason="needs two cores")
 def test_files_load_side_by_side(project):
     for own, other in ("ab", "ba"):
         wait = f"while not os.path.exists('{other}'): time.sleep(0.01)"
@@ -148,6 +149,13 @@ def test_what_a_file_changes_holds_for_that_file_alone(project, change, shows):
         **dict.fromkeys(others, True),
     }
     assert "QUIET" not in os.environ
+
+
+@pytest.mark.every_version
+def test_the_warm_up_works_and_leaves_no_dag_behind(project):
+    warm_up._build_a_dag()  # the command passes over a fault here, and would only be slower
+    project.dag("a", SOUND.format("a"))
+    assert emitting(project.on_dags("explain", "--format=json")) == {"a": True}
 
 
 def test_a_dag_whose_id_another_file_has_is_still_checked(project):
