@@ -7,6 +7,7 @@ only add errors. They change no type, and need no module that the checked code d
 from __future__ import annotations
 
 import hashlib
+import re
 import types
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
@@ -75,6 +76,7 @@ Hook = Callable[[Call], Type]
 CODE = ErrorCode("lineage-policy", "Check OpenLineage emission policies", "ol-authoring")
 
 _OPERATOR = spellings(lambda at: at.operator, "BaseOperator")
+_OPERATOR_NAME = re.compile(r"(Operator|Sensor)$|^airflow\.providers\..*\.(operators|sensors|transfers)\.")
 _PARTIAL = spellings(lambda at: at.mapped, "OperatorPartial")
 _FLAVOURS = spellings(lambda at: at.decorators, "TaskDecoratorCollection")
 # What a flavour that Airflow's stub does not list is typed as.
@@ -175,7 +177,10 @@ def _digest_of_checks() -> str:
 
 
 def _is_operator(cls: TypeInfo) -> bool:
-    return any(map(cls.has_base, _OPERATOR))
+    if any(map(cls.has_base, _OPERATOR)):
+        return True
+    # To mypy, a provider's base classes come from `airflow.sdk`. Airflow 2 lacks it, so they are unknown.
+    return cls.fallback_to_any and any(_OPERATOR_NAME.search(base.fullname) for base in cls.mro)
 
 
 def _check_super(call: Call) -> Type:
