@@ -5,7 +5,7 @@ from __future__ import annotations
 from ol_authoring._authoring.seams import containers, expanding, operators, shipped_source, taskflow
 from ol_authoring._compat import versions
 from ol_authoring._compat.patching import Seam
-from ol_authoring._enforcement import gate, hook_lineage, listener, resolvers, triggered_runs
+from ol_authoring._enforcement import gate, hook_lineage, listener, resolvers, running, triggered_runs
 from ol_authoring._resolution import provider_flags, recording
 
 _LISTS = (
@@ -19,6 +19,7 @@ _LISTS = (
     resolvers.seams,
     listener.seams,
     gate.seams,
+    running.seams,
     hook_lineage.seams,
     triggered_runs.seams,
 )

@@ -16,17 +16,24 @@ from ol_authoring._compat.patching import Seam
 
 def first_fault() -> str | None:
     """Why a policy could not be enforced. It imports no seam's module."""
-    return _lasting_fault() or next(iter(patching.faults().values()), None)
+    if fault := _lasting_fault():
+        return fault
+    return next((fault for seam, fault in _faults().items() if not seam.optional), None)
+
+
+def missing_seams() -> dict[str, str]:
+    """By its attribute, why each missing seam is missing. It imports no seam's module."""
+    return {seam.attribute: fault for seam, fault in _faults().items()}
 
 
 def inspect_seams(seams: Iterable[Seam]) -> dict[Seam, str | None]:
-    """Import every target, and give each seam's fault or None. Absent optional ones are left out."""
+    """Import every target, and give each seam's fault or None. An uninstalled optional one is left out."""
     found: dict[Seam, str | None] = {}
     for seam in seams:
         try:
             importlib.import_module(seam.module)
         except Exception as error:
-            if not seam.optional:
+            if not seam.optional or _find(seam.module) is not None:
                 found[seam] = seam.missing(error)
             continue
         if seam in patching.registered():
@@ -34,6 +41,14 @@ def inspect_seams(seams: Iterable[Seam]) -> dict[Seam, str | None]:
         else:
             found[seam] = "Airflow did not load our entry point."
     return found
+
+
+def _faults() -> dict[Seam, str]:
+    """A module that has moved is never imported, so patching alone would not miss its seams."""
+    foreseen = {
+        seam: fault for seam, fault in _missing_from_source().items() if seam.module not in sys.modules
+    }
+    return foreseen | patching.faults()
 
 
 @functools.cache
@@ -51,7 +66,7 @@ def _lasting_fault() -> str | None:
             f"ol-authoring needs apache-airflow-providers-openlineage 2.19 or later, and found {provider}. "
             "Upgrade the provider."
         )
-    return _missing_from_source()
+    return None
 
 
 def _provider_version() -> str:
@@ -61,16 +76,18 @@ def _provider_version() -> str:
         return "none"
 
 
-def _missing_from_source() -> str | None:
+@functools.cache
+def _missing_from_source() -> dict[Seam, str]:
     # Importing the provider's listener would add over half a second to each parse; reading it does not.
     pending = [seam for seam in patching.registered() if not seam.optional and seam.module not in sys.modules]
     sources = {module: _source(module) for module in {seam.module for seam in pending}}
+    missing = {}
     for seam in pending:
         name = seam.attribute.rpartition(".")[2]
         source = sources[seam.module]
         if source is not None and not re.search(rf" {name}(?:\(| =|:)", source):
-            return seam.missing("it is not in the installed source")
-    return None
+            missing[seam] = seam.missing("it is not in the installed source")
+    return missing
 
 
 def _source(module: str) -> str | None:

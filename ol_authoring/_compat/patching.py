@@ -26,7 +26,7 @@ class Seam(NamedTuple):
     attribute: str
     #: Takes the original, and returns what replaces it.
     wrap: Callable[[Function], Function] | Callable[[list[str]], list[str]]
-    #: Whether the target is in a package that need not be installed.
+    #: Whether the target is in a package that need not be installed. DAGs then load without the seam.
     optional: bool = False
 
     def __str__(self) -> str:
@@ -70,8 +70,10 @@ def _patch(seam: Seam, module: ModuleType) -> None:
         else:
             setattr(owner, name, _wrapped(seam, original))
     except Exception as error:  # this runs inside one of Airflow's imports, which must go on
-        if not seam.optional:
-            _faults[seam] = seam.missing(error)
+        _faults[seam] = seam.missing(error)
+        if seam.optional:
+            log.warning("A policy may not be enforced in full: %s", _faults[seam])
+        else:
             log.error("Policies cannot be enforced: %s", _faults[seam])
 
 

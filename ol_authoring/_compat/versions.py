@@ -58,6 +58,8 @@ class Release(NamedTuple):
 
     # Running
     sqlite_executor: str = "SequentialExecutor"
+    #: Whether the task SDK's runner runs a task, and not the task instance itself.
+    has_task_runner: bool = False
     #: What `dag.test()` needs loaded. Airflow 2's notes refer to the users' table.
     test_run_modules: tuple[str, ...] = ("airflow.providers.fab.auth_manager.models",)
     #: Whether `dag.test()` builds an execution API anew for each task.
@@ -103,6 +105,7 @@ AIRFLOW_3_0 = AIRFLOW_2_11._replace(
     lists_examples=False,
     has_bundles=True,
     sqlite_executor="LocalExecutor",
+    has_task_runner=True,
     test_run_modules=("airflow.api_fastapi.execution_api.routes", "airflow.sdk.execution_time.supervisor"),
     execution_api_per_task=True,
 )

@@ -7,6 +7,8 @@ One event takes four steps:
 3. `listener` carries the permit to the fork, thread or pool that builds the event.
 4. `gate` withholds the event, or has `redacting` prepare it and lets it through to the transport.
 
+Where a seam is missing, `missing` says which events needed it, and the remaining seams withhold those.
+
 Every Airflow process loads the files that list seams, and most never send an event. So those files import
 what reads rules or redacts only as their seam is applied.
 """

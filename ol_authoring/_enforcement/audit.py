@@ -1,4 +1,4 @@
-"""What the log says about each event."""
+"""What the log and Airflow's metrics say about each event."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ def decided(book: Rulebook, name: str, decisions: Decisions) -> None:
     rule_warnings.log_findings(book)
     if book.unreadable:
         log.error("%s: no event is sent, as the policy is unreadable: %s", name, book.unreadable)
+        _count("unreadable_rules")
         return
     rule_warnings.log_contradictions(book, name, decisions)
     for override in decisions.blocked:
@@ -33,9 +34,34 @@ def decided(book: Rulebook, name: str, decisions: Decisions) -> None:
 
 
 def withheld(name: str, error: Exception) -> None:
-    """Log a fault. Only an unforeseen one needs its traceback."""
+    """Count an event that a fault withholds, and log the fault. Only an unforeseen one needs a traceback."""
+    _count(_reason(error))
     if isinstance(error, PolicyError):
         log.error("%s: the event is withheld: %s", name, error)
     else:
         cause = f"ol-authoring failed with {error!r}. Please report this."
         log.error("%s: the event is withheld: %s", name, cause, exc_info=error)
+
+
+def _count(reason: str) -> None:
+    from ol_authoring._compat import metrics
+
+    # The reason is in the name, as plain StatsD has no tags.
+    metrics.count(f"ol_authoring.withheld.{reason}")
+
+
+def _reason(error: Exception) -> str:
+    from ol_authoring._core.patterns import SlowPatternError
+    from ol_authoring._core.record import RecordError
+    from ol_authoring._enforcement.missing import MissingSeamError
+
+    reasons = {
+        MissingSeamError: "missing_seam",
+        SlowPatternError: "slow_regex",
+        RecordError: "unreadable_record",
+        PolicyError: "unknown_policy",
+    }
+    for kind, reason in reasons.items():
+        if isinstance(error, kind):
+            return reason
+    return "internal_error"

@@ -18,18 +18,23 @@ def seams(release: Release) -> list[Seam]:
 
 
 def _gate(original: Function) -> Function:
-    from ol_authoring._enforcement import issuing, redacting
+    from ol_authoring._enforcement import issuing, missing, redacting
 
     # A withheld event is returned all the same, as callers measure what they get back.
     def emit(self: OpenLineageAdapter, event: RunEvent) -> object:
         name = "an event"
         try:
-            permit = permits.in_force() or issuing.for_bare_event()
+            permit = permits.in_force()
+            if permit in (None, permits.UNDECIDED):
+                missing.check_without_permit()
+            if permit is None:
+                permit = issuing.for_bare_event()
             name = permit.name
             if permit == permits.UNDECIDED:
                 raise RuntimeError("the provider emitted an event without asking for a decision")
             if not permit.emit:
                 return event
+            missing.check_permit_is_own()
             adapter, redacted = redacting.prepare(self, event, permit)
         except Exception as error:
             audit.withheld(name, error)

@@ -9,7 +9,7 @@ from ol_authoring._compat import config, stored, written
 from ol_authoring._core.controls import TASK_EVENTS
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._decisions.rulebook import Rulebook
-from ol_authoring._enforcement import audit, running
+from ol_authoring._enforcement import audit, missing, running
 from ol_authoring._enforcement.permits import PROVIDER_CONTROLS, UNDECIDED, Permit
 from ol_authoring._redaction.plan import NOTHING, Operator, RedactionPlan, code_of, plan_for, without_conf
 from ol_authoring._resolution import decide, hidden
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from ol_authoring._compat.objects import DAG, Task
 
 
-def for_task(task: Task | None, dag_id: str, task_id: str, run: DagRun) -> Permit:
+def for_task(task: Task | None, dag_id: str, task_id: str, run: DagRun, *, pooled: bool = False) -> Permit:
+    """`pooled` says whether the provider builds the event in its process pool."""
     name = f"{dag_id}.{task_id}"
     try:
         if task is None or task.get_dag() is None:  # the policy is then in the stored DAG alone
@@ -30,7 +31,9 @@ def for_task(task: Task | None, dag_id: str, task_id: str, run: DagRun) -> Permi
         decisions = decide.for_task(book, task, dag_id, task_id)
         audit.decided(book, name, decisions)
         plan = _plan(book, decisions, run, task.get_dag(), task)
-        return Permit(name, decisions.flags(PROVIDER_CONTROLS), plan)
+        permit = Permit(name, decisions.flags(PROVIDER_CONTROLS), plan)
+        missing.check_task(permit, decisions, task, run, pooled=pooled)
+        return permit
     except Exception as error:
         return _after_fault(name, error)
 
@@ -42,7 +45,9 @@ def for_dag(run: DagRun) -> Permit:
         decisions = decide.for_dag(book, dag, run.dag_id)
         audit.decided(book, run.dag_id, decisions)
         plan = _plan(book, decisions, run, dag, None)
-        return Permit(run.dag_id, decisions.flags(PROVIDER_CONTROLS), plan, is_for_dag=True)
+        permit = Permit(run.dag_id, decisions.flags(PROVIDER_CONTROLS), plan, is_for_dag=True)
+        missing.check_dag(permit, run)
+        return permit
     except Exception as error:
         return _after_fault(run.dag_id, error)
 
@@ -65,14 +70,16 @@ def for_api_call(ti: TaskInstance | None) -> Permit:
 
 def for_bare_event() -> Permit:
     """For `api.emit()`, which hands an event straight to the adapter and names no task."""
-    if now := running.current():
-        return for_task(now.task, now.task.dag_id, now.task.task_id, now.run)
     name = "an event of no task"
     try:
+        if now := running.current():
+            return for_task(now.task, now.task.dag_id, now.task.task_id, now.run)
         book = config.rulebook(fresh=True)
         decisions = book.decide_unowned()
         audit.decided(book, name, decisions)
-        return Permit(name, decisions.flags(PROVIDER_CONTROLS), _plan(book, decisions, None, None, None))
+        permit = Permit(name, decisions.flags(PROVIDER_CONTROLS), _plan(book, decisions, None, None, None))
+        missing.check_unowned(permit)
+        return permit
     except Exception as error:
         return _after_fault(name, error)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ol_authoring._compat.patching import Function, Seam
 from ol_authoring._compat.versions import PROVIDER, Release
-from ol_authoring._enforcement import audit, hook_lineage, permits, running
+from ol_authoring._enforcement import audit, hook_lineage, permits, triggered_runs
 
 if TYPE_CHECKING:
     from airflow.models.dagrun import DagRun
@@ -31,7 +31,17 @@ def seams(release: Release) -> list[Seam]:
         Seam(listener, "OpenLineageListener.submit_callable", _carry_permit),
         Seam(f"{PROVIDER}.api.datasets", "emit_dataset_lineage", _on_api_call),
         Seam(f"{PROVIDER}.api.sql", "emit_query_lineage", _on_api_call),
+        Seam(f"{PROVIDER}.api.core", "emit", _on_bare_event),
     ]
+
+
+def _enter(permit: permits.Permit, original: Function, /, *args: object, **kwargs: object) -> object:
+    """Call the provider under a permit. While a seam is missing, it is not trusted to stop by itself."""
+    from ol_authoring._enforcement import missing
+
+    if not permit.emit and missing.any_seam():
+        return None
+    return permits.call_under(permit, original, *args, **kwargs)
 
 
 def _on_task(original: Function, *, starts: bool = False) -> Function:
@@ -53,9 +63,9 @@ def _on_task(original: Function, *, starts: bool = False) -> Function:
             audit.withheld(f"{dag_id}.{task_id}", error)
             return
         if starts:
-            running.task_started(task, dagrun)
-        with permits.under(issuing.for_task(task, dag_id, task_id, dagrun)):
-            original(self, task_instance, dag, dagrun, task, *args, **kwargs)
+            triggered_runs.keep_hidden_parent_out(task_instance)
+        permit = issuing.for_task(task, dag_id, task_id, dagrun)
+        _enter(permit, original, self, task_instance, dag, dagrun, task, *args, **kwargs)
 
     return on_task
 
@@ -68,9 +78,7 @@ def _on_dag_run(original: Function) -> Function:
     from ol_authoring._enforcement import issuing
 
     def on_dag_run(self: object, dag_run: DagRun, msg: str) -> None:
-        running.forget_task()
-        with permits.under(issuing.for_dag(dag_run)):
-            original(self, dag_run, msg)
+        _enter(issuing.for_dag(dag_run), original, self, dag_run, msg)
 
     return on_dag_run
 
@@ -83,11 +91,10 @@ def _on_state_change(original: Function) -> Function:
         self: object, ti: TaskInstance, dagrun: DagRun, *args: object, **kwargs: object
     ) -> None:
         task = getattr(ti, "task", None)
-        permit = issuing.for_task(task, ti.dag_id, ti.task_id, dagrun)
+        permit = issuing.for_task(task, ti.dag_id, ti.task_id, dagrun, pooled=True)
         if task is None and not permit.emit:  # without a task, the provider would not ask
             return
-        with permits.under(permit):
-            original(self, ti, dagrun, *args, **kwargs)
+        _enter(permit, original, self, ti, dagrun, *args, **kwargs)
 
     return on_state_change
 
@@ -96,17 +103,37 @@ def _on_api_call(original: Function) -> Function:
     from ol_authoring._enforcement import issuing
 
     def emit_lineage(*args: object, **kwargs: Any) -> object:
-        with permits.under(issuing.for_api_call(kwargs.get("task_instance"))):
-            return original(*args, **kwargs)
+        return _enter(issuing.for_api_call(kwargs.get("task_instance")), original, *args, **kwargs)
 
     return emit_lineage
 
 
+def _on_bare_event(original: Function) -> Function:
+    """The gate would issue the same permit. This seam withholds the event if the gate is missing."""
+    from ol_authoring._enforcement import issuing
+
+    def emit(*args: object, **kwargs: object) -> object:
+        from airflow.providers.openlineage.api.core import is_openlineage_active
+
+        if not is_openlineage_active():
+            return original(*args, **kwargs)
+        return _enter(permits.in_force() or issuing.for_bare_event(), original, *args, **kwargs)
+
+    return emit
+
+
 def _carry_permit(original: Function) -> Function:
     """A thread or a pool's process does not see the permit in force, so it goes with the function."""
+    from ol_authoring._enforcement import missing
 
     def hand_over(self: object, callable: Function, *args: object, **kwargs: object) -> object:
         permit = permits.in_force() or permits.UNDECIDED
+        if permit == permits.UNDECIDED:
+            try:
+                missing.check_gate()  # which would withhold the event
+            except missing.MissingSeamError as error:
+                audit.withheld(permit.name, error)
+                return None
         return original(self, functools.partial(permits.call_under, permit, callable), *args, **kwargs)
 
     return hand_over

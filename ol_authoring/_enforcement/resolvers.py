@@ -62,7 +62,12 @@ def _answer_for_dag(original: Function) -> Function:
 def _permitted(name: str) -> tuple[bool, ...] | None:
     """The flags of the permit in force, if the question is about its task or DAG."""
     permit = permits.in_force()
-    if permit is None or permit.name != name:
+    if permit is None:
+        from ol_authoring._enforcement import missing
+
+        missing.check_without_permit()
+        return None
+    if permit.name != name:
         return None
     return permit.flags
 

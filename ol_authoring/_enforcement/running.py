@@ -1,13 +1,24 @@
-"""The task that this process is running, for events and datasets that name none."""
+"""The task that this process is running, for events and datasets that name none.
+
+Airflow has a current context only while a task renders and executes. The seams here cover the rest of
+its life, such as its callbacks. The provider's listener cannot stand in for them: it hears nothing of a
+task that fails to render, or of a sensor that was rescheduled, until the callbacks have run.
+"""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple, cast
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from ol_authoring._compat import objects
+from ol_authoring._compat.patching import Function, Seam
+from ol_authoring._compat.versions import Release
 
 if TYPE_CHECKING:
     from airflow.models.dagrun import DagRun
+    from airflow.models.taskinstance import TaskInstance
 
     from ol_authoring._compat.objects import Task
 
@@ -17,21 +28,71 @@ class Running(NamedTuple):
     run: DagRun
 
 
-#: The task that this process last started. Its callbacks run outside any task context.
-_last_started: Running | None = None
+#: Looks the task up when it is needed, as Airflow replaces the task object while it runs.
+_find_task: Callable[[], Running] | None = None
 
 
-def task_started(task: Task, run: DagRun) -> None:
-    global _last_started
-    _last_started = Running(task, run)
-
-
-def forget_task() -> None:
-    global _last_started
-    _last_started = None
+def seams(release: Release) -> list[Seam]:
+    if not release.has_task_runner:
+        return [
+            Seam("airflow.models.taskinstance", "TaskInstance._run_raw_task", _note_instance),
+            Seam("airflow.models.taskinstance", "TaskInstance.handle_failure", _note_instance),
+        ]
+    return [
+        Seam("airflow.sdk.execution_time.task_runner", "run", _note_instance),
+        Seam("airflow.sdk.execution_time.task_runner", "finalize", _note_instance),
+        Seam("airflow.dag_processing.processor", "_execute_callbacks", _note_requests),
+    ]
 
 
 def current() -> Running | None:
     if context := objects.running_context():
         return Running(context["task"], cast("DagRun", context.get("dag_run")))
-    return _last_started
+    if _find_task is None:
+        return None
+    return _find_task()
+
+
+def _note_instance(original: Function) -> Function:
+    def run(ti: TaskInstance, *args: object, **kwargs: object) -> object:
+        with _noted(partial(_of_instance, ti)):
+            return original(ti, *args, **kwargs)
+
+    return run
+
+
+def _note_requests(original: Function) -> Function:
+    """The DAG processor runs the callbacks of a task that has ended without running them itself."""
+
+    def execute(dagbag: object, callback_requests: Iterable[object], *args: object, **kwargs: object) -> None:
+        for request in callback_requests:
+            find_task = None
+            if hasattr(request, "ti"):
+                find_task = partial(_of_request, dagbag, request)
+            with _noted(find_task):
+                original(dagbag, [request], *args, **kwargs)
+
+    return execute
+
+
+@contextmanager
+def _noted(find_task: Callable[[], Running] | None) -> Iterator[None]:
+    global _find_task
+    earlier = _find_task
+    _find_task = find_task
+    try:
+        yield
+    finally:
+        _find_task = earlier
+
+
+def _of_instance(ti: TaskInstance) -> Running:
+    from airflow.providers.openlineage.utils import utils
+
+    run, _, task = utils.get_dag_run_dag_and_task_from_ti(ti)
+    return Running(task, run)
+
+
+def _of_request(dagbag: Any, request: Any) -> Running:
+    task = dagbag.dags[request.ti.dag_id].task_dict[request.ti.task_id]
+    return Running(task, cast("DagRun", getattr(request.context_from_server, "dag_run", None)))

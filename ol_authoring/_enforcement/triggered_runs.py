@@ -12,11 +12,20 @@ from ol_authoring._enforcement import audit
 if TYPE_CHECKING:
     from airflow.models.taskinstance import TaskInstance
 
+_SWITCH = "openlineage_inject_parent_info"
+
 
 def seams(release: Release) -> list[Seam]:
     module = "airflow.providers.standard.utils.openlineage"
     function = "safe_inject_openlineage_properties_into_dagrun_conf"
     return [Seam(module, function, _omit_hidden_parent, optional=True)]
+
+
+def keep_hidden_parent_out(ti: TaskInstance) -> None:
+    """Turn off the operator's own switch as a hidden task starts, in case the seam is missing."""
+    task = getattr(ti, "task", None)
+    if getattr(task, _SWITCH, False) and not _may_be_named(ti):
+        setattr(task, _SWITCH, False)
 
 
 def _omit_hidden_parent(original: Function) -> Function:
@@ -38,5 +47,5 @@ def _may_be_named(ti: TaskInstance) -> bool:
 
         return not decide.for_task(config.rulebook(), task, ti.dag_id, ti.task_id).hidden
     except Exception as error:
-        audit.withheld(f"{ti.dag_id}.{ti.task_id}", error)
+        audit.log.error("%s.%s: the run that it starts gets no parent: %s", ti.dag_id, ti.task_id, error)
         return False

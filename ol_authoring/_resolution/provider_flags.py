@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -68,6 +69,11 @@ def of_dag(dag: DAG) -> Flags:
     if saved is None:
         return _read(dag, "DAG")
     return saved.dag
+
+
+def are_in(conf: Container[str]) -> bool:
+    """Whether a run's conf would overwrite any of the flags."""
+    return _FLAGS in conf or _OPT_IN in conf
 
 
 def _read(obj: Task | DAG, level: Level) -> Flags:

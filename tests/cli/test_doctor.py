@@ -1,8 +1,10 @@
+import importlib
 import json
 
 import airflow
+import airflow.providers
 
-from ol_authoring._compat import patching
+from ol_authoring._compat import installation, patching
 from ol_authoring._seams import all_seams
 from tests.cli.project import rule
 
@@ -45,3 +47,26 @@ def test_a_missing_seam_is_a_fault_and_keeps_other_commands_from_answering(proje
     assert done.status == 1
     assert f"MISSING {seam.attribute}" in done.words
     assert project.on_dags("check")[:2] == (2, "")
+
+
+def test_an_optional_seam_that_failed_is_a_fault_but_refuses_no_policy(project, monkeypatch):
+    seam = next(seam for seam in all_seams() if seam.attribute.startswith("safe_inject"))
+    module = importlib.import_module(seam.module)
+    monkeypatch.setattr(patching, "_faults", {})
+    monkeypatch.delattr(module, seam.attribute)
+    patching._patch(seam, module)
+    done = project.run("doctor")
+    assert done.status == 1
+    assert f"MISSING {seam.attribute}" in done.words
+    assert installation.first_fault() is None
+
+
+def test_an_optional_seam_is_left_out_only_if_its_module_is_not_installed(monkeypatch, tmp_path):
+    (tmp_path / "broken.py").write_text("1 / 0")
+    monkeypatch.setattr(airflow.providers, "__path__", [*airflow.providers.__path__, str(tmp_path)])
+    seam = next(seam for seam in all_seams() if seam.attribute.startswith("safe_inject"))
+    absent = seam._replace(module="airflow.providers.not_installed.utils")
+    broken = seam._replace(module="airflow.providers.broken")
+    found = installation.inspect_seams([absent, broken])
+    assert list(found) == [broken]
+    assert "division by zero" in found[broken]

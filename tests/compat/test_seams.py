@@ -131,6 +131,30 @@ def test_only_a_dag_with_a_policy_fails_on_a_provider_that_does_not_fit(tmp_path
     assert "PolicyError: <string>:" in output and message in output
 
 
+ADMINS_RULE = """
+import json, pathlib, sys
+from ol_authoring.testing import _runner
+from tests.support.compat import DAG, bash
+dag = DAG("d", schedule=None)
+bash("plain", dag=dag), bash("redacted", dag=dag)
+rule = {"scope": {"dag_id": "d", "task_id": "redacted"}, "controls": {"exclude_fields": ["people"]}}
+result = _runner.run(dag, pathlib.Path(HOME), pathlib.Path(DATABASES), [rule], None)
+print("sent", sorted({event["job"]["name"] for event in result.events}), "failed", result.failed)
+print(*result.errors)
+"""
+
+
+def test_on_a_provider_whose_adapter_has_changed_a_rule_is_not_lost(tmp_path, pytestconfig):
+    code = with_changed_provider(tmp_path, "plugins/adapter.py", "self.emit(", "self.send(")
+    adapter = tmp_path / "airflow/providers/openlineage/plugins/adapter.py"
+    adapter.write_text(adapter.read_text().replace("def emit(", "def send("))
+    (tmp_path / "home").mkdir()
+    code += f"HOME, DATABASES = '{tmp_path / 'home'}', '{pytestconfig.cache.mkdir('ol_authoring')}'\n"
+    output = run(code + ADMINS_RULE)
+    assert "sent ['d', 'd.plain'] failed False" in output
+    assert re.search(r"d.redacted: the event is withheld: the seam \S+Adapter.emit is missing", output)
+
+
 @pytest.mark.once
 def test_a_control_of_a_newer_provider_is_left_to_it(tmp_path):
     resolver = tmp_path / "airflow/providers/openlineage/utils/emission_policy.py"

@@ -5,23 +5,10 @@ import json
 import pytest
 from airflow.providers.common.compat.sdk import BaseHook
 from airflow.providers.openlineage import api
-from openlineage.client.event_v2 import Dataset, Job, Run, RunEvent, RunState
-from openlineage.client.facet_v2 import sql_job
-from openlineage.client.uuid import generate_new_uuid
+from openlineage.client.event_v2 import Dataset
 
 from tests.support.compat import DAG, BashOperator, PythonOperator, bash
-
-
-def raw_event(name):
-    job = Job("custom", name, facets={"sql": sql_job.SQLJobFacet(f"SELECT 'text of {name}'")})
-    api.emit(
-        RunEvent(
-            eventType=RunState.OTHER,
-            eventTime="2026-01-01T00:00:00Z",
-            run=Run(str(generate_new_uuid())),
-            job=job,
-        )
-    )
+from tests.support.raw_events import from_callback, raw_event
 
 
 def use_the_api(ti):
@@ -43,7 +30,7 @@ def events(lineage_events, tmp_path_factory):
             PythonOperator(
                 task_id=task_id,
                 python_callable=use_the_api,
-                on_success_callback=lambda context: raw_event(f"callback_{context['ti'].task_id}"),
+                on_success_callback=from_callback,
                 lineage_policy=policy,
             )
         (

@@ -7,3 +7,4 @@ class DagRun:
     conf: Any
     state: Any
     get_task_instances: Callable[..., list[Any]]
+    run_type: Any

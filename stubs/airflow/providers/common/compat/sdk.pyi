@@ -1,3 +1,4 @@
 from typing import Any
 
 conf: Any
+Stats: Any

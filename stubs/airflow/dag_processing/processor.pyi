@@ -1,0 +1,3 @@
+from typing import Any
+
+def _execute_callbacks(dagbag: Any, callback_requests: Any, log: Any) -> None: ...

@@ -1,0 +1,157 @@
+"""Each event that a fault withholds is counted, by real components that send to a StatsD listener."""
+
+import collections
+import json
+import socketserver
+import threading
+
+import pytest
+
+from tests.support.cluster import Cluster, wait_for
+from tests.support.compat import AIRFLOW
+
+PREFIX = "airflow.ol_authoring.withheld."
+DAGS = """
+import os, signal
+from tests.support.compat import DAG, PythonOperator, bash
+from tests.support.raw_events import from_callback
+
+with DAG("plain", schedule=None) as plain:  # airflow
+    bash("task")
+with DAG("broken", schedule=None, default_args={"lineage_policy": {"include_sql": False}}) as broken:
+    bash("task")
+with DAG("killed", schedule=None) as killed:
+    for task_id, policy in {"off": {"emit": False}, "on": {}}.items():
+        PythonOperator(
+            task_id=task_id,
+            python_callable=lambda: os.kill(os.getpid(), signal.SIGKILL),
+            on_failure_callback=from_callback,
+            lineage_policy=policy,
+        )
+"""
+#: A fault in the last pass, which runs in a task's fork or in the scheduler's pool.
+SETTINGS = """
+from ol_authoring._redaction.event import Redaction
+
+Redaction.finish = lambda self, event: 1 / 0
+"""
+#: One fault of each kind, in a process that no component has set up.
+FAULTS = """
+import airflow, os
+from airflow.providers.openlineage.utils.emission_policy import resolve_dag_emission_policy
+from ol_authoring._compat import patching
+from ol_authoring._enforcement import gate, issuing
+from ol_authoring._seams import all_seams
+from tests.support.compat import DAG, bash, round_trip
+
+dag = DAG("d", schedule=None)
+slow, quiet = bash("a" * 60, dag=dag), bash("quiet", dag=dag, lineage_policy={"emit": False})
+redacted = bash("redacted", dag=dag, lineage_policy={"include_sql": False})
+for task in (slow, slow, quiet, redacted):
+    issuing.for_task(task, "d", task.task_id, None)
+stored = round_trip(dag)
+stored.default_args = {"_ol_authoring": "{"}
+resolve_dag_emission_policy("d", stored)
+patching._faults.update({seam: "gone" for seam in all_seams() if seam.wrap is gate._gate})
+issuing.for_task(redacted, "d", "redacted", None)
+os.environ["AIRFLOW__OL_AUTHORING__RULES_FILE"] = "absent.yaml"
+issuing.for_task(redacted, "d", "redacted", None)
+"""
+
+
+class StatsD(socketserver.UDPServer):
+    def __init__(self):
+        self.counts = counts = collections.Counter()
+
+        class Handler(socketserver.BaseRequestHandler):
+            def handle(self):
+                for line in self.request[0].decode().splitlines():
+                    if line.startswith(PREFIX):
+                        reason, value = line.removeprefix(PREFIX).removesuffix("|c").split(":")
+                        counts[reason] += int(value)
+
+        super().__init__(("127.0.0.1", 0), Handler)
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+
+@pytest.fixture(scope="module")
+def listener():
+    with StatsD() as server:
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def counts(listener):
+    listener.counts.clear()
+    return listener.counts
+
+
+@pytest.fixture(scope="module")
+def counting_home(new_home, listener):
+    host, port = listener.server_address
+    return lambda **options: new_home(
+        metrics__statsd_on=True, metrics__statsd_host=host, metrics__statsd_port=port, **options
+    )
+
+
+@pytest.fixture(scope="module")
+def cluster(counting_home):
+    home = counting_home(core__executor="LocalExecutor", ol_authoring__rules_file="rules.json")
+    home.env["_AIRFLOW__SKIP_DATABASE_EXECUTOR_COMPATIBILITY_CHECK"] = "1"  # Airflow 2 on SQLite
+    (home.path / "rules.json").write_text("[]")
+    (home.path / "config").mkdir()
+    (home.path / "config/airflow_local_settings.py").write_text(SETTINGS)
+    (home.dags / "counted.py").write_text(DAGS)
+    with Cluster(home) as running:
+        if AIRFLOW >= (3, 0):
+            running.start("dag-processor", "api-server")
+        running.start("scheduler")
+        running.wait_for_dags("plain", "broken", "killed")
+        yield running
+
+
+@pytest.mark.every_version
+def test_each_reason_has_its_counter_and_a_silenced_task_is_no_fault(counting_home, counts):
+    slow = {
+        "scope": {"dag_id": "d", "task_id": "(a|aa)+b"},
+        "match_mode": "regex",
+        "controls": {"emit": True},
+    }
+    counting_home(openlineage__emission_policy=json.dumps([slow])).run("-c", FAULTS)
+    wait_for(lambda: counts["unreadable_rules"], "the last count", timeout=10)
+    assert counts == {"slow_regex": 2, "unreadable_record": 1, "missing_seam": 1, "unreadable_rules": 1}
+
+
+def test_a_fault_in_a_fork_or_in_the_pool_is_counted(cluster, counts):
+    for dag_id in ("plain", "broken"):
+        cluster.trigger(dag_id)
+    cluster.wait_for_event("plain", "COMPLETE")
+    assert cluster.wait_for_runs("broken") == ["success"]
+    cluster.wait_for(lambda: counts.total() >= 4, "the counts")
+    assert counts == {"internal_error": 4}
+    assert cluster.types("broken") == cluster.types("broken.task") == []
+
+
+def test_the_callback_of_a_killed_task_obeys_its_policy_wherever_it_runs(cluster, counts):
+    cluster.trigger("killed")
+    cluster.wait_for_event("callback_on", "OTHER")
+    cluster.wait_for_event("killed", "FAIL")
+    logs = cluster.home.path / "logs"
+
+    def callbacks_that_ran():
+        return sum(file.read_text().count("callback at index 0") for file in logs.rglob("*.log"))
+
+    cluster.wait_for(lambda: callbacks_that_ran() >= 2, "both callbacks")
+    assert cluster.types("callback_off") == []
+    assert counts == {}
+
+
+def test_an_outage_of_the_rules_file_is_counted_in_each_component(cluster, counts):
+    (cluster.home.path / "rules.json").unlink()
+    cluster.trigger("plain", "outage")
+    cluster.wait_for(lambda: counts.total() >= 4, "the counts of the scheduler and the worker")
+    assert counts == {"unreadable_rules": 4}
+    if AIRFLOW >= (3, 0):
+        cluster.api("PATCH", "/dags/plain/dagRuns/outage/taskInstances/task", new_state="failed")
+        cluster.wait_for(lambda: counts["unreadable_rules"] >= 5, "the count of the API server")

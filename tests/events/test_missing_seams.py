@@ -1,0 +1,151 @@
+"""Under an admin's rules alone, a seam is missing. What needed it is withheld, and the rest is sent."""
+
+import functools
+import json
+import sys
+
+import pytest
+from airflow.providers.openlineage import api
+from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
+from openlineage.client.event_v2 import Dataset
+
+from ol_authoring._compat import installation, patching
+from ol_authoring._seams import all_seams
+from ol_authoring.testing import _runner
+from tests.support.compat import AIRFLOW, DAG, PythonOperator, bash
+from tests.support.raw_events import from_callback, raw_event
+
+RULES = [
+    {"scope": {"dag_id": "d", "task_id": "redacted"}, "controls": {"include_sql": False}},
+    {"scope": {"dag_id": "d", "task_id": "unextracted"}, "controls": {"extract_operator_metadata": False}},
+    {"scope": {"dag_id": "d", "task_id": "silenced"}, "controls": {"emit": False}},
+]
+DAG_RULE = {"scope": {"dag_id": "d"}, "controls": {"include_run_conf": False}}
+LISTENER = [seam.attribute for seam in all_seams() if seam.attribute.startswith("OpenLineageListener.")]
+GATE, POOL = "OpenLineageAdapter.emit", "OpenLineageListener.submit_callable"
+TASK_RUNNER = ["run", "finalize"] if AIRFLOW >= (3, 0) else ["TaskInstance._run_raw_task"]
+
+
+def use_the_api(ti):
+    raw_event(f"raw_{ti.task_id}")
+    api.emit_dataset_lineage(inputs=[Dataset("db", "table")])
+
+
+def build():
+    with DAG("d", schedule=None) as dag:
+        for task_id in ("plain", "redacted", "unextracted", "silenced"):
+            PythonOperator(task_id=task_id, python_callable=use_the_api, on_success_callback=from_callback)
+    return dag
+
+
+def remove(patch, attributes):
+    """Put each original back wherever it was imported to, as if patching it had failed."""
+    installation.inspect_seams(all_seams())
+    for seam in [seam for seam in all_seams() if seam.attribute in attributes]:
+        *path, name = seam.attribute.split(".")
+        owner = functools.reduce(getattr, path, sys.modules[seam.module])
+        ours = vars(owner)[name]
+        modules = [module for key, module in list(sys.modules.items()) if key.startswith("airflow.")]
+        for holder in [owner, *modules]:
+            if vars(holder).get(name) is ours:
+                patch.setattr(holder, name, ours.__wrapped__)
+        patch.setitem(patching._faults, seam, seam.missing("removed"))
+
+
+@pytest.fixture
+def run_without(monkeypatch, tmp_path, pytestconfig):
+    def run(attributes, dag=None, rules=RULES, conf=None):
+        dag = dag or build()
+        remove(monkeypatch, attributes)
+        result = _runner.run(dag, tmp_path, pytestconfig.cache.mkdir("ol_authoring"), rules, conf)
+        assert not result.failed, result.errors
+        return result
+
+    return run
+
+
+def jobs(result):
+    return {event["job"]["name"] for event in result.events}
+
+
+def jobs_of(*task_ids):
+    return {f"{prefix}{task_id}" for task_id in task_ids for prefix in ("d.", "raw_", "callback_")}
+
+
+def reported(result, name, attribute):
+    start = f"{name}: the event is withheld: the seam "
+    return any(line.startswith(start) and f"{attribute} is missing" in line for line in result.errors)
+
+
+@pytest.mark.parametrize("seam", [GATE, "OpenLineageListener._execute"])
+def test_an_event_that_could_not_be_redacted_is_withheld(run_without, seam):
+    result = run_without([seam])
+    assert jobs(result) == {"d", *jobs_of("plain", "unextracted")}
+    assert reported(result, "d.redacted", seam)
+    assert not any("silenced" in line for line in result.errors)
+
+
+def test_without_the_resolver_a_task_with_a_switch_that_is_off_is_withheld(run_without):
+    result = run_without(["resolve_task_emission_policy", "resolve_dag_emission_policy"])
+    assert jobs(result) == {"d", *jobs_of("plain", "redacted")}
+    assert "text of raw_redacted" not in json.dumps(result.events)
+    assert reported(result, "d.unextracted", "resolve_task_emission_policy")
+
+
+def test_without_the_seam_to_the_pool_a_dags_event_that_needs_redaction_is_withheld(run_without):
+    result = run_without([POOL], rules=[DAG_RULE], conf={"who": "e-58317"})
+    assert "d" not in jobs(result) and "d.plain" in jobs(result)
+    assert "e-58317" not in json.dumps(result.events)
+    assert reported(result, "d", POOL)
+
+
+@pytest.mark.parametrize("others", [[], [GATE]], ids=["with the gate", "without the gate"])
+def test_a_listener_without_any_seam_sends_nothing(run_without, others):
+    result = run_without([name for name in LISTENER if name != POOL] + others)
+    listeners = [event for event in result.events if event["eventType"] not in ("OTHER", "RUNNING")]
+    assert listeners == []
+    assert "raw_plain" in jobs(result) and "text of raw_redacted" not in json.dumps(result.events)
+    assert reported(result, "d.plain", "_on_task_instance_running")
+
+
+def test_one_missing_method_of_the_listener_costs_only_its_own_events(run_without):
+    result = run_without(["OpenLineageListener._on_task_instance_success"])
+    types = [event["eventType"] for event in result.events if event["job"]["name"] == "d.plain"]
+    assert types == ["START", "RUNNING"]
+    assert "d" in jobs(result)
+
+
+def test_a_callback_whose_task_is_not_known_sends_nothing(run_without):
+    result = run_without([*TASK_RUNNER, "emit", "emit_dataset_lineage"])
+    sending = jobs_of("plain", "redacted", "unextracted")
+    assert jobs(result) == {"d"} | {job for job in sending if not job.startswith("callback_")}
+    assert "text of raw_redacted" not in json.dumps(result.events)
+    assert reported(result, "an event of no task", "emit_dataset_lineage")
+
+
+@pytest.mark.parametrize(("key", "sent"), [("_openlineage_emission_policy", set()), ("other", {"d", "d.t"})])
+def test_a_run_whose_conf_could_change_the_providers_flags_is_withheld(run_without, key, sent):
+    dag = DAG("d", schedule=None)
+    bash("t", dag=dag)
+    assert jobs(run_without(["process_params"], dag, [], {key: {"emit": True}})) == sent
+
+
+class ShowsItsConf(TriggerDagRunOperator):
+    """Writes down the conf that it would hand to the run, and starts none."""
+
+    def execute(self, context):
+        self.trigger_run_id = "run"
+        try:
+            super().execute(context)
+        except BaseException:  # the other DAG does not exist
+            self.out.write_text(json.dumps(self.conf))
+
+
+def test_a_hidden_task_is_not_named_to_the_run_that_it_starts(run_without, tmp_path):
+    with DAG("d", schedule=None) as dag:
+        for task_id in ("silenced", "plain"):
+            ShowsItsConf(task_id=task_id, trigger_dag_id="other").out = tmp_path / task_id
+    rules = [*RULES, {"scope": {}, "controls": {"hide_silenced_tasks": True}}]
+    run_without(["safe_inject_openlineage_properties_into_dagrun_conf"], dag, rules)
+    assert "d.plain" in (tmp_path / "plain").read_text()
+    assert "silenced" not in (tmp_path / "silenced").read_text()
