@@ -1,6 +1,8 @@
 """The package as users get it: installed into a new environment, away from this checkout."""
 
+import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -81,3 +83,84 @@ def test_from_a_git_url_the_demo_runs(clone, tmp_path):
     pip, doctor = map(shlex.split, blocks("README.md", "install")[0].text.splitlines())
     run(find_uv_bin(), *pip, "-p", "env", "-c", "pins.txt", cwd=tmp_path)
     assert "seams" in run(programs / doctor[0], *doctor[1:], cwd=tmp_path, AIRFLOW_HOME=str(tmp_path)).lower()
+
+
+#: As in Airflow's constraints for 2.11.0.
+OLD_PINS = {
+    "apache-airflow-providers-common-compat": "1.7.0",
+    "apache-airflow-providers-common-sql": "1.27.1",
+    "apache-airflow-providers-openlineage": "2.3.0",
+    "openlineage-integration-common": "1.33.0",
+    "openlineage-python": "1.33.0",
+    "openlineage_sql": "1.33.0",
+    "requests": "2.32.3",
+}
+WITHOUT_THE_PACKAGE = """
+import json
+from airflow.providers.openlineage.utils.emission_policy import resolve_task_emission_policy as resolve
+from airflow.providers.standard.operators.bash import BashOperator
+from airflow.sdk import DAG, TaskGroup, task
+
+POLICY = {"lineage_policy": {"emit": False}}
+def load(day=None): ...
+def bash(dag=None, **kwargs):
+    return BashOperator(task_id="t", bash_command="true", dag=dag, **kwargs)
+def mapped():
+    return task(**POLICY)(load).expand(day=[1]).operator
+
+forms = {
+    "import": lambda: __import__("ol_authoring"),
+    "keyword": lambda: bash(**POLICY),
+    "partial": lambda: BashOperator.partial(task_id="t", **POLICY),
+    "@task": lambda: task(**POLICY)(load)(),
+    "override": lambda: task(load).override(**POLICY)(),
+    "mapped @task": mapped,
+    "mapped @task as it runs": lambda: mapped().unmap({"op_kwargs": {"day": 1}}),
+    "default_args of a task": lambda: bash(default_args=POLICY),
+    "default_args of a group": lambda: bash(task_group=TaskGroup("g", default_args=POLICY)),
+    "default_args of a DAG": lambda: bash(DAG("other", default_args=POLICY)),
+    "no policy": bash,
+}
+results = {}
+for name, form in forms.items():
+    try:
+        with DAG("d"):
+            answer = resolve(form(), "d", "t")
+        results[name] = {"emit": answer.emit, "hook_lineage": answer.hook_lineage}
+    except (TypeError, ImportError) as error:
+        assert "lineage_policy" in str(error) or "ol_authoring" in str(error)
+        results[name] = "fails"
+print(json.dumps(results))
+"""
+
+
+@pytest.mark.once
+def test_with_the_readmes_pins_lifted_it_installs_and_an_uninstall_does_what_the_manual_says(clone, tmp_path):
+    kept = [pin for pin in PINS.splitlines() if pin.split("==")[0] not in OLD_PINS]
+    old = [f"{name}=={version}" for name, version in OLD_PINS.items()]
+    (tmp_path / "constraints.txt").write_text("\n".join(kept + old))
+    grep, pip = blocks("README.md", "install")[1].text.splitlines()
+    run("sh", "-c", grep, cwd=tmp_path)
+    assert (tmp_path / "lifted.txt").read_text().splitlines() == kept
+    pip = re.sub(r"==\S+", f"=={metadata.version('apache-airflow')}", pip)
+    run(find_uv_bin(), "venv", "-q", "-p", sys.executable, "env", cwd=tmp_path)
+    run(find_uv_bin(), *shlex.split(pip), "-p", "env", cwd=tmp_path)
+
+    run(find_uv_bin(), "pip", "uninstall", "-p", "env", "ol-authoring", cwd=tmp_path)
+    ours = {"scope": {}, "controls": {"emit": False, "include_sql": False}}
+    theirs = {"scope": {}, "controls": {"hook_lineage": False}}
+    environment = {
+        "PYTHONPATH": "",
+        "AIRFLOW_HOME": str(tmp_path / "home"),
+        "AIRFLOW__OPENLINEAGE__EMISSION_POLICY": json.dumps([ours, theirs]),
+    }
+    (tmp_path / "forms.py").write_text(WITHOUT_THE_PACKAGE)
+    output = run(tmp_path / "env/bin/python", "forms.py", cwd=tmp_path, **environment)
+    results = json.loads(output.splitlines()[-1])
+    sent = results.pop("no policy")
+    assert sent == {"emit": True, "hook_lineage": False}
+    assert {form for form, result in results.items() if result == sent} == {
+        "mapped @task",
+        *(f"default_args of a {holder}" for holder in ("task", "group", "DAG")),
+    }
+    assert all(result in (sent, "fails") for result in results.values())
