@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ol_authoring._compat.patching import Function, Seam
 from ol_authoring._compat.versions import PROVIDER, Release
-from ol_authoring._enforcement import audit, hook_lineage, permits, triggered_runs
+from ol_authoring._enforcement import audit, hook_lineage, permits, running, triggered_runs
 
 if TYPE_CHECKING:
     from airflow.models.dagrun import DagRun
@@ -78,6 +78,7 @@ def _on_dag_run(original: Function) -> Function:
     from ol_authoring._enforcement import issuing
 
     def on_dag_run(self: object, dag_run: DagRun, msg: str) -> None:
+        running.forget_task()
         _enter(issuing.for_dag(dag_run), original, self, dag_run, msg)
 
     return on_dag_run

@@ -35,12 +35,11 @@ _find_task: Callable[[], Running] | None = None
 def seams(release: Release) -> list[Seam]:
     if not release.has_task_runner:
         return [
-            Seam("airflow.models.taskinstance", "TaskInstance._run_raw_task", _note_instance),
-            Seam("airflow.models.taskinstance", "TaskInstance.handle_failure", _note_instance),
+            Seam("airflow.models.taskinstance", "TaskInstance._run_raw_task", _note_start),
+            Seam("airflow.models.taskinstance", "TaskInstance.handle_failure", _note_failure),
         ]
     return [
-        Seam("airflow.sdk.execution_time.task_runner", "run", _note_instance),
-        Seam("airflow.sdk.execution_time.task_runner", "finalize", _note_instance),
+        Seam("airflow.sdk.execution_time.task_runner", "run", _note_start),
         Seam("airflow.dag_processing.processor", "_execute_callbacks", _note_requests),
     ]
 
@@ -53,12 +52,30 @@ def current() -> Running | None:
     return _find_task()
 
 
-def _note_instance(original: Function) -> Function:
+def forget_task() -> None:
+    global _find_task
+    _find_task = None
+
+
+def _note_start(original: Function) -> Function:
+    """The task stays noted after the call: its last callbacks come later, and its threads may live on."""
+
     def run(ti: TaskInstance, *args: object, **kwargs: object) -> object:
+        global _find_task
+        _find_task = partial(_of_instance, ti)
+        return original(ti, *args, **kwargs)
+
+    return run
+
+
+def _note_failure(original: Function) -> Function:
+    """Airflow 2's DAG processor calls this for a task that was killed, and so runs its callbacks."""
+
+    def handle_failure(ti: TaskInstance, *args: object, **kwargs: object) -> object:
         with _noted(partial(_of_instance, ti)):
             return original(ti, *args, **kwargs)
 
-    return run
+    return handle_failure
 
 
 def _note_requests(original: Function) -> Function:

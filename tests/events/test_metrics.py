@@ -3,7 +3,9 @@
 import collections
 import json
 import socketserver
+import sqlite3
 import threading
+from contextlib import closing
 
 import pytest
 
@@ -12,9 +14,18 @@ from tests.support.compat import AIRFLOW
 
 PREFIX = "airflow.ol_authoring.withheld."
 DAGS = """
-import os, signal
-from tests.support.compat import DAG, PythonOperator, bash
+import os, pathlib, signal, time
+from tests.support.compat import AIRFLOW, DAG, PythonOperator, bash
 from tests.support.raw_events import from_callback
+
+def call_back(context):
+    from_callback(context)
+    pathlib.Path(os.environ["AIRFLOW_HOME"], f"called-{context['ti'].task_id}").touch()
+
+def get_lost():
+    if AIRFLOW >= (3, 0):  # the test then makes its heartbeat look old
+        time.sleep(120)
+    os.kill(os.getpid(), signal.SIGKILL)
 
 with DAG("plain", schedule=None) as plain:  # airflow
     bash("task")
@@ -24,11 +35,12 @@ with DAG("killed", schedule=None) as killed:
     for task_id, policy in {"off": {"emit": False}, "on": {}}.items():
         PythonOperator(
             task_id=task_id,
-            python_callable=lambda: os.kill(os.getpid(), signal.SIGKILL),
-            on_failure_callback=from_callback,
+            python_callable=get_lost,
+            on_failure_callback=call_back,
             lineage_policy=policy,
         )
 """
+STOP_HEARTBEATS = "UPDATE task_instance SET last_heartbeat_at = '2020-01-01 00:00:00' WHERE state = 'running'"
 #: A fault in the last pass, which runs in a task's fork or in the scheduler's pool.
 SETTINGS = """
 from ol_authoring._redaction.event import Redaction
@@ -45,7 +57,7 @@ from ol_authoring._seams import all_seams
 from tests.support.compat import DAG, bash, round_trip
 
 dag = DAG("d", schedule=None)
-slow, quiet = bash("a" * 60, dag=dag), bash("quiet", dag=dag, lineage_policy={"emit": False})
+slow, quiet = bash("slow_" + "a" * 60, dag=dag), bash("quiet", dag=dag, lineage_policy={"emit": False})
 redacted = bash("redacted", dag=dag, lineage_policy={"include_sql": False})
 for task in (slow, slow, quiet, redacted):
     issuing.for_task(task, "d", task.task_id, None)
@@ -99,6 +111,7 @@ def counting_home(new_home, listener):
 def cluster(counting_home):
     home = counting_home(core__executor="LocalExecutor", ol_authoring__rules_file="rules.json")
     home.env["_AIRFLOW__SKIP_DATABASE_EXECUTOR_COMPATIBILITY_CHECK"] = "1"  # Airflow 2 on SQLite
+    home.configure(scheduler__task_instance_heartbeat_timeout_detection_interval=1)
     (home.path / "rules.json").write_text("[]")
     (home.path / "config").mkdir()
     (home.path / "config/airflow_local_settings.py").write_text(SETTINGS)
@@ -114,7 +127,7 @@ def cluster(counting_home):
 @pytest.mark.every_version
 def test_each_reason_has_its_counter_and_a_silenced_task_is_no_fault(counting_home, counts):
     slow = {
-        "scope": {"dag_id": "d", "task_id": "(a|aa)+b"},
+        "scope": {"dag_id": "d", "task_id": "slow_(a|aa)+b"},
         "match_mode": "regex",
         "controls": {"emit": True},
     }
@@ -133,20 +146,6 @@ def test_a_fault_in_a_fork_or_in_the_pool_is_counted(cluster, counts):
     assert cluster.types("broken") == cluster.types("broken.task") == []
 
 
-def test_the_callback_of_a_killed_task_obeys_its_policy_wherever_it_runs(cluster, counts):
-    cluster.trigger("killed")
-    cluster.wait_for_event("callback_on", "OTHER")
-    cluster.wait_for_event("killed", "FAIL")
-    logs = cluster.home.path / "logs"
-
-    def callbacks_that_ran():
-        return sum(file.read_text().count("callback at index 0") for file in logs.rglob("*.log"))
-
-    cluster.wait_for(lambda: callbacks_that_ran() >= 2, "both callbacks")
-    assert cluster.types("callback_off") == []
-    assert counts == {}
-
-
 def test_an_outage_of_the_rules_file_is_counted_in_each_component(cluster, counts):
     (cluster.home.path / "rules.json").unlink()
     cluster.trigger("plain", "outage")
@@ -155,3 +154,19 @@ def test_an_outage_of_the_rules_file_is_counted_in_each_component(cluster, count
     if AIRFLOW >= (3, 0):
         cluster.api("PATCH", "/dags/plain/dagRuns/outage/taskInstances/task", new_state="failed")
         cluster.wait_for(lambda: counts["unreadable_rules"] >= 5, "the count of the API server")
+
+
+def test_a_callback_that_the_dag_processor_runs_obeys_its_tasks_policy(cluster):
+    """It comes last, as Airflow may repeat such a callback during a later test."""
+
+    def both_have_run():
+        if AIRFLOW >= (3, 0):
+            with closing(sqlite3.connect(cluster.home.path / "airflow.db", timeout=60)) as database, database:
+                database.execute(STOP_HEARTBEATS)
+        return len(list(cluster.home.path.glob("called-*"))) == 2
+
+    (cluster.home.path / "rules.json").write_text("[]")
+    cluster.trigger("killed")
+    cluster.wait_for(both_have_run, "the callbacks")
+    assert cluster.types("callback_on")
+    assert cluster.types("callback_off") == []

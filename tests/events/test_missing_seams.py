@@ -23,7 +23,7 @@ RULES = [
 DAG_RULE = {"scope": {"dag_id": "d"}, "controls": {"include_run_conf": False}}
 LISTENER = [seam.attribute for seam in all_seams() if seam.attribute.startswith("OpenLineageListener.")]
 GATE, POOL = "OpenLineageAdapter.emit", "OpenLineageListener.submit_callable"
-TASK_RUNNER = ["run", "finalize"] if AIRFLOW >= (3, 0) else ["TaskInstance._run_raw_task"]
+TASK_RUNNER = "run" if AIRFLOW >= (3, 0) else "TaskInstance._run_raw_task"
 
 
 def use_the_api(ti):
@@ -116,7 +116,7 @@ def test_one_missing_method_of_the_listener_costs_only_its_own_events(run_withou
 
 
 def test_a_callback_whose_task_is_not_known_sends_nothing(run_without):
-    result = run_without([*TASK_RUNNER, "emit", "emit_dataset_lineage"])
+    result = run_without([TASK_RUNNER, "emit", "emit_dataset_lineage"])
     sending = jobs_of("plain", "redacted", "unextracted")
     assert jobs(result) == {"d"} | {job for job in sending if not job.startswith("callback_")}
     assert "text of raw_redacted" not in json.dumps(result.events)

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 class TaskInstance:
@@ -6,3 +7,4 @@ class TaskInstance:
     run_id: Any
     map_index: Any
     try_number: Any
+    handle_failure: Callable[..., Any]
