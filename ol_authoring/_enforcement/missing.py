@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ol_authoring._authoring import marks
@@ -10,7 +11,9 @@ from ol_authoring._compat import installation, versions, written
 from ol_authoring._core.errors import PolicyError
 from ol_authoring._enforcement import running
 from ol_authoring._enforcement.permits import PROVIDER_CONTROLS, Permit
+from ol_authoring._redaction.plan import NOTHING, RedactionPlan
 from ol_authoring._resolution import provider_flags
+from ol_authoring._resolution.hidden import HiddenIds
 
 if TYPE_CHECKING:
     from airflow.models.dagrun import DagRun
@@ -47,7 +50,7 @@ def check_task(permit: Permit, decisions: Decisions, task: Task, run: DagRun | N
     """For a task's event. `pooled` says whether the provider builds it in its process pool."""
     if not permit.emit or not any_seam():
         return
-    if permit.plan is not None:
+    if _takes_anything_out(permit.plan):
         _require([_GATE, _TO_POOL if pooled else _TO_THREAD])
     if _conf_sets_flags(run):
         _require(["process_params", "resolve_task_emission_policy"])
@@ -96,6 +99,15 @@ def _require(attributes: Iterable[str]) -> None:
     for attribute in attributes:
         if attribute in faults:
             raise MissingSeamError(faults[attribute])
+
+
+def _takes_anything_out(plan: RedactionPlan | None) -> bool:
+    """Where any DAG may hide tasks, each task has a plan, which looks for hidden ids only when asked."""
+    if plan is None:
+        return False
+    if isinstance(plan.hidden, HiddenIds) and not plan.hidden.all():
+        return replace(plan, dag_id="", hidden=frozenset()) != NOTHING
+    return True
 
 
 def _conf_sets_flags(run: DagRun | None) -> bool:

@@ -19,7 +19,9 @@ RULES = [
     {"scope": {"dag_id": "d", "task_id": "redacted"}, "controls": {"include_sql": False}},
     {"scope": {"dag_id": "d", "task_id": "unextracted"}, "controls": {"extract_operator_metadata": False}},
     {"scope": {"dag_id": "d", "task_id": "silenced"}, "controls": {"emit": False}},
+    {"scope": {"dag_id": "another"}, "controls": {"hide_silenced_tasks": True}},
 ]
+HIDING = {"scope": {}, "controls": {"hide_silenced_tasks": True}}
 DAG_RULE = {"scope": {"dag_id": "d"}, "controls": {"include_run_conf": False}}
 LISTENER = [seam.attribute for seam in all_seams() if seam.attribute.startswith("OpenLineageListener.")]
 GATE, POOL = "OpenLineageAdapter.emit", "OpenLineageListener.submit_callable"
@@ -85,6 +87,12 @@ def test_an_event_that_could_not_be_redacted_is_withheld(run_without, seam):
     assert not any("silenced" in line for line in result.errors)
 
 
+def test_without_the_gate_no_event_of_a_dag_with_a_hidden_task_is_sent(run_without):
+    result = run_without([GATE], rules=[*RULES, HIDING])
+    assert result.events == []
+    assert reported(result, "d.plain", GATE) and reported(result, "d", GATE)
+
+
 def test_without_the_resolver_a_task_with_a_switch_that_is_off_is_withheld(run_without):
     result = run_without(["resolve_task_emission_policy", "resolve_dag_emission_policy"])
     assert jobs(result) == {"d", *jobs_of("plain", "redacted")}
@@ -145,7 +153,6 @@ def test_a_hidden_task_is_not_named_to_the_run_that_it_starts(run_without, tmp_p
     with DAG("d", schedule=None) as dag:
         for task_id in ("silenced", "plain"):
             ShowsItsConf(task_id=task_id, trigger_dag_id="other").out = tmp_path / task_id
-    rules = [*RULES, {"scope": {}, "controls": {"hide_silenced_tasks": True}}]
-    run_without(["safe_inject_openlineage_properties_into_dagrun_conf"], dag, rules)
+    run_without(["safe_inject_openlineage_properties_into_dagrun_conf"], dag, [*RULES, HIDING])
     assert "d.plain" in (tmp_path / "plain").read_text()
     assert "silenced" not in (tmp_path / "silenced").read_text()
