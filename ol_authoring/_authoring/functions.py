@@ -113,4 +113,9 @@ class PolicyFunction(wrapt.FunctionWrapper):  # type: ignore[type-arg]
     def __reduce_ex__(self, protocol: object) -> _Reduced:
         if factories.published_as(self) is self:
             return str(self.__qualname__)
-        return PolicyFunction, (self.__wrapped__, self._self_layer)
+        return _with_policy, (self.__wrapped__, self._self_layer)
+
+
+def _with_policy(function: Function, layer: Layer) -> PolicyFunction:
+    """pickle cannot name the class where wrapt runs without its C extension."""
+    return PolicyFunction(function, layer)

@@ -27,7 +27,11 @@ _PATHS = {
     "paths": {"nargs": "*", "default": [], "metavar": "PATH", "help": "default: Airflow's local bundles"},
 }
 _COMMON = {
-    "--rules": {"metavar": "FILE", "help": "JSON or YAML rules to use in place of the configured ones"},
+    "--rules": {
+        "metavar": "FILE",
+        "action": "append",
+        "help": "JSON or YAML rules to use in place of the configured ones; several apply in their order",
+    },
     "--verbose": {"action": "store_true", "help": "show what Airflow and DAG files print, on standard error"},
 }
 

@@ -79,10 +79,10 @@ def from_here() -> Shortener:
     return Shortener(_inside(Path.cwd()))
 
 
-def portable(root: Path, rules_file: str, import_from: Iterable[str | Path]) -> Shortener:
+def portable(root: Path, rules_files: Iterable[str], import_from: Iterable[str | Path]) -> Shortener:
     """For JSON, which must not depend on the current folder or on where the checkout lies."""
     replacements = _inside(root)
-    if rules_file:
+    for rules_file in rules_files:
         rules = absolute(rules_file)
         name = rules.name
         if rules.is_relative_to(root):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -32,12 +33,12 @@ def rulebook(options: Namespace) -> Rulebook:
     """Start Airflow and read the rules. A mistyped path is reported before that wait."""
     for given in getattr(options, "paths", ()):
         paths.dag_path(given)
-    rules_file = None
-    if options.rules is not None:
-        rules_file = paths.existing(options.rules)
+    rules_files = [str(paths.existing(given)) for given in options.rules or ()]
+    if twice := [file for file, count in Counter(rules_files).items() if count > 1]:
+        raise PolicyError(f"{twice[0]}: this is given to --rules twice. Give each file once.")
     startup.import_airflow()
-    if rules_file:
-        return config.stand_in(path=str(rules_file))
+    if rules_files:
+        return config.stand_in(paths=rules_files)
     return config.rulebook(fresh=True)
 
 
@@ -48,7 +49,7 @@ class Survey:
         to_judge, not_judged = _bundles(given)
         self.book = _switched_on(book)
         self.from_here = paths.from_here()
-        self.portable = paths.portable(_top(to_judge), book.sources.path, [*sys.path, startup.dags_folder()])
+        self.portable = paths.portable(_top(to_judge), _rules_files(book), [*sys.path, startup.dags_folder()])
         loaded = processor.load(to_judge, console)
 
         self.findings = [*book.findings, *not_judged, *loaded.findings]
@@ -117,6 +118,13 @@ class Survey:
             if rule.regex and pattern in rule.scope.values():
                 return rule.position.place
         return Place("the rules")
+
+
+def _rules_files(book: Rulebook) -> list[str]:
+    """Those that could not be read too, as a finding names them."""
+    sources = book.sources
+    names = [sources.path, *(path for path, _ in (*sources.later_files, *sources.faults))]
+    return [name for name in names if Path(name).is_absolute()]
 
 
 def _switched_on(book: Rulebook) -> Rulebook:

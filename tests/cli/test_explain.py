@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from ol_authoring._core.controls import CONTROLS
@@ -174,3 +176,27 @@ def test_kinds_and_paths_are_explained_in_both_formats(project):
     )
     words = project.on_dags("explain").words
     assert all(word in words for word in ("include_only", "docs", "exclude_fields", "outputs.facets.schema"))
+
+
+@pytest.mark.parametrize(("order", "winner"), [("ab", "b"), ("ba", "a")])
+def test_several_rules_files_all_apply_in_their_order(project, order, winner):
+    project.dag("d", "with DAG('d', schedule=None): bash('t')")
+    (project.path / "a.json").write_text(json.dumps([rule(include_sql=False, hook_lineage=False)]))
+    (project.path / "b.yaml").write_text("- {scope: {}, controls: {include_sql: true, emit: false}}\n")
+    files = {"a": "a.json", "b": "b.yaml"}
+    options = [word for name in order for word in ("--rules", files[name])]
+    controls = project.run("explain", "dags", "--format", "json", *options).json["dags"][0]["tasks"][0][
+        "controls"
+    ]
+    assert (controls["hook_lineage"]["value"], controls["emit"]["value"]) == (False, False)
+    assert controls["include_sql"]["where"].startswith(f"rule 1 ({files[winner]}:1)")
+    assert project.run("doctor", *options).words.count("1 rule") == 2
+
+
+def test_a_later_rules_file_that_is_unreadable_or_given_twice_is_an_error(project):
+    project.dag("d", "with DAG('d', schedule=None): bash('t')")
+    (project.path / "b.json").write_text("[{")
+    done = project.on_dags("check", "--rules", "b.json")
+    assert (done.status, "unreadable-policy" in done.out) == (1, True)
+    done = project.on_dags("check", "--rules", "./rules.json")
+    assert (done.status, "twice" in done.err) == (2, True)

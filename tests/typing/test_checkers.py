@@ -38,6 +38,7 @@ def sources():
     found = {"airflow_names.py": (HERE / "names" / f"airflow{AIRFLOW[0]}.py").read_text(encoding="utf-8")}
     if AIRFLOW >= (3, 0):  # the examples and the manual import from `airflow.sdk`
         paths += sorted(path for path in ROOT.glob("examples/*.py") if not path.name.startswith("test_"))
+        paths.append(ROOT / "tests" / "dags" / "assets.py")
         found |= {f"manual_{number}.py": block for number, block in enumerate(doc_blocks("python"), 1)}
     return found | {path.name: path.read_text(encoding="utf-8") for path in paths}
 

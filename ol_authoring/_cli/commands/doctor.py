@@ -78,7 +78,8 @@ def _sources(book: Rulebook, *, stand_in: bool) -> Iterator[str]:
     for option in book.legacy_options:
         yield f"{option} (legacy): {_rules_in(option, book)}"
     if stand_in:
-        yield f"--rules {book.sources.path}: {_rules_in(book.sources.path, book)}"
+        for path in (book.sources.path, *(path for path, _ in book.sources.later_files)):
+            yield f"--rules {path}: {_rules_in(path, book)}"
     else:
         yield f"{OPTION}: {_about_option(book)}"
         yield f"[ol_authoring] rules_file: {_about_rules_file(book)}"

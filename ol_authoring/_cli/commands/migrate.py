@@ -30,10 +30,11 @@ def run(options: Namespace, console: Console) -> int:
     if errors := [finding for finding in book.findings if finding.severity == "error"]:
         reports.as_text(reports.shortened(errors, paths.from_here()), console.err)
         raise PolicyError("the rules cannot be carried over as they are. Mend them first.")
-    existing = _existing(book, from_file=options.rules is not None)
+    first_file = next(iter(options.rules or ()), None)
+    existing = _existing(book, from_file=first_file is not None)
     legacy = [rule.as_written() for rule in book.rules if rule.source == "legacy"]
     console.out.raw(_pasteable([*legacy, *existing]))
-    for advice in _advice(book, options.rules, len(existing)):
+    for advice in _advice(book, first_file, len(existing)):
         console.err.paragraph(advice)
     if book.selective and (options.paths or any(path.exists() for path in bundles.local_paths())):
         return _list_opt_ins(Survey(book, options.paths, console), console)
@@ -67,6 +68,8 @@ def _advice(book: Rulebook, file: str | None, existing: int) -> Iterator[str]:
         yield "It includes the rules that are there now. Keep those last: in a tier, the last rule wins."
     if book.sources.path and not file:
         yield f"The rules in {book.sources.path} stay there, and still come after these."
+    for path, _ in book.sources.later_files:
+        yield f"The rules in {path} stay there, and still come after these."
     yield "In airflow.cfg, keep every line indented, and write %% for any % that you add."
     yield f"Then remove {', '.join(book.legacy_options)}."
     if "[openlineage] disable_source_code" in book.legacy_options:

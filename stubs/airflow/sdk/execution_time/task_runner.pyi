@@ -1,0 +1,3 @@
+from typing import Any
+
+def run(ti: Any, context: Any, log: Any) -> Any: ...
