@@ -234,19 +234,25 @@ def dag_folder(home: Path, files: int) -> tuple[str, str]:
 
 
 def checking(bench: Bench) -> Iterator[Row]:
-    def load(folder: str) -> None:
-        assert bench.once("stock", "load_folder", folder)["dags"] == 500
+    def load(case: str, folder: str) -> None:
+        assert bench.once("stock", case, folder)["dags"] == 500
 
     def check(folder: str, rules: str, summary: str) -> None:
         bench.once("ours", "check_folder", folder, rules)
         assert f"Checked {summary}: no findings." in (bench.home / "ours.log").read_text()
 
     folder, rules = dag_folder(bench.home, 500)
-    sides = (lambda: load(folder), lambda: check(folder, rules, "500 DAGs and 10000 tasks"))
+    sides = (
+        lambda: load("load_folder", folder),
+        lambda: load("load_each_in_a_fork", folder),
+        lambda: check(folder, rules, "500 DAGs and 10000 tasks"),
+    )
     rounds = [[wall(side) for side in sides] for _ in range(bench.rounds)]
-    stock, ours = map(min, zip(*rounds, strict=True))
-    work = "`check` on 500 DAGs and 10,000 tasks, against only loading them: wall time"
-    yield at_most(work, duration(stock), duration(ours), ours / stock, 1.25)
+    together, apart, ours = map(min, zip(*rounds, strict=True))
+    work = "`check` on 500 DAGs and 10,000 tasks, against only loading them in one process: wall time"
+    yield at_most(work, duration(together), duration(ours), ours / together, 1.25)
+    work = "The same, against only loading each file in a process of its own"
+    yield at_most(work, duration(apart), duration(ours), ours / apart, 1.25)
 
     peak = peak_of_children(lambda: check(*dag_folder(bench.home, 5000), "5000 DAGs and 100000 tasks"))
     work, held = (

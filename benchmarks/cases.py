@@ -4,6 +4,7 @@ import gc
 import itertools
 import json
 import logging
+import multiprocessing
 import os
 import pkgutil
 import sys
@@ -205,10 +206,28 @@ def redaction() -> Numbers:
 
 
 def load_folder(folder: str) -> Numbers:
-    """This and the next are timed from the outside, as whole processes."""
+    """This and the next two are timed from the outside, as whole processes."""
     from airflow.dag_processing.dagbag import DagBag
 
     return {"dags": len(DagBag(folder).dags)}
+
+
+def load_each_in_a_fork(folder: str) -> Numbers:
+    """As the DAG processor does, with the modules that the files import loaded first."""
+    import airflow.dag_processing.dagbag
+    import airflow.providers.standard.operators.bash  # noqa: F401
+
+    first, *others = sorted(map(str, Path(folder).glob("*.py")))
+    dags = _count_dags(first)  # Airflow imports more as it builds its first DAG
+    gc.freeze()
+    with multiprocessing.get_context("fork").Pool(maxtasksperchild=1) as pool:
+        return {"dags": dags + sum(pool.imap_unordered(_count_dags, others))}
+
+
+def _count_dags(file: str) -> int:
+    from airflow.dag_processing.dagbag import DagBag
+
+    return len(DagBag(collect_dags=False).process_file(file))
 
 
 def check_folder(folder: str, rules: str) -> Numbers:

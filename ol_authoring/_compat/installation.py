@@ -13,6 +13,8 @@ from pathlib import Path
 from ol_authoring._compat import patching, versions
 from ol_authoring._compat.patching import Seam
 
+_GENERATED = ("__getstate__", "__setstate__")
+
 
 def first_fault() -> str | None:
     """Why a policy could not be enforced. It imports no seam's module."""
@@ -83,11 +85,18 @@ def _missing_from_source() -> dict[Seam, str]:
     sources = {module: _source(module) for module in {seam.module for seam in pending}}
     missing = {}
     for seam in pending:
-        name = seam.attribute.rpartition(".")[2]
         source = sources[seam.module]
-        if source is not None and not re.search(rf" {name}(?:\(| =|:)", source):
+        if source is not None and not re.search(rf" {_written_name(seam)}(?:\(| =|:)", source):
             missing[seam] = seam.missing("it is not in the installed source")
     return missing
+
+
+def _written_name(seam: Seam) -> str:
+    """The name that the target's source must define. attrs generates some methods for their class."""
+    owner, _, name = seam.attribute.rpartition(".")
+    if name in _GENERATED:
+        return owner
+    return name
 
 
 def _source(module: str) -> str | None:
@@ -106,6 +115,8 @@ def _find(module: str) -> ModuleSpec | None:
     if module in sys.modules:
         return sys.modules[module].__spec__
     package = module.rpartition(".")[0]
+    if not package:
+        return PathFinder.find_spec(module)
     if package in sys.modules:
         return PathFinder.find_spec(module, sys.modules[package].__path__)
     parent = _find(package)

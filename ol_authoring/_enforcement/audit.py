@@ -9,6 +9,7 @@ from ol_authoring._core import controls as table
 from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._core.errors import PolicyError
 from ol_authoring._core.patterns import SlowPatternError
+from ol_authoring._core.record import RecordError
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._resolution import rule_warnings
 
@@ -57,8 +58,6 @@ def _count(reason: str) -> None:
 
 
 def _reason(error: Exception) -> str:
-    from ol_authoring._core.patterns import SlowPatternError
-    from ol_authoring._core.record import RecordError
     from ol_authoring._enforcement.missing import MissingSeamError
 
     reasons = {

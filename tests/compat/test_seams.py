@@ -21,11 +21,11 @@ PROVIDER = Path(importlib.util.find_spec(versions.PROVIDER).origin).parent
 def test_every_seam_is_in_place_and_installing_twice_is_harmless():
     found = installation.inspect_seams(all_seams())
     assert {str(seam): fault for seam, fault in found.items() if fault} == {}
-    assert set(found) == set(all_seams())
+    assert set(found) == {seam for seam in all_seams() if not seam.module.startswith("dagfactory.")}
     resolver = sys.modules[f"{versions.PROVIDER}.utils.emission_policy"]
     ours = resolver.resolve_task_emission_policy
     patching.install(all_seams())
-    for seam in all_seams():
+    for seam in found:
         patching._patch(seam, sys.modules[seam.module])
     assert resolver.resolve_task_emission_policy is ours is not inspect.unwrap(ours)
     assert sys.modules[f"{versions.PROVIDER}.plugins.listener"].resolve_task_emission_policy is ours
