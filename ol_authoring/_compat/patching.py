@@ -11,11 +11,17 @@ from typing import Any, NamedTuple
 
 import wrapt
 
+from ol_authoring._core.errors import PolicyError
+
 log = logging.getLogger("ol_authoring")
 
 #: One of Airflow's functions, or what replaces it.
 Function = Callable[..., Any]
 _PATCHED = "_ol_authoring_seam"
+
+
+class MissingSeamError(PolicyError):
+    """An event needs a seam that could not be applied."""
 
 
 class Seam(NamedTuple):

@@ -5,6 +5,8 @@ from __future__ import annotations
 import logging
 from typing import TYPE_CHECKING
 
+from ol_authoring._compat import metrics
+from ol_authoring._compat.patching import MissingSeamError
 from ol_authoring._core import controls as table
 from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._core.errors import PolicyError
@@ -51,15 +53,11 @@ def withheld(name: str, error: Exception) -> None:
 
 
 def _count(reason: str) -> None:
-    from ol_authoring._compat import metrics
-
     # The reason is in the name, as plain StatsD has no tags.
     metrics.count(f"ol_authoring.withheld.{reason}")
 
 
 def _reason(error: Exception) -> str:
-    from ol_authoring._enforcement.missing import MissingSeamError
-
     reasons = {
         MissingSeamError: "missing_seam",
         SlowPatternError: "slow_regex",

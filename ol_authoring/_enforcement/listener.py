@@ -5,8 +5,10 @@ from __future__ import annotations
 import functools
 from typing import TYPE_CHECKING, Any
 
-from ol_authoring._compat.patching import Function, Seam
+from ol_authoring._compat import installation
+from ol_authoring._compat.patching import Function, MissingSeamError, Seam
 from ol_authoring._compat.versions import PROVIDER, Release
+from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._enforcement import audit, hook_lineage, permits, running, triggered_runs
 
 if TYPE_CHECKING:
@@ -37,9 +39,7 @@ def seams(release: Release) -> list[Seam]:
 
 def _enter(permit: permits.Permit, original: Function, /, *args: object, **kwargs: object) -> object:
     """Call the provider under a permit. While a seam is missing, it is not trusted to stop by itself."""
-    from ol_authoring._enforcement import missing
-
-    if not permit.emit and missing.any_seam():
+    if not permit.emit and installation.missing_seams():
         return None
     return permits.call_under(permit, original, *args, **kwargs)
 
@@ -114,7 +114,8 @@ def _on_bare_event(original: Function) -> Function:
     from ol_authoring._enforcement import issuing
 
     def emit(*args: object, **kwargs: object) -> object:
-        from airflow.providers.openlineage.api.core import is_openlineage_active
+        with delaying_forks():
+            from airflow.providers.openlineage.api.core import is_openlineage_active
 
         if not is_openlineage_active():
             return original(*args, **kwargs)
@@ -132,7 +133,7 @@ def _carry_permit(original: Function) -> Function:
         if permit == permits.UNDECIDED:
             try:
                 missing.check_gate()  # which would withhold the event
-            except missing.MissingSeamError as error:
+            except MissingSeamError as error:
                 audit.withheld(permit.name, error)
                 return None
         return original(self, functools.partial(permits.call_under, permit, callable), *args, **kwargs)

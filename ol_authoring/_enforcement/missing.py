@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from ol_authoring._authoring import marks
 from ol_authoring._compat import installation, versions, written
-from ol_authoring._core.errors import PolicyError
-from ol_authoring._enforcement import running
+from ol_authoring._compat.patching import MissingSeamError
+from ol_authoring._enforcement import permits, running
 from ol_authoring._enforcement.permits import PROVIDER_CONTROLS, Permit
 from ol_authoring._redaction.plan import NOTHING, RedactionPlan
 from ol_authoring._resolution import provider_flags
@@ -38,17 +38,13 @@ _API_CALLS = ("emit_dataset_lineage", "emit_query_lineage")
 _STARTED_BY_ASSETS = ("asset_triggered", "dataset_triggered")
 
 
-class MissingSeamError(PolicyError):
-    """An event needs a seam that could not be applied."""
-
-
-def any_seam() -> bool:
+def _any_seam() -> bool:
     return bool(installation.missing_seams())
 
 
 def check_task(permit: Permit, decisions: Decisions, task: Task, run: DagRun | None, *, pooled: bool) -> None:
     """For a task's event. `pooled` says whether the provider builds it in its process pool."""
-    if not permit.emit or not any_seam():
+    if not permit.emit or not _any_seam():
         return
     if _takes_anything_out(permit.plan):
         _require([_GATE, _TO_POOL if pooled else _TO_THREAD])
@@ -62,7 +58,7 @@ def check_task(permit: Permit, decisions: Decisions, task: Task, run: DagRun | N
 
 def check_dag(permit: Permit, run: DagRun) -> None:
     """For a DAG's event. If assets started the run, the gate also applies the policies of other DAGs."""
-    if not permit.emit or not any_seam():
+    if not permit.emit or not _any_seam():
         return
     if permit.plan is not None or run.run_type in _STARTED_BY_ASSETS:
         _require([_GATE, _TO_POOL])
@@ -72,7 +68,7 @@ def check_dag(permit: Permit, run: DagRun) -> None:
 
 def check_unowned(permit: Permit) -> None:
     """For an event of no task. Without the seams that tell a call's task, it may be a task's after all."""
-    if not permit.emit or not any_seam():
+    if not permit.emit or not _any_seam():
         return
     if permit.plan is not None:
         _require([_GATE])
@@ -82,6 +78,11 @@ def check_unowned(permit: Permit) -> None:
 def check_without_permit() -> None:
     """For a call into the provider that has no permit: it may come from a listener's unpatched method."""
     _require(_LISTENER_CALLS)
+
+
+def check_has_permit() -> None:
+    if permits.in_force() is None:
+        check_without_permit()
 
 
 def check_permit_is_own() -> None:

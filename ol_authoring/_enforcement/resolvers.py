@@ -28,11 +28,13 @@ def seams(release: Release) -> list[Seam]:
 
 def _answer_for_task(original: Function) -> Function:
     from ol_authoring._compat import config
+    from ol_authoring._enforcement import missing
     from ol_authoring._resolution import decide
 
     def resolve(operator: Task, dag_id: str, task_id: str) -> EmissionPolicy:
         name = f"{dag_id}.{task_id}"
         try:
+            missing.check_has_permit()
             flags = _permitted(name)
             if flags is None:  # as when a DAG's START lists its tasks
                 flags = decide.for_task(config.rulebook(), operator, dag_id, task_id).flags(PROVIDER_CONTROLS)
@@ -45,10 +47,12 @@ def _answer_for_task(original: Function) -> Function:
 
 def _answer_for_dag(original: Function) -> Function:
     from ol_authoring._compat import config
+    from ol_authoring._enforcement import missing
     from ol_authoring._resolution import decide
 
     def resolve(dag_id: str, dag: DAG | None = None) -> EmissionPolicy:
         try:
+            missing.check_has_permit()
             flags = _permitted(dag_id)
             if flags is None:
                 flags = decide.for_dag(config.rulebook(), dag, dag_id).flags(PROVIDER_CONTROLS)
@@ -63,12 +67,7 @@ def _answer_for_dag(original: Function) -> Function:
 def _permitted(name: str) -> tuple[bool, ...] | None:
     """The flags of the permit in force, if the question is about its task or DAG."""
     permit = permits.in_force()
-    if permit is None:
-        from ol_authoring._enforcement import missing
-
-        missing.check_without_permit()
-        return None
-    if permit.name != name:
+    if permit is None or permit.name != name:
         return None
     return permit.flags
 

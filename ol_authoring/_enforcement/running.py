@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 from ol_authoring._compat import objects
 from ol_authoring._compat.patching import Function, Seam
 from ol_authoring._compat.versions import Release
+from ol_authoring._core.concurrency import delaying_forks
 
 if TYPE_CHECKING:
     from airflow.models.dagrun import DagRun
@@ -104,7 +105,8 @@ def _noted(find_task: Callable[[], Running] | None) -> Iterator[None]:
 
 
 def _of_instance(ti: TaskInstance) -> Running:
-    from airflow.providers.openlineage.utils import utils
+    with delaying_forks():
+        from airflow.providers.openlineage.utils import utils
 
     run, _, task = utils.get_dag_run_dag_and_task_from_ti(ti)
     return Running(task, run)
