@@ -11,7 +11,7 @@ from ol_authoring._authoring import defaults, ignored
 from ol_authoring._compat import patching
 
 if TYPE_CHECKING:
-    from ol_authoring._compat.objects import DAG
+    from ol_authoring._compat.objects import DAG, Task
 
 try:
     from ol_authoring._seams import all_seams
@@ -21,8 +21,13 @@ except Exception:  # `import airflow` must go on; a DAG that uses a policy then 
     logging.getLogger("ol_authoring").exception("ol-authoring could not start.")
 
 
-@hookimpl
+@hookimpl(trylast=True)  # after the admin's cluster policies, so that their slips are seen too
 def dag_policy(dag: DAG) -> None:
     # A policy can have been put into `default_args` after the DAG was made.
     defaults.replace_with_layer(dag.default_args, "DAG", defaults.file_of(dag))
     ignored.warn_about(dag)
+
+
+@hookimpl(trylast=True)
+def task_policy(task: Task) -> None:
+    ignored.warn_about_task(task)

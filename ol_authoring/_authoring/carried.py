@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import types
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -95,12 +96,17 @@ def _attribute(obj: object, name: str) -> Any:
 
 
 def _held_by(wrapper: object) -> Iterator[object]:
-    """The callables that a decorator's result may stand for: in its closure, or as its attributes."""
+    """The callables that a decorator's result may stand for: in its closure, defaults or attributes."""
     if type(wrapper) is not types.FunctionType:
         attributes = _attribute(wrapper, "__dict__")
         if type(attributes) is dict:
             yield from filter(callable, attributes.values())
+        if isinstance(call := inspect.getattr_static(type(wrapper), "__call__", None), types.FunctionType):
+            yield call
         return
+    for held in (*(wrapper.__defaults__ or ()), *(wrapper.__kwdefaults__ or {}).values()):
+        if callable(held) and not isinstance(held, type):
+            yield held
     for name, cell in zip(wrapper.__code__.co_freevars, wrapper.__closure__ or (), strict=True):
         with suppress(ValueError):  # the variable has no value yet
             held = cell.cell_contents

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from ol_authoring._authoring import marks
 from ol_authoring._authoring.given import layers_for
 from ol_authoring._authoring.marks import KEYWORD
-from ol_authoring._core.places import Place
-from ol_authoring._core.policy import Layer, Layers, Level
+from ol_authoring._core.places import Place, author_place
+from ol_authoring._core.policy import Layer, Layers, Level, as_policy
 
 if TYPE_CHECKING:
     from ol_authoring._compat.objects import DAG, TaskGroup
@@ -37,6 +37,24 @@ def replace_with_layer(default_args: dict[str, object], level: Level, place: Pla
         (given,) = layers_for(given, level, place)
         default_args[KEYWORD] = given
     return (given,)
+
+
+def keep_in_override(override: dict[str, object], replaced: Mapping[str, object]) -> None:
+    """The `default_args` of an `.override` replace the decorator's whole, and would drop its policy."""
+    earlier = policy_in(replaced.get("default_args"))
+    if earlier is None or "default_args" not in override:
+        return
+    given = override["default_args"] or {}
+    if isinstance(given, Mapping):
+        place = author_place()
+        policy = as_policy(_bare(earlier), place) | as_policy(_bare(policy_in(given)), place)
+        override["default_args"] = {**given, KEYWORD: policy}
+
+
+def _bare(given: object) -> object:
+    if isinstance(given, Layer):  # taken from another object's `default_args`
+        return given.policy
+    return given
 
 
 def is_inherited(group: TaskGroup) -> bool:

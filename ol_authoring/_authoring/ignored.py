@@ -1,8 +1,9 @@
-"""Warns of policies that would otherwise be ignored in silence, which only the finished DAG shows."""
+"""Warns of policies that would otherwise be ignored in silence."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import functools
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from ol_authoring._authoring import carried, defaults, marks
@@ -11,14 +12,18 @@ from ol_authoring._authoring.marks import KEYWORD
 from ol_authoring._compat import objects
 from ol_authoring._core.controls import NAMES
 from ol_authoring._core.errors import closest
-from ol_authoring._core.places import Place, warn_at
+from ol_authoring._core.places import Place, author_place, warn_at
 
 if TYPE_CHECKING:
     from ol_authoring._compat.objects import DAG, Task
 
+_AS_ATTRIBUTE = "as an attribute, which has no effect. Use extend_global_openlineage_emission_policy()."
+
 
 def warn_about(dag: DAG) -> None:
     place = defaults.file_of(dag)
+    if getattr(dag, KEYWORD, None) is not None:
+        warn_at(place, f"{dag.dag_id} has {KEYWORD!r} {_AS_ATTRIBUTE}")
     warn_about_keys(dag.default_args, f"the default_args of {dag.dag_id!r}", place)
     for group in objects.groups_of(dag):
         inherited = getattr(group.parent_group, "default_args", None) or ()
@@ -34,13 +39,43 @@ def warn_about(dag: DAG) -> None:
             for layer in carried.layers_of(function, "task"):
                 if layer.policy not in of_dag:
                     warn_if_about_dag_events(layer)
-        if mistake := _misplaced_keyword(task, function):
-            warn_at(place, f"{dag.dag_id}.{task.task_id} has {KEYWORD!r} {mistake}")
+    if carried.Carrier.any_made:
+        for cls in {objects.class_of(task) for task in dag.task_dict.values()}:
+            _warn_about_execute(cls)
+
+
+def warn_about_task(task: Task) -> None:
+    dag = task.get_dag()
+    if dag is not None and (mistake := _misplaced_keyword(task)):
+        warn_at(defaults.file_of(dag), f"{dag.dag_id}.{task.task_id} has {KEYWORD!r} {mistake}")
+
+
+def _warn_about_execute(cls: type) -> None:
+    for base in cls.__mro__:
+        for layer in carried.layers_of(vars(base).get("execute"), "task"):
+            warn_at(
+                layer.place, f"a policy on `execute` covers no task. Put it on the class {base.__name__}."
+            )
+
+
+def misspelt_in(arguments: Mapping[str, object]) -> list[str]:
+    """The near misses of our keyword among a task's arguments and the keys of its `default_args`."""
+    default_args = arguments.get("default_args")
+    keys = (*arguments, *default_args) if isinstance(default_args, dict) else arguments
+    return list(filter(_is_near_miss, keys))
+
+
+def warn_about_misspelt(keys: Iterable[str], task: Task) -> None:
+    """For a task that is being made. Its DAG and groups warn of the keys that come from them."""
+    parents = [parent for parent in (task.task_group, task.get_dag()) if parent is not None]
+    for key in dict.fromkeys(keys):
+        if not any(key in (parent.default_args or ()) for parent in parents):
+            warn_about_keys([key], f"the arguments of {task.task_id!r}", author_place(building=task))
 
 
 def warn_about_keys(keys: Iterable[object] | None, holder: str, place: Place) -> None:
     for key in keys or ():
-        if key != KEYWORD and _is_meant_for_us(str(key)):
+        if key in NAMES or _is_near_miss(key):
             warn_at(
                 place,
                 f"{key!r} in {holder} sets no lineage policy. "
@@ -48,18 +83,17 @@ def warn_about_keys(keys: Iterable[object] | None, holder: str, place: Place) ->
             )
 
 
-def _is_meant_for_us(key: str) -> bool:
-    if key in NAMES:
-        return True
-    if "lineage" not in key and "polic" not in key:
+@functools.lru_cache(maxsize=1024)
+def _is_near_miss(key: object) -> bool:
+    if not isinstance(key, str) or key == KEYWORD or ("lineage" not in key and "polic" not in key):
         return False
     return closest(key, (KEYWORD, "emission_policy"), cutoff=0.85) is not None
 
 
-def _misplaced_keyword(task: Task, function: object) -> str | None:
+def _misplaced_keyword(task: Task) -> str | None:
     if getattr(task, KEYWORD, None) is not None and not marks.of(task).keyword:
-        return "as an attribute, which has no effect. Pass it as a keyword, or decorate the class."
-    if not function:
+        return _AS_ATTRIBUTE
+    if not objects.callable_of(task):
         return None
     arguments = getattr(task, "op_kwargs", None)
     if isinstance(arguments, dict) and KEYWORD in arguments:

@@ -32,6 +32,8 @@ def dag_path(given: str) -> Path:
     if not os.access(path, os.R_OK):
         raise PolicyError(f"{given}: this cannot be read. Check its rights.")
     is_dag_file = path.is_file() and (path.suffix == ".py" or zipfile.is_zipfile(path))
+    if path.is_file() and path.suffix == ".zip" and not is_dag_file:
+        raise PolicyError(f"{given}: this zip file is damaged. Pack it again.")
     if not path.is_dir() and not is_dag_file:
         raise PolicyError(f"{given}: this is no DAG file or folder. For a file of rules, use --rules.")
     return path

@@ -55,12 +55,13 @@ def _separate_accents(rules: list[Rule]) -> Iterator[Finding]:
                 yield Finding("no-effect", rule.position.place, message)
 
 
-def is_valid(entry: object) -> bool:
+def fault_in(entry: object) -> str | None:
+    """The cause and the fix, if the entry is no valid rule."""
     try:
         _rule(entry, Position(""), provider_controls=tuple)
-    except ValueError:
-        return False
-    return True
+    except ValueError as error:
+        return str(error)
+    return None
 
 
 def _rule(entry: object, position: Position, provider_controls: ProviderControls) -> Rule:
@@ -87,6 +88,8 @@ def _scope(value: object, *, regex: bool) -> dict[str, str]:
     for key, text in written.items():
         if isinstance(text, list):
             raise ValueError(f'{key!r} is a list. Use a regex such as "a|b", with "match_mode": "regex".')
+        if text is None:
+            raise ValueError(f"{key!r} has no value. Give it one, or remove it.")
         if not isinstance(text, str):
             raise ValueError(f"{key!r} must be a string, not {brief(text)}. Put it in quotes.")
         check_text(key, text, regex=regex)
@@ -141,7 +144,10 @@ def _check_keys(what: str, written: Mapping[str, object], known: Collection[str]
 
 
 def _right_level(key: str) -> str | None:
-    """The fix for a known key at the wrong level."""
+    """The fix for a known key at the wrong level, or run together with its value."""
+    name, colon, _ = str(key).partition(":")
+    if colon and any(name in known for known in (RULE_KEYS, SCOPE_KEYS, table.TYPES)):
+        return "Put a space after the colon."
     if key in RULE_KEYS:
         return "Move it out, beside 'scope' and 'controls'."
     if key in SCOPE_KEYS:

@@ -124,19 +124,17 @@ def _read_whole_yaml(text: str) -> Document:
         from ol_authoring._rules.yaml_text import read_yaml
 
     parsed = read_yaml(text)
-    if parsed.entries and not _STARTS_AS_JSON.match(text) and _is_cut_short(parsed.entries[-1]):
-        raise UnreadableError(
-            "the last rule is not whole, as if the file were half written. "
-            "Give it a scope and controls, and each key a whole value.",
-            parsed.lines[-1],
-        )
+    if not parsed.entries or _STARTS_AS_JSON.match(text):
+        return parsed
+    last = parsed.entries[-1]
+    if (fault := checking.fault_in(last)) and _is_cut_short(last):
+        cause = f"the last rule is not whole, as if the file were half written: {fault}"
+        raise UnreadableError(cause, parsed.lines[-1])
     return parsed
 
 
 def _is_cut_short(last: object) -> bool:
-    """Whether a YAML file's last rule looks like the start of one. Skipping it would hide the loss."""
-    if checking.is_valid(last):
-        return False
+    """Whether a YAML file's invalid last rule looks like the start of one. A skip would hide the loss."""
     if not isinstance(last, dict) or not last:
         return True
     has_unknown_key = any(key not in checking.RULE_KEYS for key in last)

@@ -233,6 +233,7 @@ def test_a_policy_without_effect_warns_at_its_line(use, message):
     [
         (lambda _: lineage_policy(DAG_ONLY)(task(plain))(), "no DAG is covered"),
         (lambda _: setattr(bash("a"), "lineage_policy", OFF), "d.a has 'lineage_policy' as an attribute"),
+        (lambda built: setattr(built, "lineage_policy", OFF), "d has 'lineage_policy' as an attribute"),
         (lambda _: task(lambda **_: 0, task_id="a")(lineage_policy={"emit": False}), "function's argument"),
         (lambda built: built.default_args.update(lineage_polcy=OFF), "sets no lineage policy"),
         (lambda built: built.default_args.update(emission_policy=OFF), "sets no lineage policy"),
@@ -242,8 +243,14 @@ def test_a_policy_without_effect_warns_at_its_line(use, message):
 def test_what_only_the_finished_dag_shows_warns_when_it_is_loaded(slip, message):
     from airflow import settings
 
-    with DAG("d", schedule=None, default_args={"retry_policy": None}) as built:
+    def load(built):
         settings.dag_policy(built)
+        for each in built.tasks:
+            settings.task_policy(each)
+
+    with DAG("d", schedule=None, default_args={"retry_policy": None}) as built:
+        bash("twin")
+        load(built)
         slip(built)
     with pytest.warns(PolicyWarning, match=message):
-        settings.dag_policy(built)
+        load(built)

@@ -246,6 +246,70 @@ def test_a_misspelt_keyword_in_a_groups_default_args_warns():
     assert len(caught) == 1
 
 
+MISSPELT = {"lineage_polcy": OFF}
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        lambda: Filtering(task_id="a", **MISSPELT),
+        lambda: BashOperator(task_id="a", bash_command="a", default_args=MISSPELT),
+        lambda: task(work, default_args=MISSPELT)(),
+        lambda: task(work, default_args=MISSPELT).expand(x=[1]),
+        lambda: BashOperator.partial(task_id="a", default_args=MISSPELT).expand(bash_command=["a"]),
+    ],
+)
+def test_a_misspelt_keyword_that_airflow_lets_pass_on_a_task_warns(slip):
+    class Own(Filtering):
+        def __init__(self, lineage_policies, **kwargs):
+            super().__init__(**kwargs)
+
+    with DAG("d", schedule=None):
+        Own(task_id="twin", lineage_policies=[], default_args={"retry_policy": None, 7: 7})
+        with pytest.warns(
+            PolicyWarning, match=r"test_kept\.py:\d+: 'lineage_polcy' .* sets no lineage policy"
+        ):
+            slip()
+
+
+def test_an_override_of_default_args_is_layered_over_the_policy_in_them(silent):
+    private = {"lineage_policy": {"include_sql": False}}
+    with DAG("d", schedule=None) as built:
+        for name, policy in [("twin", None), ("off", OFF)]:
+            flow = task(work, default_args={"lineage_policy": policy})
+            flow.override(task_id=f"{name}_flow", default_args={"retries": 2})()
+            flow.override(task_id=f"{name}_mapped", default_args=private).expand(x=[1])
+            group = task_group(default_args={"lineage_policy": policy})(lambda: bash("a"))
+            group.override(group_id=f"{name}_group", default_args=private)()
+        flow.override(task_id="on_again", default_args={"lineage_policy": {"emit": True}})()
+    assert silent(built) == {"off_flow", "off_mapped", "off_group.a"}
+    assert built.get_task("off_flow").retries == 2
+    assert explain(built.get_task("off_group.a"), rules=[])["include_sql"].value is False
+
+
+def test_a_policy_on_the_call_method_of_a_tasks_callable_holds(silent):
+    class Quiet:
+        @lineage_policy(OFF)
+        def __call__(self): ...
+
+    with DAG("d", schedule=None) as built:
+        PythonOperator(task_id="twin", python_callable=Retrying(work))
+        PythonOperator(task_id="object", python_callable=Quiet())
+        PythonOperator(task_id="as_default", python_callable=lambda function=quiet: function())
+    assert silent(built) == {"object", "as_default"}
+
+
+def test_a_policy_on_execute_warns_and_names_the_class():
+    class Vault(BaseOperator):
+        @lineage_policy(OFF)
+        def execute(self, context): ...
+
+    with DAG("d", schedule=None) as built:
+        Vault(task_id="a")
+    with pytest.warns(PolicyWarning, match="covers no task. Put it on the class Vault"):
+        dag_policy(built)
+
+
 def test_a_group_whose_default_args_are_none_loads(silent):
     with DAG("d", schedule=None) as built, TaskGroup("g", default_args=None), TaskGroup("h"):
         bash("twin"), bash("a", lineage_policy=OFF)

@@ -116,12 +116,14 @@ def test_verbose_shows_the_noise_on_standard_error(project):
         (["check", "dags", "--rules", "rule.json"], "Did you mean 'rules.json'?"),
         (["check", "dags", "--rules", ""], "there is no such file or folder. Check the path."),
         (["check", "rules.json"], "this is no DAG file or folder. For a file of rules, use --rules."),
+        (["check", "cut.zip"], "cut.zip: this zip file is damaged."),
         (["diff", "dags"], "dags: this cannot be read (Is a directory)."),
         (["check"], "Airflow's DAGs folder does not exist. Give the path of your DAGs."),
     ],
 )
 def test_a_wrong_path_gets_one_line(project, argv, message):
     project.dag("sales", "")
+    (project.path / "cut.zip").write_text("PK")
     done = project.run(*argv)
     assert (done.status, done.out, done.err.count("\n")) == (2, "", 1)
     assert message in done.err

@@ -33,7 +33,9 @@ def test_every_seam_is_in_place_and_installing_twice_is_harmless():
 
 #: The stubs declare no constructor and no metaclass, as we use none.
 UNDECLARED = r"\.__(init|new)__ is inconsistent|metaclass differs"
-ONLY_ON_AIRFLOW_3 = r"|(DAG|TaskGroup)\.__attrs_post_init__|process_params is inconsistent"
+ONLY_ON_AIRFLOW_3 = (
+    r"|(DAG|TaskGroup)\.__attrs_post_init__|process_params is inconsistent|DAG.task_group is read-only"
+)
 
 
 def exists(module):

@@ -12,6 +12,8 @@ from ol_authoring._compat.versions import Release
 from ol_authoring._core.places import author_place
 
 if TYPE_CHECKING:
+    from airflow.sdk.definitions.decorators.task_group import _TaskGroupFactory
+
     from ol_authoring._compat.objects import DAG, TaskGroup
 
 
@@ -33,6 +35,7 @@ def seams(release: Release) -> list[Seam]:
         *found,
         Seam(at.group, "TaskGroup.__enter__", _note_entered_group),
         Seam(at.group, "TaskGroup.__exit__", _note_left_group),
+        Seam(at.group_decorator, "_TaskGroupFactory.override", _keep_default_in_override),
     ]
 
 
@@ -107,3 +110,11 @@ def _note_left_group(original: Function) -> Function:
         return original(self, *args)
 
     return __exit__
+
+
+def _keep_default_in_override(original: Function) -> Function:
+    def override(self: _TaskGroupFactory, /, **kwargs: object) -> object:
+        defaults.keep_in_override(kwargs, self.tg_kwargs)
+        return original(self, **kwargs)
+
+    return override

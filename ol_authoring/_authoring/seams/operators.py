@@ -6,10 +6,10 @@ import functools
 import inspect
 import logging
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from ol_authoring._authoring import blocks, carried, defaults, marks
+from ol_authoring._authoring import blocks, carried, defaults, ignored, marks
 from ol_authoring._authoring.given import layers_for
 from ol_authoring._authoring.marks import KEYWORD, Marks
 from ol_authoring._authoring.seams.probes import is_probe
@@ -47,6 +47,8 @@ class _Given(NamedTuple):
     default: object
     #: The policies on its `python_callable`.
     decorators: Layers = ()
+    #: Near misses of our keyword, among its own and those of its `default_args`.
+    misspelt: Sequence[str] = ()
 
 
 def _mark_new_operator(original: Function) -> Function:
@@ -72,18 +74,20 @@ def _mark_new_operator(original: Function) -> Function:
 def _note_arguments(task: BaseOperator, /, **kwargs: object) -> tuple[tuple[()], dict[str, object]]:
     """Airflow calls this before each class's constructor, which may drop or wrap what it was given."""
     keyword, default = kwargs.get(KEYWORD), defaults.policy_in(kwargs.get("default_args"))
-    if keyword is not None and not isinstance(keyword, _POLICIES) and _has_own_argument(type(task)):
+    if keyword is not None and not isinstance(keyword, _POLICIES) and _has_own_argument(type(task), KEYWORD):
         keyword = None
     decorators = carried.layers_behind(kwargs.get("python_callable"), "task")
-    if keyword is not None or default is not None or decorators:
-        vars(task).setdefault(marks.NOTES_ATTRIBUTE, []).append(_Given(keyword, default, decorators))
+    misspelt = ignored.misspelt_in(kwargs)
+    if keyword is not None or default is not None or decorators or misspelt:
+        given = _Given(keyword, default, decorators, misspelt)
+        vars(task).setdefault(marks.NOTES_ATTRIBUTE, []).append(given)
     return (), kwargs
 
 
-def _has_own_argument(cls: type) -> bool:
-    """Whether an operator declares an argument of our keyword's name, which may mean something else."""
+def _has_own_argument(cls: type, name: str) -> bool:
+    """Whether an operator declares an argument of this name, which may then mean something else."""
     constructors = [vars(base)["__init__"] for base in cls.__mro__[:-1] if "__init__" in vars(base)]
-    return any(KEYWORD in inspect.signature(constructor).parameters for constructor in constructors)
+    return any(name in inspect.signature(constructor).parameters for constructor in constructors)
 
 
 def _note_arguments_too(original: Function) -> Function:
@@ -98,6 +102,9 @@ def _mark(task: BaseOperator, given: list[_Given]) -> None:
     """`given` has the innermost constructor first, which has the last word on a control."""
     if is_probe(task.task_id):
         return
+    misspelt = [key for each in given for key in each.misspelt if not _has_own_argument(type(task), key)]
+    if misspelt and not objects.is_unmapped(task):
+        ignored.warn_about_misspelt(misspelt, task)
     inherited = _inherited_default(task)
     keywords = _distinct([each.keyword for each in given], inherited)
     own_defaults = _distinct([each.default for each in given], inherited)
@@ -155,6 +162,8 @@ def _carry_keyword_in_partial(original: Function) -> Function:
             place = author_place()
             own = Marks(keyword=keyword_layers(keyword, place), defaults=layers_for(default, "task", place))
         result: OperatorPartial = original(cls, *args, **kwargs)
+        for key in ignored.misspelt_in({"default_args": kwargs.get("default_args")}):
+            ignored.warn_about_keys([key], "the default_args of .partial()", author_place())
         if own is not None:
             result.kwargs[KEYWORD] = own
         return result

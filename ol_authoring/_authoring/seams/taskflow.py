@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from ol_authoring._authoring import defaults, marks
+from ol_authoring._authoring import defaults, ignored, marks
 from ol_authoring._authoring.given import layers_for
 from ol_authoring._authoring.marks import KEYWORD, Marks
 from ol_authoring._authoring.seams.operators import keyword_layers
@@ -46,6 +46,7 @@ def _layer_override(original: Function) -> Function:
             place = author_place()
             layers = keyword_layers(kwargs[KEYWORD], place) + keyword_layers(self.kwargs.get(KEYWORD), place)
             kwargs[KEYWORD] = Marks(keyword=layers)
+        defaults.keep_in_override(kwargs, self.kwargs)
         return original(self, **kwargs)
 
     return override
@@ -67,6 +68,7 @@ def _keep_own_default(original: Function) -> Function:
 
     def _expand(self: _TaskDecorator, *args: object, **kwargs: object) -> object:
         result = original(self, *args, **kwargs)
+        ignored.warn_about_misspelt(ignored.misspelt_in(self.kwargs), result.operator)
         default = defaults.policy_in(self.kwargs.get("default_args"))
         if default is not None:
             layers = layers_for(default, "task", author_place())

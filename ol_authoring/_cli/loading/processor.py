@@ -18,7 +18,10 @@ from ol_authoring._core.findings import Finding
 from ol_authoring._core.places import Place
 
 _TIMEOUT = "dag_file_processor_timeout"
-_NO_DAGS = "No DAG was found here, so nothing was judged. Check the path, and any .airflowignore."
+_NO_DAGS = (
+    "No DAG was found here, so nothing was judged. Check the path and any .airflowignore. "
+    "Airflow also passes over a file that lacks the words 'airflow' and 'dag'."
+)
 
 
 def load(to_judge: Sequence[Bundle], console: Console) -> Loaded:
