@@ -51,7 +51,7 @@ MARKERS = {
     "argument": Marker("values", "full"),
     "environment": Marker("values", "full"),
     "asset_extra": Marker("values"),
-    "event_extra": Marker("values", "3.0"),
+    "event_extra": Marker("values", "3.1"),  # on 3.0 the provider gets a new, empty context
     "signature": Marker("values"),
     "partition": Marker("values"),
     "owner": Marker("people"),

@@ -234,7 +234,16 @@ def test_a_conf_of_thousands_of_paths_loses_no_event_and_is_in_none(lineage_even
 
 
 REDUCED = """
-from tests.support.compat import DAG, Asset, bash
+from airflow.providers.openlineage.extractors import OperatorLineage
+from openlineage.client.event_v2 import InputDataset
+from tests.support.compat import DAG, BaseOperator
+
+class Read(BaseOperator):
+    def execute(self, context): ...
+
+    def get_openlineage_facets_on_start(self):
+        names = ("clicks/dt=2026-01-01", "clicks/dt=2026-01-02", "users")
+        return OperatorLineage([InputDataset("file", f"/lake/{name}") for name in names])
 
 POLICIES = {
     "twin": {},
@@ -244,8 +253,7 @@ POLICIES = {
 }
 with DAG("reduced", schedule=None) as dag:  # airflow
     for name, policy in POLICIES.items():
-        days = [Asset(f"file:///lake/clicks/dt=2026-01-0{day}") for day in (1, 2)]
-        bash(name, inlets=[*days, Asset("file:///lake/users")], lineage_policy=policy)
+        Read(task_id=name, lineage_policy=policy)
 """
 
 

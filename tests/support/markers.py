@@ -15,7 +15,8 @@ def as_events(events, dag_id):
 
 
 def assert_only_these_are_withheld(events, case, *, full, scheduler=False):
-    at_hand = {"full": full, "scheduler": scheduler, "3.0": AIRFLOW >= (3, 0), "3.2": AIRFLOW >= (3, 2)}
+    at_hand = {"full": full, "scheduler": scheduler}
+    at_hand |= {"3.1": AIRFLOW >= (3, 1), "3.2": AIRFLOW >= (3, 2)}
     leaked, lost = {}, []
     for name, marker in markers.MARKERS.items():
         places = events.find(f"mk_{name}_x")
