@@ -37,7 +37,7 @@ def exit_with(command: str, options: Namespace) -> NoReturn:
 
 def run(command: str, options: Namespace) -> int:
     """Run the module of the command's name, and return the exit status."""
-    with console.opened(verbose=options.verbose) as streams:
+    with console.opened(verbose=getattr(options, "verbose", False)) as streams:
         try:
             return int(importlib.import_module(f"{__name__}.commands.{command}").run(options, streams))
         except PolicyError as error:

@@ -61,6 +61,7 @@ COMMANDS = {
     ),
     "migrate": Command("print the rules that replace the legacy options", {**_PATHS, **_COMMON}),
     "doctor": Command("show versions, seams and where the rules come from", _COMMON),
+    "schema": Command("print a JSON Schema of the rules file, for editors", {}),
 }
 
 

@@ -41,11 +41,20 @@ def rulebook(*, fresh: bool = False, wait: bool = True) -> Rulebook:
 
     A `fresh` reading waits a moment for a YAML file that was just written, unless `wait` is off.
     """
+    return _current(fresh=fresh, wait=wait).book
+
+
+def uses_subclasses() -> bool:
+    """Whether a rule needs base classes. A file that was just written counts at once."""
+    return _current(fresh=True, wait=False).parsed.uses_subclasses
+
+
+def _current(*, fresh: bool, wait: bool) -> _State:
     global _state
     state = _state
     if state is None or fresh or time.monotonic() - state.read_at > _MAX_AGE_SECONDS:
         state = _state = _next_state(state, wait=fresh and wait)
-    return state.book
+    return state
 
 
 def _next_state(last: _State | None, *, wait: bool) -> _State:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
 
 _CACHE_SIZE = 1024
 
+Bases = Mapping[str, tuple[str, ...]]
+
 
 def of_dag(dag: DAG, dag_id: str) -> Target:
     # `dag.owner` would fail on a task whose owner is None.
@@ -20,16 +23,27 @@ def of_dag(dag: DAG, dag_id: str) -> Target:
     return Target(dag_id, tags=_tags(dag), owners=tuple(sorted(owners)))
 
 
-def of_task(task: Task, dag_id: str, task_id: str) -> Target:
-    return Target(
-        dag_id,
-        task_id,
-        _operator(task),
-        _bases(objects.class_of(task)),
-        _tags(task.get_dag()),
-        _owners(task),
-        group_ids(task),
-    )
+def of_task(task: Task, dag_id: str, task_id: str, recorded: Bases | None = None) -> Target:
+    """A deserialized task has no class. For one, `recorded` is what its DAG's record lists."""
+    operator = _operator(task)
+    if recorded is not None:
+        bases = recorded.get(operator)
+    elif objects.is_serialized(task):
+        bases = None
+    else:
+        bases = _bases(objects.class_of(task), operator)
+    return Target(dag_id, task_id, operator, bases, _tags(task.get_dag()), _owners(task), group_ids(task))
+
+
+def bases_in(dag: DAG) -> Bases:
+    """Those of a live DAG's operators, by the name that each has once it is deserialized."""
+    found: dict[str, set[tuple[str, ...]]] = {}
+    for task in dag.task_dict.values():
+        cls = objects.class_of(task)
+        operator = f"{cls.__module__}.{task.task_type}"
+        found.setdefault(operator, set()).add(_bases(cls, operator))
+    # A factory can make unlike classes of one name. Their bases then count as not known.
+    return {operator: variants.pop() for operator, variants in found.items() if len(variants) == 1}
 
 
 def group_ids(task: Task) -> tuple[str, ...]:
@@ -45,10 +59,10 @@ def _operator(task: Task) -> str:
 
 
 @lru_cache(_CACHE_SIZE)
-def _bases(cls: type) -> tuple[str, ...]:
-    """The operator classes between this one and BaseOperator, which no rule is meant to stand for."""
-    between = [base for base in cls.__mro__[1:] if base.__name__ != "BaseOperator"]
-    return tuple(_full_name(base) for base in between if objects.is_operator_class(base))
+def _bases(cls: type, operator: str) -> tuple[str, ...]:
+    """Every other name that the class goes by, those of mixins too."""
+    names = dict.fromkeys(_full_name(base) for base in cls.__mro__[:-1])
+    return tuple(name for name in names if name != operator)
 
 
 def _full_name(cls: type) -> str:
@@ -62,7 +76,12 @@ def _tags(dag: DAG | None) -> tuple[str, ...]:
 
 
 def _owners(task: Task) -> tuple[str, ...]:
-    return _split(str(task.owner or ""))
+    owner = task.owner or ""
+    if isinstance(
+        owner, str
+    ):  # `str()` of an enum's member would give its name, and Airflow stores its value
+        return _split(owner)
+    return _split(str(owner))
 
 
 @lru_cache(_CACHE_SIZE)

@@ -2,13 +2,15 @@
 
 Format 1 is `{"v": 1, "dag": LAYERS, "tasks": [[LAYERS, [task id, ...]], ...]}`, where LAYERS is
 `[[level, controls], ...]`, the nearest first. A task that is not listed has the DAG's layers.
-Format 2 has more controls. A record gets the earliest format that can hold it.
+Format 2 has more controls, and may have `"bases": {operator: [base class, ...]}`.
+A record gets the earliest format that can hold it.
 """
 
 from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple, get_args
 
 from ol_authoring._core import controls as table
@@ -17,6 +19,7 @@ from ol_authoring._core.places import Place
 from ol_authoring._core.policy import Layer, Layers, Level, trusted
 
 VERSION = 2
+_BASES_SINCE = 2
 #: Its key in the serialized DAG's `default_args`.
 KEY = "_ol_authoring"
 
@@ -30,6 +33,8 @@ class Record(NamedTuple):
     tasks: Mapping[str, Layers]
     #: False if no layer can hide a task, which spares deciding every task for every event.
     may_hide: bool = True
+    #: The full names of each operator's base classes, while a rule needs them.
+    bases: Mapping[str, tuple[str, ...]] = MappingProxyType({})
 
 
 def encode(record: Record) -> str | None:
@@ -37,17 +42,23 @@ def encode(record: Record) -> str | None:
     dag = _as_data(record.dag)
     ids_by_text = _ids_by_text(record.tasks)
     ids_by_text.pop(_dumps(dag), None)
-    if not dag and not ids_by_text:
+    if not dag and not ids_by_text and not record.bases:
         return None
     tasks = [[json.loads(text), sorted(ids)] for text, ids in sorted(ids_by_text.items())]
-    return _dumps({"v": _format_for(record), "dag": dag, "tasks": tasks})
+    data = {"v": _format_for(record), "dag": dag, "tasks": tasks}
+    if record.bases:
+        data["bases"] = dict(record.bases)
+    return _dumps(data)
 
 
 def _format_for(record: Record) -> int:
     """An upgrade then makes no new DAG version, and older components still read the record."""
     policies = {layer.policy for layers in (record.dag, *record.tasks.values()) for layer in layers}
     used = {name for policy in policies for name in policy.controls}
-    return max([1, *(control.record_format for name, control in table.CONTROLS.items() if name in used)])
+    formats = [control.record_format for name, control in table.CONTROLS.items() if name in used]
+    if record.bases:
+        formats.append(_BASES_SINCE)
+    return max(formats, default=1)
 
 
 def _ids_by_text(tasks: Mapping[str, Layers]) -> dict[str, list[str]]:
@@ -74,7 +85,8 @@ def decode(text: str) -> Record:
     try:
         data = json.loads(text)
         _check_format(data)
-        return Record(_layers(data["dag"]), _tasks(data["tasks"]), "hide_silenced_tasks" in str(text))
+        bases = {operator: _strings(names) for operator, names in data.get("bases", {}).items()}
+        return Record(_layers(data["dag"]), _tasks(data["tasks"]), "hide_silenced_tasks" in str(text), bases)
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
         raise RecordError(
             f"the DAG's policy record is damaged ({error!r}). Run `airflow dags reserialize`."
@@ -88,17 +100,25 @@ def _check_format(data: Mapping[str, object]) -> None:
             f"the DAG's policy record has format {version}, and this release reads up to {VERSION}. "
             "Install the same ol-authoring in every Airflow component."
         )
-    if type(version) is not int or version < 1 or set(data) != {"v", "dag", "tasks"}:
+    fields = set(data)
+    if version == _BASES_SINCE:
+        fields.discard("bases")
+    if type(version) is not int or version < 1 or fields != {"v", "dag", "tasks"}:
         raise ValueError("not the fields of a record")
 
 
 def _tasks(written: object) -> dict[str, Layers]:
     tasks: dict[str, Layers] = {}
     for layers, ids in _list(written):
-        if not all(isinstance(task_id, str) for task_id in _list(ids)):
-            raise ValueError("a task id is no string")
-        tasks.update(dict.fromkeys(ids, _layers(layers)))
+        tasks.update(dict.fromkeys(_strings(ids), _layers(layers)))
     return tasks
+
+
+def _strings(written: object) -> tuple[str, ...]:
+    names = tuple(_list(written))
+    if not all(isinstance(name, str) for name in names):
+        raise ValueError("a name is no string")
+    return names
 
 
 def _layers(written: object) -> Layers:

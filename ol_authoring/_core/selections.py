@@ -37,7 +37,12 @@ class AllowList(Strings):
 
     def tightened(self, asked: tuple[str, ...], otherwise: tuple[str, ...]) -> tuple[str, ...]:
         in_both = [item for item in asked + otherwise if _allows(asked, item) and _allows(otherwise, item)]
+        if all(item in in_both for item in otherwise):
+            return otherwise
         return sorted_set(in_both)
+
+    def json_schema(self) -> dict[str, object]:
+        return _json_schema((*KINDS, EVERYTHING))
 
     def differences(self, before: tuple[str, ...], after: tuple[str, ...]) -> Iterator[Difference]:
         gained = tuple(item for item in after if not _allows(before, item))
@@ -73,6 +78,14 @@ class FieldExclusions(Exclusions):
                     "into the facets, or use exclude_datasets to withhold whole datasets."
                 )
         return items
+
+    def json_schema(self) -> dict[str, object]:
+        return _json_schema(KINDS[1:])
+
+
+def _json_schema(words: tuple[str, ...]) -> dict[str, object]:
+    path = {"type": "string", "pattern": rf"^(\*|{'|'.join(_root().parts)})(\.[^.]+)*$"}
+    return {"type": "array", "items": {"anyOf": [{"enum": list(words)}, path]}}
 
 
 def _allows(allowed: tuple[str, ...], item: str) -> bool:

@@ -13,8 +13,8 @@ class Target(NamedTuple):
     task_id: str | None = None
     #: The full name of the task's class.
     operator: str | None = None
-    #: Those of its base classes, the nearest first. A deserialized task has none.
-    bases: tuple[str, ...] = ()
+    #: Those of its base classes, the nearest first. None for a stored task whose record lacks them.
+    bases: tuple[str, ...] | None = ()
     #: The DAG's tags.
     tags: tuple[str, ...] = ()
     #: The task's owners. A DAG has those of all its tasks.

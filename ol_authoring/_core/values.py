@@ -50,6 +50,14 @@ class ValueType(ABC, Generic[V]):
         """The value that withholds what either of two would. It is `otherwise` if `asked` adds nothing."""
         return asked if self.is_strict(asked) else otherwise
 
+    def withholds_more(self, asked: V, otherwise: V) -> bool:
+        """Whether `asked` withholds anything that `otherwise` lets out."""
+        return self.tightened(asked, otherwise) != otherwise
+
+    def json_schema(self) -> dict[str, object]:
+        """What an editor can check of a value in a rules file."""
+        return {}
+
     def warnings(self, name: str, value: V) -> list[str]:
         """A message for each part that is valid, but unlikely to be what its writer meant."""
         return []
@@ -99,6 +107,9 @@ class Flag(ValueType[bool]):
     def differences(self, before: bool, after: bool) -> Iterator[Difference]:
         yield Difference(not self.is_strict(after), f"{self.spell(before)} -> {self.spell(after)}")
 
+    def json_schema(self) -> dict[str, object]:
+        return {"type": "boolean"}
+
     def spell(self, value: bool) -> str:
         return str(value).lower()
 
@@ -129,6 +140,9 @@ class Strings(ValueType[tuple[str, ...]]):
             raise ValueError("a list of strings")
         return sorted_set(saved)
 
+    def json_schema(self) -> dict[str, object]:
+        return {"type": "array", "items": {"type": "string", "minLength": 1}}
+
     def spell(self, value: tuple[str, ...]) -> str:
         return f"[{', '.join(value)}]"
 
@@ -150,6 +164,9 @@ class Exclusions(Strings):
 
     def is_strict(self, value: tuple[str, ...]) -> bool:
         return True
+
+    def tightened(self, asked: tuple[str, ...], otherwise: tuple[str, ...]) -> tuple[str, ...]:
+        return self.combine(asked, otherwise)
 
     def differences(self, before: tuple[str, ...], after: tuple[str, ...]) -> Iterator[Difference]:
         if dropped := sorted_set(set(before) - set(after)):

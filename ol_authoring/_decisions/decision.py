@@ -14,6 +14,16 @@ from ol_authoring._core.values import Value
 from ol_authoring._decisions.origin import Origin, Source
 from ol_authoring._rules.rule import Matched, Rule
 
+_REMOVE = "Remove the override, or ask an admin to narrow the rule."
+_LETS_MORE_OUT = (
+    "So the lock lets more out than the author wants. "
+    "An admin can write `locked: floor`, which lets authors be stricter."
+)
+LACKS_BASES = (
+    "The stored DAG does not list this operator's base classes, so every rule with `subclasses` applies "
+    "where it is stricter. They are listed when the DAG's file is next parsed with such a rule in force."
+)
+
 
 class _SettingFields(NamedTuple):
     value: Value
@@ -47,7 +57,8 @@ class Decision:
         value: True or False, or a tuple of strings for a control that is a list.
         source: Who decided: "default", "legacy", "admin" or "author".
         where: `file:line`, or a rule's position and text. A list has those of all that add to it.
-        locked: Whether an admin's rule locks the control against authors.
+        locked: Whether an admin's rule locks the control against authors, wholly or as a floor.
+        floor: Whether that lock is a floor, which lets authors be stricter.
         overruled: The settings that lost and asked for another value, each with its `value`,
             `source` and `where`.
         blocked: Those of them that an author made, and that would have applied but for a lock.
@@ -75,6 +86,10 @@ class Decision:
     #: What `source`, `where` and `rule` are rendered from. A default has none.
     origins: tuple[Origin, ...] = field(default=(), repr=False, compare=False)
 
+    @property
+    def floor(self) -> bool:
+        return self.lock is not None and self.lock.floor
+
     def __bool__(self) -> bool:
         return bool(self.value)
 
@@ -87,19 +102,23 @@ class BlockedOverride(NamedTuple):
     setting: Setting
 
     def __str__(self) -> str:
-        asked = table.TYPES[self.control].as_code(self.setting.value)
-        return (
-            f"{self.control}={asked} ({self.setting.where}) has no effect: {self._cause()}. "
-            "Remove the override, or ask an admin to narrow the rule."
-        )
+        value_type = table.TYPES[self.control]
+        asked = f"{self.control}={value_type.as_code(self.setting.value)} ({self.setting.where})"
+        if self.decision.floor:
+            return f"{asked} is looser than the floor: {self._cause()}. {_REMOVE}"
+        if value_type.withholds_more(self.setting.value, self.decision.value):
+            return f"{asked} has no effect: {self._cause()}. {_LETS_MORE_OUT}"
+        return f"{asked} has no effect: {self._cause()}. {_REMOVE}"
 
     def _cause(self) -> str:
         lock, rule = self.decision.lock, self.decision.rule
         assert lock is not None
         value = table.spell(self.control, self.decision.value)
-        if rule is None or rule is lock or table.TYPES[self.control].adds_up:
-            return f"{lock.position.label} locks it to {value}"
-        return f"{lock.position.label} locks it, and {rule.position.label} sets {value}"
+        if rule is not None and rule is not lock and not table.TYPES[self.control].adds_up:
+            return f"{lock.label} locks it, and {rule.label} sets {value}"
+        if lock.floor:
+            return f"{lock.label} lets authors only be stricter, so it is {value}"
+        return f"{lock.label} locks it to {value}"
 
 
 class Contradiction(NamedTuple):
@@ -109,7 +128,7 @@ class Contradiction(NamedTuple):
 
     def __str__(self) -> str:
         return (
-            f"{self.earlier.position.label} and {self.later.position.label} both match, in one tier, and "
+            f"{self.earlier.label} and {self.later.label} both match, in one tier, and "
             f"disagree on {self.control!r}. The later one wins. Remove one, or narrow its scope."
         )
 
@@ -117,11 +136,15 @@ class Contradiction(NamedTuple):
 class Decisions:
     """Every decision for one task or DAG. Targets with the same rules and layers share one object."""
 
-    def __init__(self, by_control: Mapping[str, Decision], rules: Matched, events: str) -> None:
+    def __init__(
+        self, by_control: Mapping[str, Decision], rules: Matched, events: str, *, lacks_bases: bool = False
+    ) -> None:
         self.by_control = by_control
         self.rules = rules
         #: TASK_EVENTS or DAG_EVENTS: which of the two `emit` stands for.
         self.events = events
+        #: Whether rules with `subclasses` were applied that may not match.
+        self.lacks_bases = lacks_bases
         self._flags: dict[tuple[str, ...], tuple[bool, ...]] = {}
 
     def __getitem__(self, control: str) -> Decision:
@@ -186,16 +209,12 @@ class Decisions:
         """Decisions that withhold all that these or the others do."""
         by_control = {}
         for name, decision in self.by_control.items():
-            value_type = table.TYPES[name]
-            if value_type.adds_up:
-                value = value_type.combine(other[name].value, decision.value)
-            else:
-                value = value_type.tightened(other[name].value, decision.value)
+            value = table.TYPES[name].tightened(other[name].value, decision.value)
             if value == decision.value:
                 by_control[name] = decision
             else:
                 by_control[name] = replace(other[name], value=value)
-        return Decisions(by_control, self.rules, self.events)
+        return Decisions(by_control, self.rules, self.events, lacks_bases=self.lacks_bases)
 
     def silenced(self, reason: str) -> Decisions:
         """These decisions with no events, for a reason that beats rules and authors alike."""

@@ -9,6 +9,7 @@ from ol_authoring._core import controls as table
 from ol_authoring._core.controls import CONTROLS, Control
 from ol_authoring._core.places import Place
 from ol_authoring._core.policy import Layers
+from ol_authoring._core.values import Value
 from ol_authoring._decisions.decision import Decision, Decisions, Setting
 from ol_authoring._decisions.origin import Origin, where_of
 from ol_authoring._rules.rule import Matched, Rule
@@ -53,10 +54,9 @@ def _add_opt_in(admins: list[Setting], authors: list[Setting], own_tier: int) ->
 
 
 def _lock_among(admins: list[Setting]) -> Rule | None:
-    for setting in admins:
-        if setting.rule and setting.rule.locked:
-            return setting.rule
-    return None
+    """The strongest rule that locks the control. A floor counts only where no other lock does."""
+    locks = [setting.rule for setting in admins if setting.rule and setting.rule.locked]
+    return min(locks, key=lambda rule: rule.floor, default=None)
 
 
 def _decide(control: Control, admins: list[Setting], authors: list[Setting]) -> Decision:
@@ -69,7 +69,9 @@ def _decide(control: Control, admins: list[Setting], authors: list[Setting]) -> 
     if not winners:
         return _DEFAULTS[control.name]
 
-    value = reduce(control.type.combine, [setting.value for setting in winners])
+    value = _combined(control, winners)
+    if lock and lock.floor:
+        value, winners = _above_floor(control, value, winners, _counting(control, authors))
 
     def unfulfilled(settings: list[Setting]) -> tuple[Setting, ...]:
         lost = [setting for setting in settings if not control.type.fulfils(value, setting.value)]
@@ -87,6 +89,24 @@ def _decide(control: Control, admins: list[Setting], authors: list[Setting]) -> 
         rule=origins[0].rule,
         origins=origins,
     )
+
+
+def _combined(control: Control, settings: list[Setting]) -> Value:
+    return reduce(control.type.combine, [setting.value for setting in settings])
+
+
+def _above_floor(
+    control: Control, floor: Value, admins: list[Setting], authors: list[Setting]
+) -> tuple[Value, list[Setting]]:
+    """The value with what authors withhold beyond the floor, and the settings that make it up."""
+    stricter = [setting for setting in authors if control.type.withholds_more(setting.value, floor)]
+    if not stricter:
+        return floor, admins
+    asked = _combined(control, stricter)
+    value = control.type.tightened(asked, floor)
+    if value == asked and not control.type.adds_up:
+        return value, stricter
+    return value, stricter + admins
 
 
 def _counting(control: Control, settings: list[Setting]) -> list[Setting]:

@@ -21,6 +21,7 @@ class Row(NamedTuple):
     source: Source
     origins: tuple[Origin, ...]
     locked: bool = False
+    floor: bool = False
 
     @property
     def title(self) -> str:
@@ -40,6 +41,8 @@ class Row(NamedTuple):
 
     @property
     def source_and_lock(self) -> str:
+        if self.floor:
+            return f"{self.source}, floor"
         if self.locked:
             return f"{self.source}, locked"
         return self.source
@@ -51,7 +54,17 @@ class Row(NamedTuple):
 
 def rows_of(control: str, decision: Decision) -> list[Row]:
     """The value that applies, and then each that lost."""
-    rows = [Row(control, "applies", decision.value, decision.source, decision.origins, decision.locked)]
+    rows = [
+        Row(
+            control,
+            "applies",
+            decision.value,
+            decision.source,
+            decision.origins,
+            decision.locked,
+            decision.floor,
+        )
+    ]
     for lost in decision.overruled:
         status: Status = "overruled"
         if lost in decision.blocked:

@@ -5,17 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import lru_cache
+from datetime import date
+from functools import lru_cache, partial
 
+from ol_authoring._core.concurrency import cached_property
 from ol_authoring._core.controls import DAG_EVENTS, TASK_EVENTS
 from ol_authoring._core.errors import UnreadableError
 from ol_authoring._core.findings import Finding
 from ol_authoring._core.places import Place
 from ol_authoring._core.policy import Layers
 from ol_authoring._core.target import Target
+from ol_authoring._decisions import unknown_bases
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._decisions.merge import merge
-from ol_authoring._rules import legacy, rules_file
+from ol_authoring._rules import expiry, legacy, rules_file
 from ol_authoring._rules.checking import ProviderControls, rules_in
 from ol_authoring._rules.document import Document
 from ol_authoring._rules.index import RuleIndex
@@ -45,6 +48,8 @@ class Sources:
     disabled: str = ""
     #: The option or file, and the cause, for each that could not be fetched.
     faults: tuple[tuple[str, str], ...] = ()
+    #: A new day makes other sources, and so a rule ends without a restart.
+    today: date = field(default_factory=expiry.today)
 
     @property
     def files(self) -> tuple[tuple[str, bytes], ...]:
@@ -57,7 +62,7 @@ class Sources:
 class Rulebook:
     def __init__(self, sources: Sources, provider_controls: ProviderControls = tuple) -> None:
         self.sources = sources
-        #: Legacy rules, then the option's, then the file's.
+        #: Legacy rules, then the option's, then the file's. Those that have expired are left out.
         self.rules: list[Rule] = []
         self.findings = [Finding("unreadable-policy", Place(name), cause) for name, cause in sources.faults]
         #: Whether the option's text had to be respelt to be JSON.
@@ -71,13 +76,18 @@ class Rulebook:
         )
         self.selective = legacy.SELECTIVE in self.legacy_options
         self.may_hide = any(rule.controls.get("hide_silenced_tasks") for rule in self.rules)
+        self.uses_subclasses = any(rule.subclasses for rule in self.rules)
         self.index = RuleIndex(self.rules)
         self._merged = lru_cache(_CACHE_SIZE)(self._merge)
+        self._merged_without_bases = lru_cache(_CACHE_SIZE)(self._merge_without_bases)
 
     def decide(self, target: Target, layers: Layers = (), opted_in: bool = False) -> Decisions:
         """`opted_in` says whether the provider's `enable_lineage()` was called on the target."""
         events = DAG_EVENTS if target.is_dag else TASK_EVENTS
-        return self._merged(events, self.index.matching(target), layers, opted_in and self.selective)
+        rules, opted_in = self.index.matching(target), opted_in and self.selective
+        if target.bases is None and self.uses_subclasses:
+            return self._merged_without_bases(rules, self._for_any_class.matching(target), layers, opted_in)
+        return self._merged(events, rules, layers, opted_in)
 
     def decide_unowned(self) -> Decisions:
         """For an event that belongs to no task or DAG: the global rules alone."""
@@ -90,6 +100,16 @@ class Rulebook:
         if self.unreadable:
             return decisions.silenced(f"the policy is unreadable: {self.unreadable}")
         return decisions
+
+    @cached_property
+    def _for_any_class(self) -> RuleIndex:
+        return RuleIndex([rule for rule in self.rules if rule.subclasses], ignoring="operator")
+
+    def _merge_without_bases(
+        self, sure: Matched, possible: Matched, layers: Layers, opted_in: bool
+    ) -> Decisions:
+        decide = partial(self._merge, TASK_EVENTS, layers=layers, opted_in=opted_in)
+        return unknown_bases.strictest(decide, sure, self.index.ranked({*sure, *possible}))
 
     def _read(self) -> None:
         sources = self.sources
@@ -111,8 +131,15 @@ class Rulebook:
 
     def _add(self, document: Document, holder: str) -> None:
         rules, findings = rules_in(document, holder, self._provider_controls)
-        self.rules += rules
         self.findings += findings
+        for rule in rules:
+            if rule.expires and rule.expires < self.sources.today:
+                message = (
+                    f"this rule expired after {rule.expires}, and no longer applies. Remove it, or renew it."
+                )
+                self.findings.append(rule.finding("expired-rule", message))
+            else:
+                self.rules.append(rule)
 
     @contextmanager
     def _reading(self, holder: str, *, is_file: bool = False) -> Iterator[None]:

@@ -12,7 +12,7 @@ from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._core.errors import PolicyError
 from ol_authoring._core.patterns import SlowPatternError
 from ol_authoring._core.record import RecordError
-from ol_authoring._decisions.decision import Decisions
+from ol_authoring._decisions.decision import LACKS_BASES, Decisions
 from ol_authoring._resolution import rule_warnings
 
 if TYPE_CHECKING:
@@ -37,6 +37,8 @@ def decided(book: Rulebook, name: str, decisions: Decisions) -> None:
             for control, decision in decisions.changed.items()
         ]
         log.info("%s: %s", name, ", ".join(parts))
+        if decisions.lacks_bases:
+            log.info("%s: %s", name, LACKS_BASES)
 
 
 @delaying_forks()

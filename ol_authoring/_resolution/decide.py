@@ -19,10 +19,14 @@ if TYPE_CHECKING:
 def for_task(book: Rulebook, task: Task, dag_id: str, task_id: str) -> Decisions:
     dag = task.get_dag()
     flags = provider_flags.of_task(task, dag)
-    layers = _with_flags(_task_layers(task, dag), flags.layers)
+    if dag is not None and objects.is_serialized(dag):
+        record = recording.read(dag)
+        layers = _with_flags(record.tasks.get(task.task_id, record.dag), flags.layers)
+        return book.decide(targets.of_task(task, dag_id, task_id, record.bases), layers, flags.opted_in)
+    layers = _with_flags(_live_layers(task, dag), flags.layers)
     target = targets.of_task(task, dag_id, task_id)
     decisions = book.decide(target, layers, flags.opted_in)
-    if dag is not None and objects.is_unmapped(task) and not objects.is_serialized(dag):
+    if dag is not None and objects.is_unmapped(task):
         return book.decide(target, _run_time_layers(task, decisions) + layers, flags.opted_in)
     return decisions
 
@@ -39,10 +43,7 @@ def _any_task_opted_in(dag: DAG) -> bool:
     return any(provider_flags.of_task(task, dag).opted_in for task in dag.task_dict.values())
 
 
-def _task_layers(task: Task, dag: DAG | None) -> Layers:
-    if dag is not None and objects.is_serialized(dag):
-        record = recording.read(dag)
-        return record.tasks.get(task.task_id, record.dag)
+def _live_layers(task: Task, dag: DAG | None) -> Layers:
     if dag is not None and objects.is_unmapped(task):
         return layering.of_task(dag.task_dict.get(task.task_id, task), dag)
     return layering.of_task(task, dag)

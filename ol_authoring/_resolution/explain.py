@@ -9,7 +9,7 @@ from ol_authoring._compat import objects
 from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._core.errors import PolicyError, brief, did_you_mean
 from ol_authoring._core.places import author_place
-from ol_authoring._decisions.decision import Decision, Decisions
+from ol_authoring._decisions.decision import LACKS_BASES, Decision, Decisions
 from ol_authoring._decisions.rows import rows_of
 from ol_authoring._resolution import decide, rule_warnings
 
@@ -95,6 +95,8 @@ def explain(obj: object, *, rules: Sequence[Mapping[str, object]] | None = None)
     rule_warnings.log_findings(book)
     name, decisions = _named_decisions(book, obj)
     notes = [*map(str, book.findings), *map(str, decisions.contradictions), *config.notes(book)]
+    if decisions.lacks_bases:
+        notes.append(LACKS_BASES)
     return Explanation(name, decisions, notes)
 
 

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import logging
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from ol_authoring._authoring import layering, marks
-from ol_authoring._compat import objects
+from ol_authoring._compat import objects, targets
 from ol_authoring._compat.patching import Function, Seam
 from ol_authoring._compat.versions import PROVIDER, Release
 from ol_authoring._core import record
+from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._core.record import Record, RecordError
 
 if TYPE_CHECKING:
     from ol_authoring._compat.objects import DAG
+
+log = logging.getLogger("ol_authoring")
 
 _EMPTY = Record((), {}, may_hide=False)
 _decode_once = lru_cache(256)(record.decode)
@@ -32,12 +36,26 @@ def _add_record(original: Function) -> Function:
     def serialize_dag(cls: type, dag: DAG, *args: object, **kwargs: object) -> object:
         if objects.is_serialized(dag):
             return original(cls, dag, *args, **kwargs)
-        text = record.encode(layering.record_of(dag))
+        text = record.encode(layering.record_of(dag)._replace(bases=_bases_to_record(dag)))
         serialized = original(cls, dag, *args, **kwargs)
         _write(serialized, text)
         return serialized
 
     return serialize_dag
+
+
+def _bases_to_record(dag: DAG) -> targets.Bases:
+    try:
+        with delaying_forks():
+            from ol_authoring._compat import (
+                config,
+            )  # every Airflow process loads this file, and few read rules
+
+        if config.uses_subclasses():
+            return targets.bases_in(dag)
+    except Exception:  # without them, rules with `subclasses` only withhold more
+        log.exception("%s: the base classes of its operators are not recorded.", dag.dag_id)
+    return {}
 
 
 def _write(serialized: dict[str, Any], text: str | None) -> None:

@@ -26,6 +26,8 @@ def log_findings(book: Rulebook) -> None:
     for finding in book.findings:
         if finding.code == "invalid-rule":
             log.warning("%s The rule is skipped.", finding)
+        elif finding.code == "expired-rule":  # as its writer meant it to
+            log.info("%s", finding)
         elif finding.code != "unreadable-policy":  # that is an ERROR for each event
             log.warning("%s", finding)
     if book.lenient and not book.unreadable:

@@ -7,16 +7,26 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache
 
 from ol_authoring._core import controls as table
-from ol_authoring._core.errors import brief, did_you_mean
+from ol_authoring._core.errors import brief, closest, did_you_mean
 from ol_authoring._core.findings import Finding
 from ol_authoring._core.places import Place
 from ol_authoring._core.values import Value, check_text, clean_flag
+from ol_authoring._rules import expiry
 from ol_authoring._rules.document import Document, WithDuplicate
-from ol_authoring._rules.rule import Position, Rule
+from ol_authoring._rules.rule import FLOOR, Position, Rule
 from ol_authoring._rules.scopes import SCOPE_KEYS
 
-RULE_KEYS = ("scope", "controls", "match_mode", "locked")
+RULE_KEYS = ("scope", "controls", "match_mode", "locked", "subclasses", "description", "expires")
 MATCH_MODES = ("exact", "regex")
+#: What people write for a key, where that is no near spelling of it or may stand at the wrong level.
+_OTHER_WORDS = {
+    "description": ("reason", "comment", "comments", "note", "notes", "why", "name", "title", "desc", "doc"),
+    "expires": ("until", "valid_until", "expiry", "expiration", "expires_at", "expires_on", "end_date"),
+    "subclasses": ("subclass", "include_subclasses", "match_subclasses", "inherit"),
+    "tag": ("tags", "dag_tag", "dag_tags"),
+    "owner": ("owners", "team"),
+    "group": ("groups", "group_id", "task_group", "task_group_id", "taskgroup"),
+}
 
 #: Gives the names of the controls that the installed provider knows.
 ProviderControls = Callable[[], Collection[str]]
@@ -37,7 +47,7 @@ def rules_in(
             continue
         rules.append(rule)
         for message in table.warnings_about(rule.controls):
-            findings.append(Finding("no-effect", position.place, message))
+            findings.append(rule.finding("no-effect", message))
     if not document.is_ascii:
         findings += _separate_accents(rules)
     findings += [Finding("no-effect", Place(holder, line), message) for line, message in document.warnings]
@@ -52,7 +62,7 @@ def _separate_accents(rules: list[Rule]) -> Iterator[Finding]:
                     f"{text!a} has an accent as a character of its own, so it does not match the id "
                     "that looks the same. Type the letter anew."
                 )
-                yield Finding("no-effect", rule.position.place, message)
+                yield rule.finding("no-effect", message)
 
 
 def fault_in(entry: object) -> str | None:
@@ -78,7 +88,46 @@ def _rule(entry: object, position: Position, provider_controls: ProviderControls
     controls = _controls(written.get("controls", {}), provider_controls)
     if table.DAG_EVENTS in controls and any(SCOPE_KEYS[key].tasks_only for key in scope):
         raise ValueError(f"{table.DAG_EVENTS!r} means nothing for a task. Move it to a DAG's rule.")
-    return Rule(scope, controls, position, regex, clean_flag("locked", written.get("locked", False)))
+    rule = Rule(scope, controls, position, regex)
+    if "locked" in written:
+        rule.locked, rule.floor = _lock(written["locked"])
+    if "subclasses" in written:
+        rule.subclasses = _subclasses(written["subclasses"], scope)
+    if "description" in written:
+        rule.description = _description(written["description"])
+    if "expires" in written:
+        rule.expires = expiry.clean(written["expires"])
+    return rule
+
+
+def _lock(written: object) -> tuple[bool, bool]:
+    """Whether the rule locks, and whether as a floor."""
+    if isinstance(written, bool):
+        return written, False
+    if written == FLOOR:
+        return True, True
+    fix = "Write one of the three."
+    if isinstance(written, str) and written.strip().lower() in ("true", "false"):
+        fix = "Drop the quotes."
+    elif closest(written, [FLOOR]):
+        fix = f"Did you mean {FLOOR!r}?"
+    raise ValueError(f"'locked' must be true or false, or {FLOOR!r}, not {brief(written)}. {fix}")
+
+
+def _subclasses(written: object, scope: Mapping[str, str]) -> bool:
+    subclasses = clean_flag("subclasses", written)
+    if subclasses and "operator" not in scope:
+        raise ValueError("'subclasses' needs an 'operator' in 'scope'. Add one, or remove 'subclasses'.")
+    return subclasses
+
+
+def _description(written: object) -> str:
+    """An empty one, or a bare ticket number, must not cost a rule its lock."""
+    if written is None:
+        return ""
+    if not isinstance(written, (str, int)):
+        raise ValueError(f"'description' must be a string, not {brief(written)}. Put it in quotes.")
+    return str(written).strip()
 
 
 def _scope(value: object, *, regex: bool) -> dict[str, str]:
@@ -117,7 +166,7 @@ def _controls(value: object, provider_controls: ProviderControls) -> dict[str, V
     if not written:
         raise ValueError('it sets no control. Write for example "controls": {"emit": false}.')
     for name in written:
-        if name not in table.TYPES and (fix := _right_level(name)):
+        if name not in table.TYPES and (fix := _right_spelling(name, table.TYPES)):
             raise ValueError(f"{name!r} is no control. {fix}")
     controls = {}
     for name, given in written.items():
@@ -139,17 +188,31 @@ def _mapping(what: str, value: object, if_doubled: str = "Keep one.") -> Mapping
 def _check_keys(what: str, written: Mapping[str, object], known: Collection[str]) -> None:
     for key in written:
         if key not in known:
-            fix = _right_level(key) or did_you_mean(key, known)
+            fix = _right_spelling(key, known) or did_you_mean(key, known)
             raise ValueError(f"unknown key {brief(key)} in {what}. {fix}")
 
 
-def _right_level(key: str) -> str | None:
-    """The fix for a known key at the wrong level, or run together with its value."""
+def _right_spelling(key: str, known: Collection[str]) -> str | None:
+    """The fix for a key that stands for one of ours. `known` has those of the level at which it stands."""
     name, colon, _ = str(key).partition(":")
-    if colon and any(name in known for known in (RULE_KEYS, SCOPE_KEYS, table.TYPES)):
+    if colon and _right_level(name):
         return "Put a space after the colon."
+    if key == FLOOR:
+        return f"Write \"locked\": \"{FLOOR}\", beside 'scope' and 'controls'."
+    for meant, words in _OTHER_WORDS.items():
+        if str(key).lower() not in words:
+            continue
+        if meant in known:
+            return f"Did you mean {meant!r}?"
+        return f"Did you mean {meant!r}? {_right_level(meant)}"
+    return _right_level(key)
+
+
+def _right_level(key: str) -> str | None:
     if key in RULE_KEYS:
         return "Move it out, beside 'scope' and 'controls'."
+    if key == "owner":
+        return "To match a task's owner, move it into 'scope'. To say who keeps the rule, use 'description'."
     if key in SCOPE_KEYS:
         return "Move it into 'scope'."
     if key in table.TYPES:

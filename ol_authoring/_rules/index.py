@@ -6,13 +6,13 @@ global rules. A target matches the rules of every node that its own names lead t
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from ol_authoring._core.patterns import PatternIndex
 from ol_authoring._core.target import Target
 from ol_authoring._rules.rule import Matched, Rule
-from ol_authoring._rules.scopes import SCOPE_KEYS
+from ol_authoring._rules.scopes import NamesOf
 
 _CACHE_SIZE = 1024
 
@@ -22,25 +22,26 @@ class _Node:
 
     def __init__(self) -> None:
         self.rules: list[Rule] = []
-        #: By scope key, the nodes below this one.
-        self.branches: dict[str, PatternIndex[_Node]] = {}
+        #: The nodes below this one, by the function that gives a target's names for that step.
+        self.branches: dict[NamesOf, PatternIndex[_Node]] = {}
 
-    def child(self, key: str, text: str, *, regex: bool) -> _Node:
+    def child(self, names_of: NamesOf, text: str, *, regex: bool) -> _Node:
         """The node below this one for a part of a scope, which is added if it is new."""
-        if key not in self.branches:
-            self.branches[key] = PatternIndex()
-        return self.branches[key].setdefault(text, _Node(), regex=regex)
+        if names_of not in self.branches:
+            self.branches[names_of] = PatternIndex()
+        return self.branches[names_of].setdefault(text, _Node(), regex=regex)
 
 
 class RuleIndex:
-    def __init__(self, rules: Sequence[Rule]) -> None:
+    def __init__(self, rules: Sequence[Rule], *, ignoring: str | None = None) -> None:
+        """With `ignoring`, rules match as if their scopes lacked that key."""
         self._order = {rule: number for number, rule in enumerate(rules)}
         self._root = _Node()
         for rule in rules:
-            self._add(rule)
-        # The tasks of a DAG ask for the same DAG id and the same few operators, over and over.
-        self._find = lru_cache(_CACHE_SIZE)(PatternIndex[_Node].find)
-        self._ranked = lru_cache(_CACHE_SIZE)(self._rank)
+            self._add(rule, ignoring)
+        # The tasks of a DAG ask for the same DAG id, tags and few operators, over and over.
+        self._below = lru_cache(_CACHE_SIZE)(_below)
+        self._rules_of = lru_cache(_CACHE_SIZE)(self._gather)
 
     def matching(self, target: Target) -> Matched:
         with_rules = []
@@ -49,21 +50,29 @@ class RuleIndex:
             node = pending.pop()
             if node.rules:
                 with_rules.append(node)
-            for key, branch in node.branches.items():
-                for name in SCOPE_KEYS[key].names_of(target):
-                    pending += self._find(branch, name)
-        return self._ranked(frozenset(with_rules))
+            for names_of, branch in node.branches.items():
+                if names := names_of(target):
+                    pending += self._below(branch, names)
+        return self._rules_of(frozenset(with_rules))
 
     def global_rules(self) -> Matched:
-        return self._ranked(frozenset([self._root]))
+        return self._rules_of(frozenset([self._root]))
 
-    def _add(self, rule: Rule) -> None:
+    def ranked(self, rules: Iterable[Rule]) -> Matched:
+        return tuple(sorted(rules, key=lambda rule: (rule.tier, self._order[rule]), reverse=True))
+
+    def _add(self, rule: Rule, ignoring: str | None) -> None:
         node = self._root
-        for key in SCOPE_KEYS:
-            if key in rule.scope:
-                node = node.child(key, rule.scope[key], regex=rule.regex)
+        for key, names_of in rule.steps().items():
+            if key != ignoring:
+                node = node.child(names_of, rule.scope[key], regex=rule.regex)
         node.rules.append(rule)
 
-    def _rank(self, nodes: frozenset[_Node]) -> Matched:
-        rules = [rule for node in nodes for rule in node.rules]
-        return tuple(sorted(rules, key=lambda rule: (rule.tier, self._order[rule]), reverse=True))
+    def _gather(self, nodes: frozenset[_Node]) -> Matched:
+        return self.ranked(rule for node in nodes for rule in node.rules)
+
+
+def _below(branch: PatternIndex[_Node], names: tuple[str, ...]) -> list[_Node]:
+    if len(names) == 1:
+        return branch.find(names[0])
+    return list({node for name in names for node in branch.find(name)})

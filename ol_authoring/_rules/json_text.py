@@ -22,6 +22,7 @@ _COMMENT = r"(?:#|//)[^\n]*|/\*[\s\S]*?(?:\*/|\Z)"
 _TOKEN = re.compile(
     rf"(?P<string>r?(?:{_DOUBLE}|{_SINGLE}))|(?P<blank>{_COMMENT}|[^\S \t\r\n]|[\ufeff\u200b])"
     r"|(?P<word>[A-Za-z_]\w*)(?P<key>(?=[ \t]*:))?"
+    r"|(?P<date>(?<![\w.])\d{1,4}[-/.]\d{1,2}[-/.]\d[\w:+.-]*)"
 )
 _CLOSED = re.compile(r"""r?(["'])((?:\\.|(?!\1)[^\\])*)\1""")
 _LAST_COMMA = re.compile(rf"{_DOUBLE}|[\[{{,]\s*,|(,)(?=\s*[\]}}])")
@@ -120,7 +121,7 @@ def _without_last_comma(found: re.Match[str]) -> str:
 
 def _respelt(token: re.Match[str]) -> str:
     text = token[0]
-    if token["key"] is not None:
+    if token["key"] is not None or token["date"]:
         return f'"{text}"'
     if token["word"]:
         return _PYTHON_WORDS.get(text, text)

@@ -5,15 +5,19 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date
 from typing import Literal, NamedTuple
 
 from ol_authoring._core import controls as table
 from ol_authoring._core.concurrency import cached_property
+from ol_authoring._core.findings import Finding
 from ol_authoring._core.places import Place
 from ol_authoring._core.values import Value
-from ol_authoring._rules.scopes import GLOBAL_TIER, SCOPE_KEYS
+from ol_authoring._rules.scopes import GLOBAL_TIER, SCOPE_KEYS, NamesOf, class_and_bases
 
 OPTION = "[openlineage] emission_policy"
+FLOOR = "floor"
+_DESCRIPTION_IN_A_SENTENCE = 100
 
 
 class Position(NamedTuple):
@@ -32,7 +36,6 @@ class Position(NamedTuple):
 
     @property
     def label(self) -> str:
-        """What a sentence calls the rule."""
         if not self.number:
             return self.holder
         if not self.line:
@@ -49,6 +52,12 @@ class Rule:
     regex: bool = False
     locked: bool = False
     source: Literal["admin", "legacy"] = "admin"
+    #: Whether its lock lets authors be stricter.
+    floor: bool = False
+    subclasses: bool = False
+    description: str = ""
+    #: The last day on which it applies, in UTC.
+    expires: date | None = None
 
     @cached_property
     def tier(self) -> int:
@@ -58,17 +67,50 @@ class Rule:
     def expanded(self) -> Mapping[str, Value]:
         return table.expand(self.controls)
 
+    def steps(self) -> dict[str, NamesOf]:
+        """For each key of the scope, in the table's order, what gives the names that it must match."""
+        steps = {name: key.names_of for name, key in SCOPE_KEYS.items() if name in self.scope}
+        if self.subclasses:
+            steps["operator"] = class_and_bases
+        return steps
+
+    @cached_property
+    def label(self) -> str:
+        """What a sentence calls the rule."""
+        if not self.description:
+            return self.position.label
+        return f"{self.position.label} {self._short_description()}"
+
+    def finding(self, code: str, message: str) -> Finding:
+        """For a message that does not name the rule itself."""
+        if self.description:
+            message = f"{self._short_description()}: {message}"
+        return Finding(code, self.position.place, message)
+
+    def _short_description(self) -> str:
+        text = " ".join(self.description.split())
+        if len(text) > _DESCRIPTION_IN_A_SENTENCE:
+            text = f"{text[:_DESCRIPTION_IN_A_SENTENCE]}..."
+        return json.dumps(text, ensure_ascii=False)
+
     @cached_property
     def where(self) -> str:
         """The rule's position and text."""
         return f"{self.position.label}: {json.dumps(self.as_written(), ensure_ascii=False)}"
 
     def as_written(self) -> dict[str, object]:
-        written: dict[str, object] = {"scope": dict(self.scope), "controls": dict(self.controls)}
+        written: dict[str, object] = {}
+        if self.description:
+            written["description"] = self.description
+        written.update(scope=dict(self.scope), controls=dict(self.controls))
         if self.regex:
             written["match_mode"] = "regex"
+        if self.subclasses:
+            written["subclasses"] = True
         if self.locked:
-            written["locked"] = True
+            written["locked"] = FLOOR if self.floor else True
+        if self.expires:
+            written["expires"] = self.expires.isoformat()
         return written
 
 

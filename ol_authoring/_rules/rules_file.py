@@ -13,16 +13,17 @@ from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._core.errors import UnreadableError
 from ol_authoring._core.text import text_of
 from ol_authoring._fields.kinds import KINDS
-from ol_authoring._rules import checking, document
+from ol_authoring._rules import checking, document, expiry
 from ol_authoring._rules.document import Document
 from ol_authoring._rules.json_text import read_json
+from ol_authoring._rules.rule import FLOOR
 
 #: How long a YAML file must have been left alone. Unlike JSON, its first half can be valid.
 _SETTLE_SECONDS = 0.5
 _MAX_WAITS = 2
 _STARTS_AS_JSON = re.compile(r"(?:\s|#[^\n]*\n)*(?:[\[{]|/[/*])")
 #: The values that a file can be seen to end in the middle of.
-_WORDS = ("true", "false", "yes", "no", "on", "off", *checking.MATCH_MODES, *KINDS)
+_WORDS = ("true", "false", "yes", "no", "on", "off", FLOOR, *checking.MATCH_MODES, *KINDS)
 
 JUST_WRITTEN = "the file is still being written. Write a new file and rename it into place."
 
@@ -151,6 +152,10 @@ def _ends_inside_a_word(rule: dict[str, object]) -> bool:
     key, value = list(rule.items())[-1]
     if key in ("scope", "controls") and isinstance(value, str):  # a key without its colon yet
         return True
+    if key == "expires":
+        return expiry.is_start_of_date(str(value))
+    if key == "description":  # any text is a whole one
+        return False
     if key == "controls" and isinstance(value, dict) and value:
         value = list(value.values())[-1]
     if isinstance(value, list) and value:

@@ -27,6 +27,10 @@ _STRAYS = (
     (re.compile(r" *(\t)"), "a tab cannot indent YAML. Replace it with spaces."),
     (re.compile("[^#'\"\xa0]*(\xa0)"), "this is a no-break space, as web pages have. Type a plain one."),
 )
+#: The values of these keys stay text. YAML would refuse a whole file for 2027-02-30, and prose may be folded.
+_AS_TYPED = ("expires", "description")
+_PLAIN = "!plain"
+_NULL = "tag:yaml.org,2002:null"
 _VERBOSE_REGEX = re.compile(r"\(\?[a-z]*x")
 
 
@@ -41,6 +45,9 @@ class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[mi
     """The safe loader, except that it notices a key given twice, and notes where each text stands."""
 
     def mapping(self, node: yaml.MappingNode) -> dict[str, object]:
+        for key, value in node.value:
+            if key.value in _AS_TYPED and isinstance(value, yaml.ScalarNode) and value.tag != _NULL:
+                value.tag = _PLAIN
         merged = self.construct_mapping(node, deep=True)
         own = document.mapping_of([(key, None) for key in self.own_keys[node]])
         if not isinstance(own, document.WithDuplicate):
@@ -61,6 +68,7 @@ class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[mi
 
 _Loader.add_constructor("tag:yaml.org,2002:map", _Loader.mapping)
 _Loader.add_constructor("tag:yaml.org,2002:str", _Loader.text)
+_Loader.add_constructor(_PLAIN, _Loader.construct_scalar)
 
 
 def read_yaml(text: str) -> Document:

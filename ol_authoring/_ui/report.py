@@ -12,7 +12,7 @@ from ol_authoring._core.findings import Finding
 from ol_authoring._core.patterns import SlowPatternError
 from ol_authoring._core.record import RecordError
 from ol_authoring._decisions import rows
-from ol_authoring._decisions.decision import Decision, Decisions
+from ol_authoring._decisions.decision import LACKS_BASES, Decision, Decisions
 from ol_authoring._decisions.rulebook import Rulebook
 from ol_authoring._resolution import decide
 
@@ -141,6 +141,8 @@ def _table_row(book: Rulebook, decisions: Decisions) -> TableRow:
             reasons.append(Reason(control, applied.spelt, tuple(_why(decision, applied, lost))))
     notices = [Notice("error", "Blocked override:", str(each)) for each in decisions.blocked]
     notices += [Notice("warning", "Contradiction:", str(each)) for each in decisions.contradictions]
+    if decisions.lacks_bases:
+        notices.append(Notice("note", "", LACKS_BASES))
     return TableRow(tuple(map(cells.get, CONTROLS)), tuple(reasons), tuple(notices))
 
 
@@ -177,6 +179,8 @@ def _why(decision: Decision, applied: rows.Row, lost: Sequence[rows.Row]) -> Ite
     yield _origin_in_words(applied)
     if decision.lock and decision.lock is not decision.rule:
         yield f"Locked by {decision.lock.where}"
+    if decision.floor:
+        yield "The lock is a floor: authors may be stricter, and never looser."
     for row in lost:
         yield f"{_VERBS[row.status]} {row.spelt} from {_origin_in_words(row)}"
 

@@ -14,6 +14,7 @@ import sys
 import traceback
 import warnings
 from collections.abc import Callable, Mapping
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -60,7 +61,7 @@ def _rules_file(rules: Rules | None, home: Home) -> Path:
     if rules is None:
         rules = []
     file = home.path / "rules.json"
-    file.write_text(json.dumps(rules), encoding="utf-8")
+    file.write_text(json.dumps(rules, default=date.isoformat), encoding="utf-8")
     return file
 
 

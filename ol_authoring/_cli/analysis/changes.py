@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from enum import IntEnum
 from typing import NamedTuple
 
-from ol_authoring._cli.analysis.snapshot import Saved, Snapshot
+from ol_authoring._cli.analysis.snapshot import Entry, Saved, Snapshot
 from ol_authoring._cli.analysis.subjects import Subject
-from ol_authoring._core.controls import TYPES
+from ol_authoring._core.controls import CONTROLS, TYPES
+from ol_authoring._core.patterns import SlowPatternError
 from ol_authoring._core.target import Target
-from ol_authoring._decisions.decision import Decision, Decisions
+from ol_authoring._core.values import Value
+from ol_authoring._decisions.decision import Decision
+from ol_authoring._decisions.rulebook import Rulebook
+from ol_authoring._rules.rule import Rule
+
+_BY_AUTHORS = "DAG code"
+_BY_REMOVAL = "a rule or policy that no longer sets it"
 
 
 class Direction(IntEnum):
@@ -23,25 +31,27 @@ class Direction(IntEnum):
 
 class Change(NamedTuple):
     direction: Direction
-    #: The DAG's id, or `dag_id.task_id`.
-    name: str
+    target: Target
+    #: For the summary: the control, or that the target is new or gone; and the rule or DAG code behind it.
+    topic: str
+    cause: str
     what: str
     #: Where today's decision comes from.
     where: str = ""
 
 
-def between(old: Snapshot, subjects: Sequence[Subject]) -> list[Change]:
+def between(old: Snapshot, subjects: Sequence[Subject], book: Rulebook) -> list[Change]:
     """The differences in values and locks. Where a decision comes from is none."""
     changes: list[Change] = []
     gone = dict(old)
     for subject in subjects:
-        saved = gone.pop(Target(subject.target.dag_id, subject.target.task_id), None)
-        if saved is None:
+        entry = gone.pop(Target(subject.target.dag_id, subject.target.task_id), None)
+        if entry is None:
             changes.append(_added(subject))
         else:
-            changes += _changed(subject, saved)
-    changes += [_removed(target, saved) for target, saved in gone.items()]
-    return sorted(changes, key=lambda change: (change.direction, change.name))
+            changes += _Comparison(subject, entry, book).changes()
+    changes += [_removed(target, entry.controls) for target, entry in gone.items()]
+    return sorted(changes, key=lambda change: (change.direction, change.target.name))
 
 
 def _noun(target: Target) -> str:
@@ -50,49 +60,116 @@ def _noun(target: Target) -> str:
 
 def _added(subject: Subject) -> Change:
     target, emit = subject.target, subject.decisions["emit"]
+    direction, verb = Direction.SAME, "does not emit"
     if emit.value:
-        return Change(Direction.MORE, target.name, f"new {_noun(target)}, which emits", _cite("emit", emit))
-    what = f"new {_noun(target)}, which does not emit"
-    return Change(Direction.SAME, target.name, what, _cite("emit", emit))
+        direction, verb = Direction.MORE, "emits"
+    what = f"new {_noun(target)}, which {verb}"
+    return Change(direction, target, "(new)", _BY_AUTHORS, what, _cite("emit", emit))
 
 
 def _removed(target: Target, saved: Mapping[str, Saved]) -> Change:
     direction = Direction.LESS if saved["emit"].value else Direction.SAME
-    return Change(direction, target.name, f"{_noun(target)} is gone")
+    return Change(direction, target, "(gone)", _BY_AUTHORS, f"{_noun(target)} is gone")
 
 
-def _changed(subject: Subject, saved: Mapping[str, Saved]) -> Iterator[Change]:
-    name = subject.target.name
-    for control, now in subject.decisions.in_effect.items():
-        before = saved[control]
-        if before.value != now.value:
-            for difference in TYPES[control].differences(before.value, now.value):
-                direction = _direction(control, difference.lets_more_out, saved, subject.decisions)
-                yield Change(direction, name, f"{control}: {difference.text}", _cite(control, now))
-        if before.locked and not now.locked:
-            yield Change(Direction.SAME, name, f"{control}: no longer locked")
-        elif now.locked and not before.locked:
-            lock = now.lock.position.label if now.lock else ""
-            yield Change(Direction.SAME, name, f"{control}: now locked", lock)
+class _Comparison:
+    """One task or DAG that the snapshot has too."""
+
+    def __init__(self, subject: Subject, entry: Entry, book: Rulebook) -> None:
+        self._target, self._now, self._saved = subject.target, subject.decisions, entry.controls
+        self._lost_names = list(_lost_names(entry, subject.target))
+        #: The rules that it has stepped out from under, the strongest first.
+        self._left: list[Rule] = []
+        if self._lost_names:
+            with suppress(SlowPatternError):  # the changes are then shown without this cause
+                before = book.index.matching(subject.target._replace(**entry.names))
+                self._left = [rule for rule in before if rule not in self._now.rules]
+
+    def changes(self) -> Iterator[Change]:
+        for control, now in self._now.in_effect.items():
+            before = self._saved[control]
+            if before.value != now.value:
+                yield from self._of_value(control, before, now)
+            if (before.locked, before.floor) != (now.locked, now.floor):
+                yield self._of_lock(control, before, now)
+
+    def _of_value(self, control: str, before: Saved, now: Decision) -> Iterator[Change]:
+        for loosens, text in TYPES[control].differences(before.value, now.value):
+            cause, what = self._cause(control, before.value, loosens), f"{control}: {text}"
+            if left := self._left_rule(control):
+                cause, what = left.label, f"{what}{self._since_leaving(left)}"
+            yield Change(
+                self._direction(control, loosens), self._target, control, cause, what, _cite(control, now)
+            )
+
+    def _of_lock(self, control: str, before: Saved, now: Decision) -> Change:
+        if now.locked:
+            label = now.lock.label if now.lock else ""
+            what = f"{control}: now locked as a floor" if now.floor else f"{control}: now locked"
+            return Change(Direction.SAME, self._target, control, label or _BY_REMOVAL, what, label)
+        what = f"{control}: no longer locked"
+        left = self._left_rule(control)
+        if left is None:
+            return Change(Direction.SAME, self._target, control, _BY_REMOVAL, what)
+        # An author who sheds a lock can let more out at will, even if the value holds for now.
+        direction = Direction.MORE if _withholds(control, before.value) else Direction.SAME
+        return Change(direction, self._target, control, left.label, what + self._since_leaving(left))
+
+    def _left_rule(self, control: str) -> Rule | None:
+        return next((rule for rule in self._left if self._now.asked_by(rule, control) is not None), None)
+
+    def _since_leaving(self, rule: Rule) -> str:
+        return f" (without {' and '.join(self._lost_names)}, {rule.label} no longer matches)"
+
+    def _cause(self, control: str, before: Value, loosens: bool) -> str:
+        now, value_type = self._now[control], TYPES[control]
+        if not value_type.adds_up:
+            return _blame(now)
+        if loosens:
+            return now.lock.label if now.lock and now.blocked else _BY_REMOVAL
+        for rule in self._now.rules:
+            asked = self._now.asked_by(rule, control)
+            if asked is not None and not value_type.fulfils(before, asked):
+                return rule.label
+        return _BY_AUTHORS
+
+    def _direction(self, control: str, loosens: bool) -> Direction:
+        """More can only leave in events that are sent now, and less only be missed from those sent before."""
+        emitted, emits = bool(self._saved["emit"].value), self._now.flag("emit")
+        if control == "emit":
+            can_rise, can_fall = True, True
+        elif control == "hide_silenced_tasks":  # it bears on a task that is silent
+            can_rise, can_fall = not emitted, not emits
+        else:
+            can_rise, can_fall = emits, emitted
+        if loosens and can_rise:
+            return Direction.MORE
+        if not loosens and can_fall:
+            return Direction.LESS
+        return Direction.SAME
 
 
-def _direction(control: str, loosens: bool, saved: Mapping[str, Saved], now: Decisions) -> Direction:
-    """More can only leave in events that are sent now, and less only be missed from those sent before."""
-    emitted, emits = bool(saved["emit"].value), now.flag("emit")
-    if control == "emit":
-        can_rise, can_fall = True, True
-    elif control == "hide_silenced_tasks":  # it bears on a task that is silent
-        can_rise, can_fall = not emitted, not emits
-    else:
-        can_rise, can_fall = emits, emitted
-    if loosens and can_rise:
-        return Direction.MORE
-    if not loosens and can_fall:
-        return Direction.LESS
-    return Direction.SAME
+def _lost_names(entry: Entry, target: Target) -> Iterator[str]:
+    for field, names in entry.names.items():
+        for name in names:
+            if name not in getattr(target, field):
+                yield f"the {field.removesuffix('s')} {name!r}"
+
+
+def _withholds(control: str, value: Value) -> bool:
+    value_type = TYPES[control]
+    return value_type.is_strict(value) or value_type.withholds_more(value, CONTROLS[control].default)
+
+
+def _blame(decision: Decision) -> str:
+    if decision.rule:
+        return decision.rule.label
+    if decision.source == "author":
+        return _BY_AUTHORS
+    return decision.where or _BY_REMOVAL
 
 
 def _cite(control: str, decision: Decision) -> str:
     if decision.rule and not TYPES[control].adds_up:
-        return decision.rule.position.label
+        return decision.rule.label
     return decision.where or "the default"

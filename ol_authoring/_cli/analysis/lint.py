@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ol_authoring._cli.analysis.subjects import Subject, by_dag, mention
 from ol_authoring._core import controls as table
 from ol_authoring._core.findings import Finding
 from ol_authoring._core.places import Place
+from ol_authoring._core.values import Value
 from ol_authoring._decisions.decision import BlockedOverride, Contradiction, Decision, Decisions
 from ol_authoring._decisions.origin import Origin
 from ol_authoring._decisions.rulebook import Rulebook
@@ -18,6 +20,7 @@ _Shared = Mapping[Decisions, Sequence[Subject]]
 
 _FROM_EXTRACTORS = ("include_source_code", "hook_lineage")
 _HIDE = "hide_silenced_tasks"
+_DAYS_OF_NOTICE = 14
 
 
 def findings(book: Rulebook, subjects: Sequence[Subject]) -> Iterator[Finding]:
@@ -27,6 +30,7 @@ def findings(book: Rulebook, subjects: Sequence[Subject]) -> Iterator[Finding]:
     # What rules do to each other does not depend on authors, so one subject stands for many.
     by_rules = {(each.rules, each.events): group[0] for each, group in reversed(shared.items())}
     yield from _legacy_options(book)
+    yield from _expiring(book)
     yield from _blocked(shared)
     yield from _contradictions(by_rules.values())
     yield from _shadowed_locks(by_rules.values())
@@ -39,6 +43,15 @@ def _legacy_options(book: Rulebook) -> Iterator[Finding]:
     for option in book.legacy_options:
         message = "this option is deprecated. `ol-authoring migrate` prints the rules that replace it."
         yield Finding("legacy-option", Place(option), message)
+
+
+def _expiring(book: Rulebook) -> Iterator[Finding]:
+    for rule in book.rules:
+        if rule.expires and (rule.expires - book.sources.today).days <= _DAYS_OF_NOTICE:
+            message = (
+                f"this rule expires after {rule.expires}. Renew it, or remove it if it has done its job."
+            )
+            yield rule.finding("expiring-rule", message)
 
 
 def _place(origin: Origin, subject: Subject) -> Place:
@@ -73,19 +86,32 @@ def _shadowed_locks(subjects: Iterable[Subject]) -> Iterator[Finding]:
     found: dict[tuple[str, Rule, Rule], Finding] = {}
     for subject in subjects:
         for control, decision in subject.decisions.in_effect.items():
-            lock, rule = decision.lock, decision.rule
-            if lock is None or rule is None or rule.locked or table.TYPES[control].adds_up:
+            if decision.lock is None or table.TYPES[control].adds_up:
                 continue
-            locked_value = subject.decisions.asked_by(lock, control)
-            if locked_value is not None and locked_value != decision.value:
-                message = (
-                    f"{subject.target.name}: {lock.position.label} locks {control!r} to "
-                    f"{table.spell(control, locked_value)}, but {rule.position.label} outranks it and sets "
-                    f"{table.spell(control, decision.value)}. A lock holds against authors only. "
-                    'Remove this rule, or add "locked": true to it if the exception is meant.'
+            decisions = subject.decisions
+            values = {rule: decisions.asked_by(rule, control) for rule in decisions.rules}
+            setting = {rule: value for rule, value in values.items() if value is not None}
+            rule = next(iter(setting))
+            if message := _shadowing(control, decision.lock, rule, setting):
+                place = rule.position.place
+                found[control, decision.lock, rule] = Finding(
+                    "shadowed-lock", place, f"{subject.target.name}: {message}"
                 )
-                found[control, lock, rule] = Finding("shadowed-lock", rule.position.place, message)
     yield from found.values()
+
+
+def _shadowing(control: str, lock: Rule, rule: Rule, values: Mapping[Rule, Value]) -> str | None:
+    """`rule` is the strongest that sets the control. To be stricter than a floor is no exception to it."""
+    if rule.locked or values[rule] == values[lock]:
+        return None
+    if lock.floor and not table.TYPES[control].withholds_more(values[lock], values[rule]):
+        return None
+    alike = json.dumps(lock.as_written()["locked"])
+    return (
+        f"{lock.label} locks {control!r} to {table.spell(control, values[lock])}, but {rule.label} "
+        f"outranks it and sets {table.spell(control, values[rule])}. A lock holds against authors only. "
+        f'Remove this rule, or add "locked": {alike} to it if the exception is meant.'
+    )
 
 
 def _idle_settings(shared: _Shared) -> Iterator[Finding]:

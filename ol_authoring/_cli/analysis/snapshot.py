@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from ol_authoring._cli.analysis.subjects import Subject, by_dag, portable_operator
 from ol_authoring._core.controls import CONTROLS
@@ -34,10 +34,17 @@ class Saved(NamedTuple):
 
     value: Value
     locked: bool = False
+    floor: bool = False
 
 
-#: The controls of each target, of which only the ids are filled in.
-Snapshot = Mapping[Target, Mapping[str, Saved]]
+class Entry(NamedTuple):
+    controls: Mapping[str, Saved]
+    #: The names that an author can drop to step out from under a rule, by their field of Target.
+    names: Mapping[str, Any]
+
+
+#: Of each target, only the ids are filled in.
+Snapshot = Mapping[Target, Entry]
 
 
 def write(subjects: Iterable[Subject], relative: Callable[[str], str], switch: str = "") -> str:
@@ -60,13 +67,15 @@ def write(subjects: Iterable[Subject], relative: Callable[[str], str], switch: s
         task_id = json.dumps(subject.target.task_id)
         operator = json.dumps(portable_operator(subject.target.operator or ""))
         own = controls(subject.decisions, "    ")
-        return f'{{"task_id": {task_id}, "operator": {operator}, "controls": {own}}}'
+        names = _names(owners=subject.target.owners, groups=subject.target.groups)
+        return f'{{"task_id": {task_id}, "operator": {operator}, {names}"controls": {own}}}'
 
     def dag(subject: Subject, *tasks: Subject) -> str:
         dag_id = json.dumps(subject.target.dag_id)
         own = controls(subject.decisions, "  ")
         listed = _block("[", [*map(task, tasks)], "]", "  ")
-        return f'{{"dag_id": {dag_id}, "controls": {own}, "tasks": {listed}}}'
+        names = _names(tags=subject.target.tags, owners=subject.target.owners)
+        return f'{{"dag_id": {dag_id}, {names}"controls": {own}, "tasks": {listed}}}'
 
     dags = [dag(*group) for group in by_dag(subjects).values()]
     return f'{{"version": {VERSION}, "dags": {_block("[", dags, "]", "")}}}'
@@ -74,7 +83,20 @@ def write(subjects: Iterable[Subject], relative: Callable[[str], str], switch: s
 
 def _fields(decision: Decision, relative: Callable[[str], str]) -> dict[str, object]:
     where = decision.where and relative(decision.where)
-    return {"value": decision.value, "source": decision.source, "where": where, "locked": decision.locked}
+    fields: dict[str, object] = {
+        "value": decision.value,
+        "source": decision.source,
+        "where": where,
+        "locked": decision.locked,
+    }
+    if decision.floor:
+        fields["floor"] = True
+    return fields
+
+
+def _names(**by_field: tuple[str, ...]) -> str:
+    """The members of a JSON object for the lists that are not empty, each with its comma."""
+    return "".join(f'"{field}": {json.dumps(sorted(names))}, ' for field, names in by_field.items() if names)
 
 
 def _block(opening: str, items: Sequence[str], closing: str, indent: str) -> str:
@@ -88,12 +110,12 @@ def read(content: bytes) -> Snapshot:
     """The decisions in a saved file, or SnapshotError."""
     document = _parse(content)
     _check_version(document)
-    snapshot: dict[Target, Mapping[str, Saved]] = {}
-    for target, entry in _entries(document):
+    snapshot: dict[Target, Entry] = {}
+    for target, entry, names in _entries(document):
         name = brief(target.name)
         if target in snapshot:
             raise _damaged(f"{name} stands twice")
-        snapshot[target] = _controls(_field(entry, "controls", dict, name), name)
+        snapshot[target] = Entry(_controls(_field(entry, "controls", dict, name), name), names)
     return snapshot
 
 
@@ -132,12 +154,26 @@ def _check_version(document: object) -> None:
         )
 
 
-def _entries(document: object) -> Iterator[tuple[Target, object]]:
+def _entries(document: object) -> Iterator[tuple[Target, object, Mapping[str, Any]]]:
     for number, dag in enumerate(_field(document, "dags", list, "the file"), 1):
         dag_id = _field(dag, "dag_id", str, f"DAG {number}")
-        yield Target(dag_id), dag
+        yield Target(dag_id), dag, _saved_names(dag_id, tags=dag, owners=dag)
         for task in _field(dag, "tasks", list, brief(dag_id)):
-            yield Target(dag_id, _field(task, "task_id", str, f"a task of {brief(dag_id)}")), task
+            task_id = _field(task, "task_id", str, f"a task of {brief(dag_id)}")
+            yield Target(dag_id, task_id), task, _saved_names(dag_id, tags=dag, owners=task, groups=task)
+
+
+def _saved_names(dag_id: str, **holders: object) -> dict[str, tuple[str, ...]]:
+    """Each field from the entry that holds it. An earlier release saved none."""
+    names = {}
+    for field, holder in holders.items():
+        saved = _get(holder, field)
+        if saved is None:
+            continue
+        if not isinstance(saved, list) or not all(isinstance(name, str) for name in saved):
+            raise _damaged(f"{brief(dag_id)} needs a list of strings under {field!r}")
+        names[field] = tuple(saved)
+    return names
 
 
 def _controls(written: Mapping[str, object], owner: str) -> dict[str, Saved]:
@@ -158,7 +194,7 @@ def _saved(control: str, decision: object, owner: str) -> Saved:
         value = CONTROLS[control].type.restore(_get(decision, "value"))
     except ValueError as expected:
         raise _damaged(f"{owner} needs {expected} under 'value'") from None
-    return Saved(value, _field(decision, "locked", bool, owner))
+    return Saved(value, _field(decision, "locked", bool, owner), _get(decision, "floor") is True)
 
 
 def _field(entry: object, key: str, expected: type[T], owner: str) -> T:

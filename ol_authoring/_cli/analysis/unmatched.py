@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache, partial
+from itertools import takewhile
 
 from ol_authoring._cli.analysis.subjects import PATH_HASH, Subject
 from ol_authoring._core.errors import closest
@@ -13,7 +15,7 @@ from ol_authoring._core.patterns import Pattern, SlowPatternError, pattern_fault
 from ol_authoring._core.target import Target
 from ol_authoring._decisions.rulebook import Rulebook
 from ol_authoring._rules.rule import Rule
-from ol_authoring._rules.scopes import SCOPE_KEYS
+from ol_authoring._rules.scopes import SCOPE_KEYS, NamesOf
 
 _REGEX_MODE = '"match_mode": "regex"'
 _PATTERN_SIGN = re.compile(r"[*?|\[(\\^$+]")
@@ -28,54 +30,55 @@ def dead_rules(book: Rulebook, subjects: Sequence[Subject]) -> Iterator[Finding]
     if dead:
         advisor = _Advisor([subject.target for subject in subjects])
         for rule in dead:
-            yield Finding("dead-rule", rule.position.place, advisor.about(rule))
+            yield rule.finding("dead-rule", advisor.about(rule))
 
 
 def uncovered_subclasses(book: Rulebook, subjects: Sequence[Subject]) -> Iterator[Finding]:
-    missed: dict[Rule, list[str]] = {}
-    for operator, bases in sorted(_bases_by_operator(subject.target for subject in subjects).items()):
-        if not bases:
+    missed: dict[Rule, set[str]] = {}
+    # A scope with `operator` has no ids, so most tasks are alike to it.
+    for target in {subject.target._replace(dag_id="", task_id="") for subject in subjects}:
+        if not (bases := _nearer_bases(target)):
             continue
         own = {
-            control
-            for rule in _operator_rules(book, operator)
-            for control in [*rule.controls, *rule.expanded]
+            control for rule in _operator_rules(book, target) for control in [*rule.controls, *rule.expanded]
         }
-        for rule in dict.fromkeys(rule for base in bases for rule in _operator_rules(book, base)):
-            if not own.issuperset(rule.controls):
-                missed.setdefault(rule, []).append(operator)
+        for base in bases:
+            for rule in _operator_rules(book, target._replace(operator=base, bases=())):
+                if not own.issuperset(rule.controls):
+                    missed.setdefault(rule, set()).add(target.operator or "")
     for rule, operators in missed.items():
-        names = ", ".join(_spelling(operator, rule) for operator in operators)
-        yield Finding(
+        names = ", ".join(_spelling(operator, rule) for operator in sorted(operators))
+        yield rule.finding(
             "uncovered-subclass",
-            rule.position.place,
             f"{_quoted(rule.scope['operator'])} does not cover subclasses, and these are in use: {names}. "
-            "Name each of them too.",
+            "Add `subclasses: true` to the rule, or name each of them too.",
         )
 
 
-def _bases_by_operator(targets: Iterable[Target]) -> dict[str, tuple[str, ...]]:
-    return {target.operator: target.bases for target in targets if target.operator}
+def _nearer_bases(target: Target) -> list[str]:
+    """Those below BaseOperator, which a regex would match without being meant for every task."""
+    return list(takewhile(lambda name: _last_part(name) != "BaseOperator", target.bases or ()))
 
 
-def _operator_rules(book: Rulebook, operator: str) -> list[Rule]:
+def _operator_rules(book: Rulebook, target: Target) -> list[Rule]:
     try:
-        return [rule for rule in book.index.matching(Target("", "", operator)) if "operator" in rule.scope]
+        return [rule for rule in book.index.matching(target) if "operator" in rule.scope]
     except SlowPatternError:  # on a base class, whose name no event depends on
         return []
 
 
 class _Advisor:
     def __init__(self, targets: Sequence[Target]) -> None:
-        self._by_key = {key: _by_name(key, targets) for key in SCOPE_KEYS}
-        self._by_key["operator"] = dict(sorted(self._by_key["operator"].items()))
-        self._bases = sorted({base for bases in _bases_by_operator(targets).values() for base in bases})
+        self._all_by_name = cache(partial(_by_name, targets=targets))
+        self._bases = sorted({base for target in targets for base in target.bases or ()})
         self._comparisons = _COMPARISONS
 
     def about(self, rule: Rule) -> str:
         key, names = self._failing_key(rule)
         advice = (
-            _as_pattern(key, rule, names)
+            self._elsewhere(key, rule)
+            or _as_pattern(key, rule, names)
+            or _as_several_owners(key, rule)
             or _in_full(key, rule, names)
             or self._as_base_class(key, rule)
             or self._near_miss(key, rule, names)
@@ -85,22 +88,34 @@ class _Advisor:
 
     def _failing_key(self, rule: Rule) -> tuple[str, Collection[str]]:
         """The first key of the scope that leaves no target, and the names that it could have matched."""
-        key, *later_keys = (key for key in SCOPE_KEYS if key in rule.scope)
-        by_name = self._by_key[key]
+        steps = rule.steps()
+        key, *later_keys = steps
+        by_name = self._all_by_name(steps[key])
         for next_key in later_keys:
             names = _matching(rule.scope[key], by_name, regex=rule.regex)
             if not names:
                 break
             left = [target for name in names for target in by_name[name]]
-            key, by_name = next_key, _by_name(next_key, left)
+            key, by_name = next_key, _by_name(steps[next_key], left)
         return key, by_name
 
+    def _elsewhere(self, key: str, rule: Rule) -> str | None:
+        """For keys that are each in use, but not together. A task's id is unique only in its DAG."""
+        if key == "task_id" and rule.scope.keys() == {"dag_id", "task_id"}:
+            return None
+        if not _matching(rule.scope[key], self._all_by_name(rule.steps()[key]), regex=rule.regex):
+            return None
+        others = " and ".join(repr(other) for other in rule.scope if other != key)
+        return f"It is in use, but not together with this {others}. Every key of a scope must match."
+
     def _as_base_class(self, key: str, rule: Rule) -> str | None:
-        if key != "operator":
+        if key != "operator" or rule.subclasses:
             return None
         text = rule.scope[key]
-        if _matching(text, self._bases, regex=rule.regex) or _with_same_end(text, self._bases):
-            return "Only its subclasses are, and a rule must give the full name of the concrete class."
+        if _matching(text, self._bases, regex=rule.regex):
+            return "Only its subclasses are. Add `subclasses: true` to the rule."
+        if found := _with_same_end(text, self._bases):
+            return f"Only its subclasses are. Write {_spelling(found[0], rule)}, and add `subclasses: true`."
         return None
 
     def _near_miss(self, key: str, rule: Rule, names: Collection[str]) -> str | None:
@@ -116,12 +131,21 @@ class _Advisor:
         return f"Did you mean {_spelling(near, rule)}?"
 
 
-def _by_name(key: str, targets: Iterable[Target]) -> dict[str, list[Target]]:
+def _by_name(names_of: NamesOf, targets: Iterable[Target]) -> dict[str, list[Target]]:
     found: dict[str, list[Target]] = {}
     for target in targets:
-        for name in SCOPE_KEYS[key].names_of(target):
+        for name in names_of(target):
             found.setdefault(name, []).append(target)
-    return found
+    return dict(sorted(found.items()))
+
+
+def _as_several_owners(key: str, rule: Rule) -> str | None:
+    owners = [owner.strip() for owner in rule.scope[key].split(",")]
+    if key != "owner" or rule.regex or len(owners) == 1:
+        return None
+    return (
+        f"A scope names one owner. For any of several, write {_quoted('|'.join(owners))} with {_REGEX_MODE}."
+    )
 
 
 def _nearest_operator(text: str, names: Collection[str]) -> str | None:
@@ -168,10 +192,12 @@ def _glob_as_regex(text: str) -> str | None:
 
 
 def _in_full(key: str, rule: Rule, names: Collection[str]) -> str | None:
-    """For a class without its module or with an old one, or a task without its group."""
+    """For a class without its module or with an old one, or a task or group without its group."""
     text = rule.scope[key]
     if key == "task_id":
         cause = "A task's id starts with those of its groups"
+    elif key == "group":
+        cause = "A group's id starts with those of the groups around it"
     elif key == "operator" and "." in text:
         cause = "That class is defined in another module"
     elif key == "operator":

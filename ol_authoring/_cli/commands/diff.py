@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 
 from ol_authoring._cli import paths, reports
@@ -12,12 +12,14 @@ from ol_authoring._cli.analysis.changes import Change, Direction
 from ol_authoring._cli.console import Console, Stream, counted
 from ol_authoring._cli.survey import Survey, rulebook
 from ol_authoring._core.errors import PolicyError
+from ol_authoring._core.target import Target
 
 _SECTIONS = {
     Direction.MORE: ("Lets more out", "+", "red"),
     Direction.LESS: ("Lets less out", "-", "green"),
     Direction.SAME: ("Lets out the same", "~", ""),
 }
+_AMOUNTS = {Direction.MORE: "more leaves", Direction.LESS: "less leaves", Direction.SAME: "the same leaves"}
 
 
 def run(options: Namespace, console: Console) -> int:
@@ -25,7 +27,9 @@ def run(options: Namespace, console: Console) -> int:
     survey = Survey(rulebook(options), options.paths, console)
     errors = survey.errors
     reports.as_text(errors, console.err)
-    found = changes.between(old, survey.subjects)
+    found = changes.between(old, survey.subjects, survey.book)
+    _show_summary("By control", found, lambda change: change.topic, console.out)
+    _show_summary("By rule", found, lambda change: survey.from_here(change.cause), console.out)
     _show(found, survey.from_here, console.out)
     reports.as_notes(survey.gaps, console.out)
     console.out.line(f"Compared {survey.extent}: {_summary(found)}.")
@@ -46,11 +50,32 @@ def _read(given: str) -> snapshot.Snapshot:
     raise PolicyError(f"{given}: {cause}")
 
 
+def _show_summary(title: str, found: Sequence[Change], key: Callable[[Change], str], out: Stream) -> None:
+    """`found` has what lets more out first, and so has the summary."""
+    if not found:
+        return
+    affected: dict[str, dict[Direction, set[Target]]] = {}
+    for change in found:
+        affected.setdefault(key(change), {}).setdefault(change.direction, set()).add(change.target)
+    out.line(title, "bold")
+    for name, by_direction in affected.items():
+        parts = [f"{_AMOUNTS[direction]} {_count(targets)}" for direction, targets in by_direction.items()]
+        _, _, colour = _SECTIONS[min(by_direction)]
+        out.paragraph(f"{name}: {'; '.join(parts)}", colour, indent=2, hang=4)
+    out.line()
+
+
+def _count(targets: set[Target]) -> str:
+    dags = sum(target.is_dag for target in targets)
+    numbers = {"DAG": dags, "task": len(targets) - dags}
+    return " and ".join(counted(number, noun) for noun, number in numbers.items() if number)
+
+
 def _show(found: Sequence[Change], shorten: paths.Shortener, out: Stream) -> None:
     for direction, section in groupby(found, key=lambda change: change.direction):
         title, sign, colour = _SECTIONS[direction]
         out.line(title, "bold")
-        for name, own in groupby(section, key=lambda change: change.name):
+        for name, own in groupby(section, key=lambda change: change.target.name):
             out.paragraph(f"{sign} {name}", colour, indent=2, hang=2)
             for change in own:
                 text = change.what

@@ -1,0 +1,112 @@
+"""`schema`: a JSON Schema of the rules file, made from the tables of controls and scope keys."""
+
+from __future__ import annotations
+
+import json
+import re
+from argparse import Namespace
+from collections.abc import Iterator
+
+from ol_authoring._cli.console import Console
+from ol_authoring._core.controls import DAG_EVENTS, TYPES
+from ol_authoring._core.policy import Controls
+from ol_authoring._rules.checking import MATCH_MODES
+from ol_authoring._rules.expiry import ISO_DATE
+from ol_authoring._rules.rule import FLOOR
+from ol_authoring._rules.scopes import SCOPE_KEYS
+
+Schema = dict[str, object]
+
+#: An entry under "Attributes:" in a docstring, with the lines that continue it.
+_ATTRIBUTE = re.compile(r"^( +)(\w+): (.+(?:\n\1 +.+)*)", re.MULTILINE)
+
+
+def run(options: Namespace, console: Console) -> int:
+    console.out.raw(json.dumps(of_rules_file(), indent=2) + "\n")
+    return 0
+
+
+def of_rules_file() -> Schema:
+    """In draft 7, which is the latest that common editors fully support."""
+    rule = {"$ref": "#/definitions/rule"}
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "ol-authoring rules",
+        "description": "A list of admin rules, or one rule alone.",
+        "if": {"type": "object"},
+        "then": rule,
+        "else": {"type": "array", "items": rule},
+        "definitions": {"rule": _rule()},
+    }
+
+
+def _rule() -> Schema:
+    properties = {
+        "scope": _scope(),
+        "controls": _controls(),
+        "match_mode": {
+            "description": "With regex, each value of the scope must match a whole name.",
+            "enum": MATCH_MODES,
+        },
+        "locked": {
+            "description": f"With true, authors cannot change the controls. With {FLOOR}, only tighten them.",
+            "enum": [True, False, FLOOR],
+        },
+        "subclasses": {"description": "Whether operator also matches a base class.", "type": "boolean"},
+        "description": {"description": "Free text, shown wherever the rule is.", "type": "string"},
+        "expires": {
+            "description": "The last day on which the rule applies, in UTC, as YYYY-MM-DD.",
+            "type": "string",
+            "format": "date",
+            "pattern": f"^{ISO_DATE}$",
+        },
+    }
+    return {**_object(properties), "required": ["scope", "controls"], "allOf": list(_across_keys())}
+
+
+def _scope() -> Schema:
+    properties = {
+        name: {"description": f"{key.summary}.", "type": "string"} for name, key in SCOPE_KEYS.items()
+    }
+    return {
+        "description": "What the rule covers. Every key must match, and {} covers everything.",
+        **_object(properties),
+        "allOf": list(_combinations()),
+    }
+
+
+def _combinations() -> Iterator[Schema]:
+    for name, key in SCOPE_KEYS.items():
+        if key.needs:
+            yield {"dependencies": {name: [key.needs]}}
+        for other in key.excludes:
+            yield {"not": {"required": [name, other]}}
+
+
+def _controls() -> Schema:
+    described = {name: " ".join(text.split()) for _, name, text in _ATTRIBUTE.findall(Controls.__doc__ or "")}
+    properties = {
+        name: {"description": described.get(name, name), **value_type.json_schema()}
+        for name, value_type in TYPES.items()
+    }
+    return {"description": "What the rule sets.", **_object(properties), "minProperties": 1}
+
+
+def _across_keys() -> Iterator[Schema]:
+    yield {
+        "if": _holding("subclasses", {"const": True}),
+        "then": _holding("scope", {"required": ["operator"]}),
+    }
+    for_tasks = [{"required": [name]} for name, key in SCOPE_KEYS.items() if key.tasks_only]
+    yield {
+        "if": _holding("scope", {"anyOf": for_tasks}),
+        "then": _holding("controls", {"not": {"required": [DAG_EVENTS]}}),
+    }
+
+
+def _object(properties: object) -> Schema:
+    return {"type": "object", "properties": properties, "additionalProperties": False}
+
+
+def _holding(key: str, value: Schema) -> Schema:
+    return {"required": [key], "properties": {key: value}}

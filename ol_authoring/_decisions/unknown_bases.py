@@ -1,0 +1,29 @@
+"""Decides for a task whose base classes are not at hand, as in a DAG stored before the rule was written.
+
+Any rule with `subclasses` may then match it. The decisions withhold all that they would under any
+choice of those rules, and let nothing out because of one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from ol_authoring._decisions.decision import Decisions
+from ol_authoring._rules.rule import Matched, Rule
+
+
+def strictest(decide: Callable[[Matched], Decisions], sure: Matched, ranked: Matched) -> Decisions:
+    """`ranked` has the rules that surely match together with those that may."""
+    unsure = tuple(rule for rule in ranked if rule not in sure)
+    rank = {rule: number for number, rule in enumerate(ranked)}
+    decisions = decide(sure)
+    for choice in _choices(unsure, rank):
+        decisions = decisions.no_looser_than(decide(tuple(sorted((*sure, *choice), key=rank.__getitem__))))
+    return Decisions(decisions.by_control, sure, decisions.events, lacks_bases=bool(unsure))
+
+
+def _choices(unsure: Matched, rank: dict[Rule, int]) -> Iterator[Matched]:
+    """Each rule alone could give a value, while a weaker one locks that value against authors."""
+    weakest_locks = {control: rule for rule in unsure if rule.locked for control in rule.expanded}
+    for rule in unsure:
+        yield rule, *{lock for lock in weakest_locks.values() if rank[lock] > rank[rule]}
