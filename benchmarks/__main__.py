@@ -131,6 +131,14 @@ def deciding(bench: Bench) -> Iterator[Row]:
     yield faster("A process's first decision, 1,000 rules", *first, times=1)
 
 
+def new_keys(bench: Bench) -> Iterator[Row]:
+    (times,) = bench.by_turns(("ours", "job_facet_by_keys", TASKS, 5))
+    work = "Job facet of 1,800 tasks, half of 1,000 rules by tag, owner, group or subclass, against none"
+    yield at_most(work, "", duration(times["new 1000"]), times["new 1000"] / times["old 1000"], 1.2)
+    work = "The same at 10,000 rules, against 100"
+    yield at_most(work, "", duration(times["new 10000"]), times["new 10000"] / times["new 100"], 2)
+
+
 def parsing(bench: Bench) -> Iterator[Row]:
     stock, ours = bench.by_turns(
         ("stock", "parse_and_serialize", TASKS, 2), ("ours", "parse_and_serialize", TASKS, 7)
@@ -282,6 +290,7 @@ def growth(bench: Bench) -> Iterator[Row]:
 
 GROUPS = (
     deciding,
+    new_keys,
     parsing,
     overhead,
     redacting,

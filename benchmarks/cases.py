@@ -53,6 +53,37 @@ def job_facet(tasks: int, rules: int, regexes: int, repeats: int) -> Numbers:
     return {"time": min(cpu(lambda run=run: build(run)) for run in runs)}
 
 
+def job_facet_by_keys(tasks: int, repeats: int) -> Numbers:
+    """Four sets of rules by turns in one process. Each DAG is stored under its rules, and has a new id."""
+    configure(100, 20)
+    from airflow.providers.openlineage.utils.utils import get_airflow_job_facet
+
+    from ol_authoring._compat import config
+
+    def build(run: SimpleNamespace) -> None:
+        assert len(get_airflow_job_facet(run)["airflow"].tasks) == tasks
+
+    rules = {
+        f"new {count}": workloads.rules_with_new_keys(count, count // 5) for count in (100, 1000, 10_000)
+    }
+    rules["old 1000"] = workloads.rules(1000, 200)
+    live, texts, numbers = workloads.team_dag(tasks), {}, Numbers()
+    for name in [*rules] * repeats:
+        os.environ["AIRFLOW__OPENLINEAGE__EMISSION_POLICY"] = json.dumps(rules[name])
+        if name not in texts:
+            texts[name] = serializer().to_json(live)
+        run = SimpleNamespace(
+            dag=serializer().from_json(texts[name].replace('"big"', f'"big_{next(_numbers)}"'))
+        )
+        book = config.rulebook(fresh=True)
+        assert not book.findings and book.uses_subclasses == ("bases" in texts[name]) == name.startswith(
+            "new"
+        )
+        took = cpu(lambda run=run: build(run))
+        numbers[name] = min(took, numbers.get(name, took))
+    return numbers
+
+
 def new_task(rules: int, decisions: int) -> Numbers:
     """Neither the task nor its DAG has been seen before."""
     resolve = configure(rules, rules // 5)
@@ -108,6 +139,8 @@ def parse(tasks: int, policy: str) -> Any:
 
     made = workloads.dag(tasks, policy)
     settings.dag_policy(made)
+    for task in made.tasks:
+        settings.task_policy(task)
     return made
 
 

@@ -35,6 +35,36 @@ def rules(count: int, regexes: int) -> list[dict[str, Any]]:
     return made
 
 
+def rules_with_new_keys(count: int, regexes: int) -> list[dict[str, Any]]:
+    """The same, but every other rule is by tag, owner, group or subclass. So is one of the two that match."""
+    made = rules(count, regexes)
+    made[1] = {**made[1], "subclasses": True}
+    for n in range(3, count, 2):
+        end = ".*" if "match_mode" in made[n] else ""
+        scope = [
+            {"tag": f"tag_{n}_{end}"},
+            {"owner": f"owner_{n}_{end}"},
+            {"group": f"group_{n}_{end}"},
+            {"operator": f"acme_{n}_{end}"},
+            {"tag": f"tag_{n}_{end}", "owner": f"owner_{n}_{end}"},
+        ][n // 2 % 5]
+        made[n] = {**made[n], "scope": scope, "subclasses": "operator" in scope, "locked": "floor"}
+    return made
+
+
+def team_dag(tasks: int) -> Any:
+    """A DAG with three tags, whose tasks have two owners and stand in groups of twenty, two deep."""
+    from airflow.providers.standard.operators.bash import BashOperator
+    from airflow.sdk import DAG, TaskGroup
+
+    with DAG("big", schedule=None, tags=["pii", "eu", "daily"]) as made, TaskGroup("etl"):
+        for start in range(0, tasks, 20):
+            with TaskGroup(f"part_{start}"):
+                for n in range(start, min(start + 20, tasks)):
+                    BashOperator(task_id=f"task_{n:05}", bash_command="true", owner=f"data, team_{n % 7}")
+    return made
+
+
 def dag(tasks: int, policy: str = "none", dag_id: str = "big") -> Any:
     """A chain of tasks with no policy, one on the DAG, or one on each task, in each side's own way."""
     from airflow.providers.standard.operators.bash import BashOperator

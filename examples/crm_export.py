@@ -7,7 +7,7 @@ from ol_authoring import Policy, lineage_policy
 
 
 @lineage_policy(PERSONAL_DATA | Policy(exclude_facets=["ownership"]))
-@dag(schedule=None)
+@dag(schedule=None, tags=["pii"])
 def crm_export() -> None:
     fetch = VaultBashOperator(task_id="fetch", bash_command="echo fetching with token tk-90210")
 

@@ -11,7 +11,7 @@ SCRATCH = Asset("file:///scratch/draft.csv")
 
 
 @lineage_policy(include_run_conf=False, include_error_details=False, exclude_datasets=[".*/scratch/.*"])
-@dag(schedule=None)
+@dag(schedule=None, tags=["pii"], default_args={"owner": "hr"})
 def payroll() -> None:
     @lineage_policy(hook_lineage=False)
     @task(inlets=[SALARIES], outlets=[PAYSLIPS, SCRATCH])

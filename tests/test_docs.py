@@ -7,6 +7,7 @@ import subprocess
 from dataclasses import replace
 
 import pytest
+import time_machine
 
 from ol_authoring import Policy
 from ol_authoring._core import record
@@ -26,6 +27,7 @@ def check_python(block, namespace):
     exec(compile(block.text, block.heading, "exec"), namespace)
 
 
+@time_machine.travel("2026-12-01")  # an example expires
 def check_rules(block, _):
     if block.language == "ini":
         config = configparser.ConfigParser()

@@ -21,7 +21,7 @@ BASH = f"{compat.BashOperator.__module__}.BashOperator"
 
 
 def rule(scope=None, *, locked=False, regex=False, **controls):
-    extras = {"locked": True} if locked else {}
+    extras = {"locked": locked} if locked else {}
     return {
         "scope": scope or {},
         "controls": controls,

@@ -19,8 +19,8 @@ def sales(project, top="", **policies):
 
 
 def sections(done):
-    """The text under each heading."""
-    parts = (part.partition("\n") for part in done.out.split("\n\n")[:-1])
+    """The text under each heading, after the two summaries."""
+    parts = (part.partition("\n") for part in done.out.split("\n\n")[2:-1])
     return {title: " ".join(body.split()) for title, _, body in parts}
 
 
@@ -146,8 +146,8 @@ def test_a_snapshot_reads_the_same_as_shells_and_formatters_save_it(resave):
 @pytest.mark.once
 def test_a_control_that_a_snapshot_does_not_have_was_at_its_default():
     dag = {"dag_id": "d", "controls": {"emit": {"value": False, "locked": False}}, "tasks": []}
-    saved = snapshot.read(json.dumps({"version": 1, "dags": [dag]}).encode())
-    assert (saved[Target("d")]["emit"].value, saved[Target("d")]["include_run_conf"].value) == (False, True)
+    saved = snapshot.read(json.dumps({"version": 1, "dags": [dag]}).encode())[Target("d")].controls
+    assert (saved["emit"].value, saved["include_run_conf"].value) == (False, True)
 
 
 @pytest.mark.once

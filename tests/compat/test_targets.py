@@ -1,7 +1,7 @@
 import pytest
 
 from ol_authoring._compat import targets
-from tests.support.compat import DAG, BashOperator, TaskGroup, bash, round_trip, task
+from tests.support.compat import DAG, BaseOperator, BashOperator, TaskGroup, bash, round_trip, task
 
 pytestmark = pytest.mark.every_version
 
@@ -29,22 +29,27 @@ def target(dag, task_id):
 
 @pytest.mark.parametrize("task_id", ["classic", "mapped"])
 def test_a_task_has_its_class_tags_owners_and_groups(live, task_id):
-    assert target(live, task_id)._asdict() == {
+    found = target(live, task_id)._asdict()
+    assert found.pop("bases")[:2] == (BASH, f"{BaseOperator.__module__}.BaseOperator")
+    assert found == {
         "dag_id": "d",
         "task_id": task_id,
         "operator": f"{__name__}.Vault",
-        "bases": (BASH,),
         "tags": ("pii",),
         "owners": ("hr", "payroll"),
         "groups": ("outer.inner", "outer"),
     }
 
 
-def test_a_deserialized_task_gives_the_same_target_but_for_its_bases(live):
+def test_a_deserialized_task_gives_the_same_target_if_its_bases_were_recorded(live):
     stored = round_trip(live)
     assert len(live.task_dict) == 4
     for task_id in live.task_dict:
-        assert target(stored, task_id) == target(live, task_id)._replace(bases=())
+        without = targets.of_task(stored.get_task(task_id), "d", task_id, {})
+        assert without == target(live, task_id)._replace(bases=None)
+        assert targets.of_task(stored.get_task(task_id), "d", task_id, targets.bases_in(live)) == target(
+            live, task_id
+        )
 
 
 def test_a_dag_has_the_owners_of_all_its_tasks(live):

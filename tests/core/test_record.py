@@ -17,6 +17,7 @@ FORMAT_2 = (
     '{"dag":[["DAG",{"include_only":["docs","lineage"]}]],'
     '"tasks":[[[["task",{"exclude_fields":["outputs.facets.schema","people"]}]],["a"]]],"v":2}'
 )
+WITH_BASES = '{"bases":{"a.Vault":["b.Bash","b.Base"]},"dag":[],"tasks":[],"v":2}'
 ON_DAG = Layer(Policy(emit=False, exclude_facets=["sql"]), "DAG", Place("DAG"))
 ON_TASK = Layer(Policy(emit=True), "task", Place("task"))
 
@@ -34,6 +35,11 @@ def test_format_2_opens_whole_and_is_written_only_for_the_controls_that_need_it(
     assert encode(record) == FORMAT_2
     assert encode(Record((ON_DAG,), {"a": (exclusion,)})).endswith('"v":2}')
     assert encode(Record((ON_DAG,), {"a": (ON_TASK,)})).endswith('"v":1}')
+
+
+def test_format_2_opens_with_its_bases():
+    assert decode(WITH_BASES).bases == {"a.Vault": ("b.Bash", "b.Base")}
+    assert encode(decode(WITH_BASES)) == WITH_BASES
 
 
 def test_a_record_holds_no_place_no_order_and_no_task_that_only_inherits():
@@ -57,6 +63,9 @@ def test_a_record_holds_no_place_no_order_and_no_task_that_only_inherits():
         FORMAT_1.replace('["a","b"]', '"ab"'),
         FORMAT_1.replace('"v":1', '"v":true'),
         FORMAT_1.replace('"tasks"', '"task_list"'),
+        WITH_BASES.replace('"v":2', '"v":1'),
+        WITH_BASES.replace('"b.Base"', "7"),
+        WITH_BASES.replace('["b.Bash","b.Base"]', '"b.Bash"'),
     ],
 )
 def test_a_damaged_record_is_refused(text):

@@ -105,5 +105,19 @@ with DAG("by_cluster_policy", schedule=None):
     bash("on_task")
     BashOperator.partial(task_id="off_mapped").expand(bash_command=["true"])
 
+
+class Vault(BashOperator):
+    pass
+
+
+class TeamVault(Vault):
+    pass
+
+
+with DAG("by_class", schedule=None):
+    TeamVault(task_id="off_subclass", bash_command="true")
+    TeamVault.partial(task_id="off_mapped").expand(bash_command=["true"])
+    bash("on_task")
+
 with DAG("hot", schedule=None):
     EmptyOperator(task_id="nothing")

@@ -18,10 +18,14 @@ def rule(scope, locked=False, **controls):
     return {"scope": scope, "controls": controls, "locked": locked}
 
 
-def decide(rules=(), *policies, opted_in=False, **sources):
-    layers = tuple(
+def layers_of(policies):
+    return tuple(
         Layer(Policy(**policy), "task", Place("dag.py", line)) for line, policy in enumerate(policies, 1)
     )
+
+
+def decide(rules=(), *policies, opted_in=False, **sources):
+    layers = layers_of(policies)
     return Rulebook(Sources(entries=rules, **sources)).decide(Target("d", "t", "op"), layers, opted_in)
 
 

@@ -186,6 +186,49 @@ def test_states_set_through_the_api_obey_the_record_and_locks(cluster):
     assert cluster.types("off_dag") == []
 
 
+@pytest.fixture(scope="module")
+def subclass_rule(cluster):
+    """It is added while the cluster runs, after a run whose DAG was stored without its bases."""
+    run_once(cluster, "by_class", "before")
+    cluster.wait_for_event("by_class", "COMPLETE")
+    assert emitting(cluster, "by_class") == {"off_subclass", "off_mapped", "on_task"}
+    scope = {"operator": r".*run_time\.Vault"}
+    rule = {"scope": scope, "match_mode": "regex", "subclasses": True, "controls": {"emit": False}}
+    (cluster.home.path / "rules.json").write_text(json.dumps([rule]))
+
+
+def test_a_subclass_rule_that_is_added_while_airflow_runs_holds_before_and_after_the_next_parse(
+    cluster, subclass_rule
+):
+    def mark_failed(run_id, *task_ids):
+        for task_id in task_ids:
+            cluster.api(
+                "PATCH", f"/dags/by_class/dagRuns/{run_id}/taskInstances/{task_id}", new_state="failed"
+            )
+
+    if AIRFLOW >= (3, 0):
+        mark_failed("before", "off_subclass")
+    with (cluster.home.dags / "run_time.py").open("a") as file:
+        file.write("# parse again\n")
+    stored = "SELECT 1 FROM serialized_dag WHERE dag_id = 'by_class' AND CAST(data AS text) LIKE '%.Vault%'"
+    cluster.wait_for(lambda: cluster.query(stored), "the bases in the record")
+    run_once(cluster, "by_class", "after")
+    cluster.wait_for(lambda: cluster.types("by_class").count("START") == 2, "the second START")
+    start = [event for event in cluster.events("by_class") if event["eventType"] == "START"][-1]
+    tasks = start["job"]["facets"]["airflow"]["tasks"]
+    assert {name for name, task in tasks.items() if task["emits_ol_events"]} == {"on_task"}
+    if AIRFLOW >= (3, 0):
+        mark_failed("after", "off_subclass", "on_task")
+        cluster.wait_for_event("by_class.on_task", "FAIL")  # last through the same pool
+    (cluster.home.path / "rules.json").write_text("[]")
+    assert cluster.types("by_class.on_task")[:4] == ["START", "COMPLETE"] * 2
+    assert (
+        cluster.types("by_class.off_subclass")
+        == cluster.types("by_class.off_mapped")
+        == ["START", "COMPLETE"]
+    )
+
+
 def test_an_edit_of_the_rules_file_takes_effect_without_a_restart(cluster):
     silence = json.dumps([{"scope": {"dag_id": "hot"}, "controls": {"emit": False}}])
     for run_id, text in [("silenced", silence), ("half_written", "[{"), ("whole", "[]")]:

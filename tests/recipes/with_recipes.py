@@ -20,10 +20,10 @@ def project(tmp_path, capfd, monkeypatch):
 
 
 def test_the_new_control_and_scope_key_decide_real_events(lineage_events):
-    with DAG("hr", schedule=None, tags=["eu", "pii"]) as dag:
+    with DAG("hr", schedule=None) as dag:
         bash("by_rule")
         bash("twin", lineage_policy={"include_job_type": True})
-    events = lineage_events(dag, rules=[rule({"tag": "pii"}, include_job_type=False)])
+    events = lineage_events(dag, rules=[rule({"domain": "hr"}, include_job_type=False)])
     with_facet = {event["job"]["name"] for event in events if "jobType" in event["job"]["facets"]}
     assert {event["job"]["name"] for event in events} == {"hr", "hr.by_rule", "hr.twin"}
     assert with_facet == {"hr.twin"}
@@ -31,12 +31,12 @@ def test_the_new_control_and_scope_key_decide_real_events(lineage_events):
 
 @pytest.mark.parametrize("form", [lambda dag: dag, round_trip], ids=["live", "stored"])
 def test_the_new_scope_key_has_its_tier_and_combines_with_the_others(form):
-    task = form(bash("t", dag=DAG("d", schedule=None, tags=["pii_eu", "pii_us"])).dag).get_task("t")
-    by_tag = rule({"tag": "pii_.*"}, regex=True, emit=False)
-    assert not explain(task, rules=[by_tag, rule(emit=True)])["emit"]
-    assert explain(task, rules=[rule({"dag_id": "d"}, emit=True), by_tag])["emit"]
-    assert not explain(task, rules=[rule({"dag_id": "d", "tag": "pii_us"}, emit=False)])["emit"]
-    assert explain(task, rules=[rule({"dag_id": "d", "tag": "other"}, emit=False)])["emit"]
+    task = form(bash("t", dag=DAG("hr_pay", schedule=None)).dag).get_task("t")
+    by_domain = rule({"domain": "h."}, regex=True, emit=False)
+    assert not explain(task, rules=[by_domain, rule(emit=True)])["emit"]
+    assert explain(task, rules=[rule({"dag_id": "hr_pay"}, emit=True), by_domain])["emit"]
+    assert not explain(task, rules=[rule({"dag_id": "hr_pay", "domain": "hr"}, emit=False)])["emit"]
+    assert explain(task, rules=[rule({"dag_id": "hr_pay", "domain": "other"}, emit=False)])["emit"]
 
 
 def test_a_number_is_checked_layered_locked_recorded_and_shown():
@@ -52,11 +52,15 @@ def test_a_number_is_checked_layered_locked_recorded_and_shown():
 
 
 def test_the_command_line_knows_them(project):
-    project.dag("d", "with DAG('d', schedule=None, tags=['finance']): bash('t')")
+    project.dag("d", "with DAG('finance_d', schedule=None): bash('t')")
     project.save()
-    project.rules(rule({"tag": "finance"}, max_rows=500), rule({"tag": "finanse"}, emit=False))
-    assert "Lets more out + d.t max_rows: 100 -> 500, by rule 1" in project.diff().words
-    assert project.only_finding("dead-rule")["message"] == '"finanse" matches no tag. Did you mean "finance"?'
+    project.rules(rule({"domain": "finance"}, max_rows=500), rule({"domain": "finanse"}, emit=False))
+    assert "Lets more out + finance_d.t max_rows: 100 -> 500, by rule 1" in project.diff().words
+    assert (
+        project.only_finding("dead-rule")["message"] == '"finanse" matches no domain. Did you mean "finance"?'
+    )
+
+    assert all(name in project.run("schema").out for name in ("domain", "max_rows", "include_job_type"))
 
 
 def test_the_new_seam_is_applied(caplog, monkeypatch):

@@ -172,3 +172,14 @@ def test_tasks_with_the_same_decisions_share_a_row_so_a_large_dag_stays_small():
     assert html.count("<li>") == 2001
     assert html.count("<tbody") == 3
     assert len(html) < 60_000
+
+
+def test_a_floor_a_description_and_unknown_bases_are_shown():
+    floor = {"description": "<b>HR</b>", "scope": {"owner": "airflow"}, "controls": {"include_sql": True}}
+    by_class = {"scope": {"operator": "a.B"}, "subclasses": True, "controls": {"hook_lineage": False}}
+    html = render(stored(load={"include_sql": False}), {**floor, "locked": "floor"}, by_class)
+    assert cells(html, "load")["include_sql"] == "false locked task"
+    assert cells(html, "load")["hook_lineage"] == "false admin rule 2"
+    shown = words(row(html, "load"))
+    assert "The lock is a floor" in shown and "does not list this operator's base classes" in shown
+    assert "<b>HR</b>" in shown and "<b>HR" not in html

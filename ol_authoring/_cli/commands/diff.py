@@ -19,7 +19,7 @@ _SECTIONS = {
     Direction.LESS: ("Lets less out", "-", "green"),
     Direction.SAME: ("Lets out the same", "~", ""),
 }
-_AMOUNTS = {Direction.MORE: "more leaves", Direction.LESS: "less leaves", Direction.SAME: "the same leaves"}
+_AMOUNTS = {Direction.MORE: "more out of", Direction.LESS: "less out of", Direction.SAME: "the same out of"}
 
 
 def run(options: Namespace, console: Console) -> int:
@@ -78,7 +78,7 @@ def _show(found: Sequence[Change], shorten: paths.Shortener, out: Stream) -> Non
         for name, own in groupby(section, key=lambda change: change.target.name):
             out.paragraph(f"{sign} {name}", colour, indent=2, hang=2)
             for change in own:
-                text = change.what
+                text = shorten(change.what)
                 if change.where:
                     text += f", by {shorten(change.where)}"
                 out.paragraph(text, indent=6, hang=2)

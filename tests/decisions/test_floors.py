@@ -1,0 +1,125 @@
+"""`locked: floor`, and rules with `subclasses` where a task's bases are not known."""
+
+from itertools import chain, combinations
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ol_authoring._core.controls import CONTROLS
+from ol_authoring._core.target import Target
+from ol_authoring._decisions.rulebook import Rulebook, Sources
+from tests.decisions.test_merge import SCOPES, controls, decide, layers_of, rule
+
+pytestmark = pytest.mark.once
+seeded = settings(derandomize=True, database=None, max_examples=150, deadline=None)
+FLOOR = "floor"
+
+
+def lets_out(control, value):
+    """As a set, so that "no looser" is "a subset". Lists hold only the items of `controls`."""
+    items = {"x", "y", "z", "people", "docs", "tags"}
+    if control == "include_only":
+        return items if value == ("everything",) else set(value) - {"lineage"}
+    if isinstance(value, tuple):
+        return items - set(value)
+    return {"all"} if value != (control == "hide_silenced_tasks") else set()
+
+
+@pytest.mark.parametrize(
+    ("control", "floor", "asked", "value", "source", "is_blocked"),
+    [
+        ("include_sql", True, False, False, "author", False),
+        ("include_sql", False, True, False, "admin", True),
+        ("include_sql", False, False, False, "admin", False),
+        ("hide_silenced_tasks", False, True, True, "author", False),
+        ("hide_silenced_tasks", True, False, True, "admin", True),
+        ("exclude_facets", ["a"], ["b"], ("a", "b"), "author", False),
+        ("exclude_facets", [], ["b"], ("b",), "author", False),
+        ("include_only", ["people"], [], ("lineage",), "author", False),
+        ("include_only", ["people"], ["everything"], ("lineage", "people"), "admin", True),
+        ("include_only", ["people", "docs"], ["people", "sql"], ("lineage", "people"), "author", True),
+        ("include_only", ["job.facets"], ["job.facets.sql"], ("job.facets.sql", "lineage"), "author", False),
+    ],
+)
+def test_under_a_floor_the_stricter_wins(control, floor, asked, value, source, is_blocked):
+    decisions = decide([rule({}, FLOOR, **{control: floor})], {control: asked})
+    decision = decisions[control]
+    assert (decision.value, decision.source, bool(decision.blocked)) == (value, source, is_blocked)
+    assert decision.locked is decision.floor is True
+    assert all("is looser than the floor" in str(blocked) for blocked in decisions.blocked)
+
+
+@pytest.mark.parametrize("scopes", [SCOPES[:2], SCOPES[1::-1]])
+def test_a_whole_lock_beats_a_floor_in_any_tier(scopes):
+    rules = [rule(scope, lock, include_sql=True) for scope, lock in zip(scopes, (True, FLOOR), strict=True)]
+    decision = decide(rules, {"include_sql": False})["include_sql"]
+    assert (decision.value, decision.locked, decision.floor) == (True, True, False)
+
+
+def test_a_narrower_rule_moves_the_floor():
+    rules = [rule({}, FLOOR, include_sql=False), rule({"dag_id": "d"}, include_sql=True)]
+    assert decide(rules)["include_sql"].value is True
+    assert decide(rules, {"include_sql": False})["include_sql"].value is False
+
+
+@seeded
+@given(
+    st.lists(st.tuples(st.sampled_from(SCOPES), controls, st.sampled_from([False, FLOOR])), max_size=4),
+    st.lists(controls, max_size=3),
+    st.booleans(),
+)
+def test_under_a_floor_no_author_is_looser_and_every_stricter_one_applies(written, policies, opted_in):
+    rules = [{"scope": scope, "controls": own, "locked": lock} for scope, own, lock in written]
+    legacy = {"selective_enable": str(opted_in)}
+    admins, both = decide(rules, legacy=legacy), decide(rules, *policies, opted_in=opted_in, legacy=legacy)
+    authors = decide((), *policies)
+    for name in (name for name in CONTROLS if admins[name].floor):
+        expected = lets_out(name, admins[name].value)
+        if authors[name].source == "author":
+            expected &= lets_out(name, authors[name].value)
+        assert lets_out(name, both[name].value) == expected
+
+
+@seeded
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from(
+                [*SCOPES, *({"operator": base} for base in "abc"), {"operator": "a", "tag": "x"}]
+            ),
+            controls,
+            st.sampled_from([False, True, FLOOR]),
+        ),
+        max_size=5,
+    ),
+    st.lists(controls, max_size=2),
+)
+def test_without_its_bases_a_task_lets_out_no_more_than_with_any(written, policies):
+    rules = [
+        {"scope": scope, "controls": own, "locked": lock, "subclasses": "operator" in scope}
+        for scope, own, lock in written
+    ]
+    book, layers = Rulebook(Sources(entries=rules)), layers_of(policies)
+    unknown = book.decide(Target("d", "t", "op", None, ("x",)), layers)
+    for bases in chain.from_iterable(combinations("abc", count) for count in range(4)):
+        known = book.decide(Target("d", "t", "op", bases, ("x",)), layers)
+        assert all(
+            lets_out(name, unknown[name].value) <= lets_out(name, known[name].value) for name in CONTROLS
+        )
+
+
+def test_without_its_bases_a_task_gets_only_the_stricter_part_of_rules_that_may_match():
+    rules = [
+        {**rule({"operator": "base"}, include_sql=False, include_full_task_info=True), "subclasses": True},
+        {**rule({"operator": "base", "tag": "other"}, emit=False), "subclasses": True},
+        rule({"operator": "base"}, hook_lineage=False),
+    ]
+    decisions = Rulebook(Sources(entries=rules)).decide(Target("d", "t", "op", None))
+    assert (list(decisions.changed), decisions.lacks_bases) == (["include_sql"], True)
+
+
+def test_one_rule_that_may_match_can_lock_what_another_withholds():
+    rules = [rule({"operator": "a"}, True, include_sql=True), rule({"operator": "b"}, include_sql=False)]
+    book = Rulebook(Sources(entries=[{**each, "subclasses": True} for each in rules]))
+    assert not book.decide(Target("d", "t", "op", None), layers_of([{"include_sql": True}]))["include_sql"]
