@@ -40,8 +40,9 @@ def bases_in(dag: DAG) -> Bases:
     found: dict[str, set[tuple[str, ...]]] = {}
     for task in dag.task_dict.values():
         cls = objects.class_of(task)
-        operator = f"{cls.__module__}.{task.task_type}"
-        found.setdefault(operator, set()).add(_bases(cls, operator))
+        # Where a class overrides `task_type`, Airflow 3 stores that, and Airflow 2 the class's own name.
+        for operator in (_full_name(cls), f"{cls.__module__}.{task.task_type}"):
+            found.setdefault(operator, set()).add(_bases(cls, operator))
     # A factory can make unlike classes of one name. Their bases then count as not known.
     return {operator: variants.pop() for operator, variants in found.items() if len(variants) == 1}
 

@@ -23,12 +23,21 @@ def for_task(book: Rulebook, task: Task, dag_id: str, task_id: str) -> Decisions
         record = recording.read(dag)
         layers = _with_flags(record.tasks.get(task.task_id, record.dag), flags.layers)
         return book.decide(targets.of_task(task, dag_id, task_id, record.bases), layers, flags.opted_in)
-    layers = _with_flags(_live_layers(task, dag), flags.layers)
     target = targets.of_task(task, dag_id, task_id)
-    decisions = book.decide(target, layers, flags.opted_in)
-    if dag is not None and objects.is_unmapped(task):
-        return book.decide(target, _run_time_layers(task, decisions) + layers, flags.opted_in)
-    return decisions
+    if dag is None or not objects.is_unmapped(task):
+        return book.decide(target, _with_flags(layering.of_task(task, dag), flags.layers), flags.opted_in)
+
+    # One instance of a mapped task may be in no group, and may have been given an owner at run time.
+    mapped = dag.task_dict.get(task.task_id, task)
+    layers = _with_flags(layering.of_task(mapped, dag), flags.layers)
+    declared = targets.of_task(mapped, dag_id, task_id)._replace(operator=target.operator, bases=target.bases)
+    layers = _run_time_layers(task, book.decide(declared, layers, flags.opted_in)) + layers
+    decisions = book.decide(declared, layers, flags.opted_in)
+    if target.owners == declared.owners:
+        return decisions
+    return decisions.no_looser_than(
+        book.decide(declared._replace(owners=target.owners), layers, flags.opted_in)
+    )
 
 
 def for_dag(book: Rulebook, dag: DAG | None, dag_id: str) -> Decisions:
@@ -41,12 +50,6 @@ def for_dag(book: Rulebook, dag: DAG | None, dag_id: str) -> Decisions:
 
 def _any_task_opted_in(dag: DAG) -> bool:
     return any(provider_flags.of_task(task, dag).opted_in for task in dag.task_dict.values())
-
-
-def _live_layers(task: Task, dag: DAG | None) -> Layers:
-    if dag is not None and objects.is_unmapped(task):
-        return layering.of_task(dag.task_dict.get(task.task_id, task), dag)
-    return layering.of_task(task, dag)
 
 
 def _run_time_layers(instance: Task, otherwise: Decisions) -> Layers:

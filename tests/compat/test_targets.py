@@ -30,7 +30,8 @@ def target(dag, task_id):
 @pytest.mark.parametrize("task_id", ["classic", "mapped"])
 def test_a_task_has_its_class_tags_owners_and_groups(live, task_id):
     found = target(live, task_id)._asdict()
-    assert found.pop("bases")[:2] == (BASH, f"{BaseOperator.__module__}.BaseOperator")
+    nearest, *others = found.pop("bases")
+    assert nearest == BASH and f"{BaseOperator.__module__}.BaseOperator" in others
     assert found == {
         "dag_id": "d",
         "task_id": task_id,

@@ -58,8 +58,12 @@ def events(lineage_events):
         bash("expired"), bash("off_until"), bash("off_owner", owner="ops, hr")
         with TaskGroup("secret", prefix_group_id=False), TaskGroup("inner", prefix_group_id=False):
             task(work, task_id="off_group").expand(x=[1])
+            BashOperator.partial(task_id="off_classic_in_group").expand(bash_command=["true"])
         TeamVault(task_id="off_subclass", bash_command="true")
         TeamVault.partial(task_id="off_mapped").expand(bash_command=["true"])
+        for task_id, declared, given in [("off_declared", "hr", "ops"), ("off_given", "ops", "hr")]:
+            partial = BashOperator.partial(task_id=task_id, bash_command="true", owner=declared)
+            partial.expand_kwargs([{"owner": given}], strict=False)
         task(work, task_id="flow", owner="ml")()
         task(work, task_id="flow_twin")()
         with TaskGroup("floor", prefix_group_id=False):

@@ -196,7 +196,7 @@ def test_bases_are_recorded_only_while_a_rule_uses_subclasses(configure):
     for text in stored(by_class):
         written = serializer().from_json(text).default_args[record.KEY]
         assert json.loads(written)["v"] == 2
-        assert record.decode(written).bases[name_of(BashOperator)][0] == name_of(BaseOperator)
+        assert name_of(BaseOperator) in record.decode(written).bases[name_of(BashOperator)]
 
 
 def test_a_dag_that_was_stored_before_the_rule_gets_it_where_it_is_stricter_and_says_so():

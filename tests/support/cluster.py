@@ -87,6 +87,7 @@ class Cluster:
             home.configure(core__simple_auth_manager_users="admin:admin,viewer:viewer")
         else:
             home.configure(scheduler__min_file_process_interval=3600, scheduler__parsing_processes=1)
+            home.configure(core__min_serialized_dag_fetch_interval=0)
         # Components wait for each other's writes to SQLite, where by default they would fail after 5 s.
         sqlite = f"sqlite:///{home.path}/airflow.db?timeout=60"
         self._engine = create_engine(home.env.setdefault("AIRFLOW__DATABASE__SQL_ALCHEMY_CONN", sqlite))
