@@ -19,8 +19,8 @@ Bases = Mapping[str, tuple[str, ...]]
 
 def of_dag(dag: DAG, dag_id: str) -> Target:
     # `dag.owner` would fail on a task whose owner is None.
-    owners = {owner for task in dag.task_dict.values() for owner in _owners(task)}
-    return Target(dag_id, tags=_tags(dag), owners=tuple(sorted(owners)))
+    of_all = {owner for task in dag.task_dict.values() for owner in owners(task)}
+    return Target(dag_id, tags=_tags(dag), owners=tuple(sorted(of_all)))
 
 
 def of_task(task: Task, dag_id: str, task_id: str, recorded: Bases | None = None) -> Target:
@@ -32,7 +32,7 @@ def of_task(task: Task, dag_id: str, task_id: str, recorded: Bases | None = None
         bases = None
     else:
         bases = _bases(objects.class_of(task), operator)
-    return Target(dag_id, task_id, operator, bases, _tags(task.get_dag()), _owners(task), group_ids(task))
+    return Target(dag_id, task_id, operator, bases, _tags(task.get_dag()), owners(task), group_ids(task))
 
 
 def bases_in(dag: DAG) -> Bases:
@@ -76,7 +76,7 @@ def _tags(dag: DAG | None) -> tuple[str, ...]:
     return tuple(dag.tags)
 
 
-def _owners(task: Task) -> tuple[str, ...]:
+def owners(task: Task) -> tuple[str, ...]:
     owner = task.owner or ""
     if isinstance(
         owner, str

@@ -24,13 +24,18 @@ def for_task(book: Rulebook, task: Task, dag_id: str, task_id: str) -> Decisions
         layers = _with_flags(record.tasks.get(task.task_id, record.dag), flags.layers)
         return book.decide(targets.of_task(task, dag_id, task_id, record.bases), layers, flags.opted_in)
     target = targets.of_task(task, dag_id, task_id)
-    if dag is None or not objects.is_unmapped(task):
-        return book.decide(target, _with_flags(layering.of_task(task, dag), flags.layers), flags.opted_in)
+    if dag is not None and objects.is_unmapped(task):
+        return _for_instance(book, task, dag, target, flags)
+    return book.decide(target, _with_flags(layering.of_task(task, dag), flags.layers), flags.opted_in)
 
-    # One instance of a mapped task may be in no group, and may have been given an owner at run time.
+
+def _for_instance(
+    book: Rulebook, task: Task, dag: DAG, target: Target, flags: provider_flags.Flags
+) -> Decisions:
+    """One instance of a mapped task may be in no group, and may have been given an owner at run time."""
     mapped = dag.task_dict.get(task.task_id, task)
     layers = _with_flags(layering.of_task(mapped, dag), flags.layers)
-    declared = targets.of_task(mapped, dag_id, task_id)._replace(operator=target.operator, bases=target.bases)
+    declared = target._replace(owners=targets.owners(mapped), groups=targets.group_ids(mapped))
     layers = _run_time_layers(task, book.decide(declared, layers, flags.opted_in)) + layers
     decisions = book.decide(declared, layers, flags.opted_in)
     if target.owners == declared.owners:

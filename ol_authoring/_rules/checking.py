@@ -20,7 +20,7 @@ RULE_KEYS = ("scope", "controls", "match_mode", "locked", "subclasses", "descrip
 MATCH_MODES = ("exact", "regex")
 #: What people write for a key, where that is no near spelling of it or may stand at the wrong level.
 _OTHER_WORDS = {
-    "description": ("reason", "comment", "comments", "note", "notes", "why", "name", "title", "desc", "doc"),
+    "description": ("reason", "comment", "comments", "remarks", "note", "notes", "why", "name", "desc"),
     "expires": ("until", "valid_until", "expiry", "expiration", "expires_at", "expires_on", "end_date"),
     "subclasses": ("subclass", "include_subclasses", "match_subclasses", "inherit"),
     "tag": ("tags", "dag_tag", "dag_tags"),

@@ -172,12 +172,11 @@ def _at(mark: _Mark | None, cause: str) -> UnreadableError:
 
 def _unreadable(error: yaml.MarkedYAMLError, lines: list[str]) -> UnreadableError:
     """The parser does not name a stray character, and may trip only on the line after it."""
-    for mark in (error.problem_mark, error.context_mark):
-        if mark is None or mark.line >= len(lines):
-            continue
+    marked = [mark.line for mark in (error.problem_mark, error.context_mark) if mark]
+    for line in (*marked, *(line - 1 for line in marked)):
         for stray, cause in _STRAYS:
-            if found := stray.match(lines[mark.line]):
-                return UnreadableError(cause, mark.line + 1, found.start(1) + 1)
+            if 0 <= line < len(lines) and (found := stray.match(lines[line])):
+                return UnreadableError(cause, line + 1, found.start(1) + 1)
     return _at(error.problem_mark, _cause(error))
 
 
