@@ -30,13 +30,14 @@ demo: $(VENVS)/3.3/ready
 	@$(VENVS)/3.3/bin/python demo/run.py
 
 test: $(VENVS)/3.3/ready $(VENVS)/2.11/ready
-	$(call pytest,3.3) -m 'not services'
-	$(call pytest,2.11) -m 'not services and not once' tests
+	$(call pytest,3.3) -m 'not services and not slow'
+	$(call pytest,2.11) -m 'not services and not slow and not once' tests
 
 # Also needs PostgreSQL, Redis and Chromium.
 test-all: test $(OTHERS:%=$(VENVS)/%/ready) $(VENVS)/catalog/ready $(VENVS)/libraries/ready
 	$(UV) pip install -q -p $(VENVS)/3.3 -e '.[services]'
-	$(call pytest,3.3) -m services tests
+	$(call pytest,3.3) -m 'services or slow' tests
+	$(call pytest,2.11) -m 'slow and not once' tests
 	$(VENVS)/libraries/bin/python -m pytest -q tests/libraries
 	$(foreach version,$(OTHERS),$(call pytest,$(version)) -m every_version tests &&) true
 

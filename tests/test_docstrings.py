@@ -57,5 +57,5 @@ def test_a_docstring_describes_every_argument(name):
 
 def test_the_docstrings_describe_every_control_and_the_fields_of_a_decision():
     assert described(Controls) == set(NAMES)
-    assert described(Decision) == {"value", "source", "where", "locked", "overruled", "blocked"}
+    assert described(Decision) == {"value", "source", "where", "locked", "floor", "overruled", "blocked"}
     assert all(hasattr(explain(compat.bash("t"))["emit"], field) for field in described(Decision))

@@ -16,6 +16,8 @@ from tests.support.compat import AIRFLOW
 from tests.support.docs import blocks
 from tests.support.home import ROOT
 
+pytestmark = pytest.mark.slow
+
 # The very versions that the suite runs on, so that nothing needs to be downloaded again.
 PINS = "\n".join(f"{d.name}=={d.version}" for d in metadata.distributions() if d.name != "ol-authoring")
 

@@ -26,7 +26,7 @@ from ol_authoring._decisions.decision import Decisions
 from ol_authoring._decisions.merge import merge
 from ol_authoring._decisions.rulebook import Rulebook
 
-_GAPS = ("no-dags", "not-judged")
+_GAPS = ("no-dags", "not-judged", "expired-rule")
 
 
 def rulebook(options: Namespace) -> Rulebook:
@@ -71,7 +71,7 @@ class Survey:
 
     @property
     def gaps(self) -> list[Finding]:
-        """The paths and bundles in which nothing was judged, ready to be shown."""
+        """Where nothing was judged, and which rules have expired, ready to be shown."""
         gaps = [finding for finding in self.findings if finding.code in _GAPS]
         return reports.shortened(gaps, self.from_here)
 

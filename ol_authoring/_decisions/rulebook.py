@@ -64,6 +64,7 @@ class Rulebook:
         self.sources = sources
         #: Legacy rules, then the option's, then the file's. Those that have expired are left out.
         self.rules: list[Rule] = []
+        self.expired: list[Rule] = []
         self.findings = [Finding("unreadable-policy", Place(name), cause) for name, cause in sources.faults]
         #: Whether the option's text had to be respelt to be JSON.
         self.lenient = False
@@ -138,6 +139,7 @@ class Rulebook:
                     f"this rule expired after {rule.expires}, and no longer applies. Remove it, or renew it."
                 )
                 self.findings.append(rule.finding("expired-rule", message))
+                self.expired.append(rule)
             else:
                 self.rules.append(rule)
 

@@ -45,7 +45,7 @@ def _why_no_date(text: str) -> str:
         return f"in which the order of day, month and year depends on the country. {_FORM}"
     if is_start_of_date(text):
         return f"which names no whole day. {_FORM}"
-    return f"which is no date in digits. {_FORM}"
+    return f"which is no date in digits. {_FORM} For a rule without an end, remove it."
 
 
 def is_start_of_date(text: str) -> bool:

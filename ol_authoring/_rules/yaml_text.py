@@ -184,6 +184,8 @@ def _cause(error: yaml.MarkedYAMLError) -> str:
     problem = ", ".join(part for part in (error.context, error.problem) if part)
     if "escape" in problem:
         return f"{problem}. Double the backslash, or use single quotes."
+    if "mapping values" in problem:
+        return f"{problem}. Quote a text that has a colon in it, and line up the keys of a rule."
     if "single document" in problem:
         return f"{problem}. Remove the '---' between rules."
     return f"{problem}. Indent with spaces, line up the keys of a rule, and quote text with special signs."

@@ -30,7 +30,7 @@ def payroll(project, tags=("finance",), owner="people-ops", policy=None):
         ({"owner": "people_ops"}, {}, 'matches no owner. Did you mean "people-ops"?'),
         ({"owner": "people-ops, analytics"}, {}, 'write "people-ops|analytics" with'),
         ({"group": "etl.ingets"}, {}, 'matches no task group. Did you mean "etl.ingest"?'),
-        ({"group": "ingest"}, {}, 'the groups around it: write "etl.ingest".'),
+        ({"group": "ingest"}, {}, 'another id: write "etl.ingest".'),
         ({"group": "etl", "owner": "analytics"}, {}, "not together with this 'owner'"),
         ({"operator": BASH}, {}, "Only its subclasses are. Add `subclasses: true`"),
         ({"operator": "BashOperator"}, {"subclasses": True}, f'full name: write "{BASH}"'),
@@ -120,6 +120,31 @@ def test_stepping_out_from_under_a_rule_lets_more_out(project, scope, change, lo
         in done.words
     )
     assert f"no longer locked (without {lost}, rule 1 (rules.json:2) no longer matches)" in done.words
+
+
+@pytest.mark.once
+def test_diff_and_explain_name_a_rule_that_has_expired_and_count_each_task_once(project):
+    payroll(project)
+    floor = rule({"group": "etl"}, locked="floor", include_sql=False)
+    project.rules({**floor, "expires": "2999-01-01"})
+    project.save()
+    project.rules({**floor, "expires": "2020-01-01"})
+    words = project.diff().words
+    assert (
+        "By control include_sql: more out of 1 task By rule rule 1 (rules.json:2): more out of 1 task Lets"
+        in words
+    )
+    assert "false -> true (rule 1 (rules.json:2) has expired)" in words
+    assert "note: rules.json:2: this rule expired after 2020-01-01" in project.on_dags("explain").words
+
+
+@pytest.mark.once
+def test_check_says_what_a_faulty_rule_costs(project):
+    payroll(project)
+    project.rules({**rule(emit=False), "expires": "never"})
+    assert project.only_finding("invalid-rule")["message"].endswith("Until then the whole rule is skipped.")
+    (project.path / "rules.json").write_text("[{")
+    assert project.only_finding("unreadable-policy")["message"].endswith("Until then no event is sent.")
 
 
 @pytest.mark.once

@@ -98,6 +98,13 @@ def test_a_scope_matches_alike_in_a_live_and_a_stored_dag(configure, rule, expec
     assert silent(live) == silent(round_trip(live)) == expected
 
 
+def test_a_bash_task_of_taskflow_is_a_subclass_of_the_bash_operator():
+    with DAG("d", schedule=None):
+        shell = task.bash(lambda: "true", task_id="t")()
+    for cls, emits in [(BashOperator, False), (PythonOperator, True)]:
+        assert explain(shell, rules=[off({"operator": name_of(cls)}, subclasses=True)])["emit"].value is emits
+
+
 def test_the_most_specific_key_gives_the_tier():
     vault = company().get_task("etl.vault")
     scopes = [

@@ -65,6 +65,7 @@ TOWER = "- &a0 [x]\n" + "".join(f"- &a{n} [*a{n - 1}]\n" for n in range(1, 40))
         ("- scope:\n\tdag_id: hr\n", "line 2, column 1: a tab cannot indent"),
         ("- scope: {}\n  locked:\xa0true\n\n- scope: {}\n", "line 2, column 10: this is a no-break space"),
         ("- description:\xa0HR\n  scope: {}\n", "line 1, column 15: this is a no-break space"),
+        ("- description: GDPR: none\n  scope: {}\n", "Quote a text that has a colon"),
         (f"```yaml\n{YAML}```\n", "line 1, column 1: ``` is a code fence"),
         ("- scope: {dag_id: *_tmp}\n  controls: {emit: false}\n", "quote it"),
         ("- scope: {dag_id: \u201chr\u201d}\n  controls: {emit: false}\n", "curly quote"),

@@ -15,6 +15,7 @@ from ol_authoring._core.target import Target
 from ol_authoring._core.values import Value
 from ol_authoring._decisions.decision import Decision
 from ol_authoring._decisions.rulebook import Rulebook
+from ol_authoring._rules.index import RuleIndex
 from ol_authoring._rules.rule import Rule
 
 _BY_AUTHORS = "DAG code"
@@ -43,13 +44,13 @@ class Change(NamedTuple):
 def between(old: Snapshot, subjects: Sequence[Subject], book: Rulebook) -> list[Change]:
     """The differences in values and locks. Where a decision comes from is none."""
     changes: list[Change] = []
-    gone = dict(old)
+    gone, expired = dict(old), RuleIndex(book.expired)
     for subject in subjects:
         entry = gone.pop(Target(subject.target.dag_id, subject.target.task_id), None)
         if entry is None:
             changes.append(_added(subject))
         else:
-            changes += _Comparison(subject, entry, book).changes()
+            changes += _Comparison(subject, entry, book.index, expired).changes()
     changes += [_removed(target, entry.controls) for target, entry in gone.items()]
     return sorted(changes, key=lambda change: (change.direction, change.target.name))
 
@@ -75,14 +76,16 @@ def _removed(target: Target, saved: Mapping[str, Saved]) -> Change:
 class _Comparison:
     """One task or DAG that the snapshot has too."""
 
-    def __init__(self, subject: Subject, entry: Entry, book: Rulebook) -> None:
+    def __init__(self, subject: Subject, entry: Entry, rules: RuleIndex, expired: RuleIndex) -> None:
         self._target, self._now, self._saved = subject.target, subject.decisions, entry.controls
         self._lost_names = list(_lost_names(entry, subject.target))
         #: The rules that it has stepped out from under, the strongest first.
         self._left: list[Rule] = []
-        if self._lost_names:
-            with suppress(SlowPatternError):  # the changes are then shown without this cause
-                before = book.index.matching(subject.target._replace(**entry.names))
+        self._expired: Sequence[Rule] = ()
+        with suppress(SlowPatternError):  # the changes are then shown without these causes
+            self._expired = expired.matching(subject.target)
+            if self._lost_names:
+                before = rules.matching(subject.target._replace(**entry.names))
                 self._left = [rule for rule in before if rule not in self._now.rules]
 
     def changes(self) -> Iterator[Change]:
@@ -98,6 +101,8 @@ class _Comparison:
             cause, what = self._cause(control, before.value, loosens), f"{control}: {text}"
             if left := self._left_rule(control):
                 cause, what = left.label, f"{what}{self._since_leaving(left)}"
+            elif ended := self._expired_rule(control):
+                cause, what = ended.label, f"{what} ({ended.label} has expired)"
             yield Change(
                 self._direction(control, loosens), self._target, control, cause, what, _cite(control, now)
             )
@@ -109,6 +114,10 @@ class _Comparison:
             return Change(Direction.SAME, self._target, control, label or _BY_REMOVAL, what, label)
         what = f"{control}: no longer locked"
         left = self._left_rule(control)
+        if left is None and (ended := self._expired_rule(control)):
+            return Change(
+                Direction.SAME, self._target, control, ended.label, f"{what} ({ended.label} has expired)"
+            )
         if left is None:
             return Change(Direction.SAME, self._target, control, _BY_REMOVAL, what)
         # An author who sheds a lock can let more out at will, even if the value holds for now.
@@ -117,6 +126,17 @@ class _Comparison:
 
     def _left_rule(self, control: str) -> Rule | None:
         return next((rule for rule in self._left if self._now.asked_by(rule, control) is not None), None)
+
+    def _expired_rule(self, control: str) -> Rule | None:
+        """One that the saved value agrees with, and so may have come from."""
+        saved = self._saved[control]
+        if not (saved.by_admin or saved.locked):
+            return None
+        for rule in self._expired:
+            asked = self._now.asked_by(rule, control)
+            if asked is not None and TYPES[control].fulfils(saved.value, asked):
+                return rule
+        return None
 
     def _since_leaving(self, rule: Rule) -> str:
         return f" (without {' and '.join(self._lost_names)}, {rule.label} no longer matches)"

@@ -30,11 +30,12 @@ class SnapshotError(PolicyError):
 
 
 class Saved(NamedTuple):
-    """As much of a decision as two snapshots can differ in."""
+    """As much of a decision as `diff` needs."""
 
     value: Value
     locked: bool = False
     floor: bool = False
+    by_admin: bool = False
 
 
 class Entry(NamedTuple):
@@ -194,7 +195,8 @@ def _saved(control: str, decision: object, owner: str) -> Saved:
         value = CONTROLS[control].type.restore(_get(decision, "value"))
     except ValueError as expected:
         raise _damaged(f"{owner} needs {expected} under 'value'") from None
-    return Saved(value, _field(decision, "locked", bool, owner), _get(decision, "floor") is True)
+    locked = _field(decision, "locked", bool, owner)
+    return Saved(value, locked, _get(decision, "floor") is True, _get(decision, "source") == "admin")
 
 
 def _field(entry: object, key: str, expected: type[T], owner: str) -> T:

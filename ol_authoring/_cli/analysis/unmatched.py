@@ -197,7 +197,7 @@ def _in_full(key: str, rule: Rule, names: Collection[str]) -> str | None:
     if key == "task_id":
         cause = "A task's id starts with those of its groups"
     elif key == "group":
-        cause = "A group's id starts with those of the groups around it"
+        cause = "Airflow gives that group another id"
     elif key == "operator" and "." in text:
         cause = "That class is defined in another module"
     elif key == "operator":
@@ -205,6 +205,8 @@ def _in_full(key: str, rule: Rule, names: Collection[str]) -> str | None:
     else:
         return None
     if found := _with_same_end(text, names):
+        if PATH_HASH.search(found[0]):
+            cause = "Airflow names a class in a DAG file after that file's path"
         return f"{cause}: write {' or '.join(_spelling(name, rule) for name in found[:3])}."
     return None
 

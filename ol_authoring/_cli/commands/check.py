@@ -10,6 +10,7 @@ from ol_authoring._cli.analysis import lint, misplaced, unmatched
 from ol_authoring._cli.console import Console, counted
 from ol_authoring._cli.survey import Survey, rulebook
 from ol_authoring._core.findings import Finding
+from ol_authoring._decisions.rulebook import Rulebook
 
 _REPORTS_FOR_PEOPLE = {"text": reports.as_text, "github": reports.as_annotations}
 
@@ -28,7 +29,8 @@ def run(options: Namespace, console: Console) -> int:
 
 def _findings(survey: Survey) -> Iterator[Finding]:
     subjects = survey.subjects + survey.repeated
-    yield from survey.findings
+    for finding in survey.findings:
+        yield finding._replace(message=finding.message + _consequence(finding, survey.book))
     yield from misplaced.options()
     yield from lint.findings(survey.book, subjects)
     if survey.undecided:  # it is unknown which rules match
@@ -37,6 +39,14 @@ def _findings(survey: Survey) -> Iterator[Finding]:
     caveat = _caveat(survey.findings)
     for finding in unmatched.dead_rules(survey.book, subjects):
         yield finding._replace(message=finding.message + caveat)
+
+
+def _consequence(finding: Finding, book: Rulebook) -> str:
+    if finding.code == "unreadable-policy":
+        return " Until then no event is sent."
+    if finding.code == "invalid-rule" and not book.unreadable and finding in book.findings:
+        return " Until then the whole rule is skipped."
+    return ""
 
 
 def _caveat(findings: list[Finding]) -> str:

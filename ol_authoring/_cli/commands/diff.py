@@ -19,7 +19,7 @@ _SECTIONS = {
     Direction.LESS: ("Lets less out", "-", "green"),
     Direction.SAME: ("Lets out the same", "~", ""),
 }
-_AMOUNTS = {Direction.MORE: "more out of", Direction.LESS: "less out of", Direction.SAME: "the same out of"}
+_AMOUNTS = {Direction.MORE: "more out of", Direction.LESS: "less out of", Direction.SAME: "other changes for"}
 
 
 def run(options: Namespace, console: Console) -> int:
@@ -56,7 +56,10 @@ def _show_summary(title: str, found: Sequence[Change], key: Callable[[Change], s
         return
     affected: dict[str, dict[Direction, set[Target]]] = {}
     for change in found:
-        affected.setdefault(key(change), {}).setdefault(change.direction, set()).add(change.target)
+        by_direction = affected.setdefault(key(change), {})
+        is_counted = any(change.target in targets for targets in by_direction.values())
+        if change.direction != Direction.SAME or not is_counted:
+            by_direction.setdefault(change.direction, set()).add(change.target)
     out.line(title, "bold")
     for name, by_direction in affected.items():
         parts = [f"{_AMOUNTS[direction]} {_count(targets)}" for direction, targets in by_direction.items()]
