@@ -15,9 +15,7 @@ airflow_3 = pytest.mark.skipif(AIRFLOW < (3, 0), reason="needs the API server of
 
 # Provider 2.19, which runs with Airflow 3.0, shares the scheduler's SQLite connections with its pool.
 ON_POSTGRESQL = AIRFLOW == (3, 0)
-pytestmark = [pytest.mark.services] if ON_POSTGRESQL else []
-if AIRFLOW < (3, 0):
-    pytestmark.append(pytest.mark.slow)
+pytestmark = pytest.mark.services if ON_POSTGRESQL else pytest.mark.slow
 
 LOCK = {"scope": {"dag_id": "endings", "task_id": "on_skip"}, "controls": {"emit": False}, "locked": True}
 CLUSTER_POLICY = """
