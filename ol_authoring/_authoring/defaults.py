@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def policy_in(default_args: object) -> object:
     """What stands under our keyword, or None."""
-    if isinstance(default_args, Mapping):
+    if default_args and isinstance(default_args, Mapping):
         return default_args.get(KEYWORD)
     return None
 

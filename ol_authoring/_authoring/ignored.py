@@ -29,6 +29,13 @@ def warn_about(dag: DAG) -> None:
         inherited = getattr(group.parent_group, "default_args", None) or ()
         own_keys = [key for key in group.default_args or () if key not in inherited]
         warn_about_keys(own_keys, f"the default_args of the group {group.group_id!r}", place)
+    if carried.Carrier.any_made:
+        _warn_about_functions(dag)
+        for cls in {objects.class_of(task) for task in dag.task_dict.values()}:
+            _warn_about_execute(cls)
+
+
+def _warn_about_functions(dag: DAG) -> None:
     # The policy on the function of an `@asset` is its DAG's too.
     of_dag = [layer.policy for layer in marks.of(dag).decorators]
     seen = set()
@@ -39,9 +46,6 @@ def warn_about(dag: DAG) -> None:
             for layer in carried.layers_of(function, "task"):
                 if layer.policy not in of_dag:
                     warn_if_about_dag_events(layer)
-    if carried.Carrier.any_made:
-        for cls in {objects.class_of(task) for task in dag.task_dict.values()}:
-            _warn_about_execute(cls)
 
 
 def warn_about_task(task: Task) -> None:

@@ -108,9 +108,10 @@ def groups_of(dag: DAG) -> Iterator[TaskGroup]:
     """Each group of a live DAG but its root."""
     waiting = [dag.task_group]
     while waiting:
-        children = [child for child in waiting.pop().children.values() if is_group(child)]
-        yield from children
-        waiting += children
+        for node_id, child in waiting.pop().children.items():
+            if node_id not in dag.task_dict and is_group(child):  # the first test is the quicker
+                yield child
+                waiting.append(child)
 
 
 def group_named(dag: DAG, group_id: str) -> TaskGroup | None:
