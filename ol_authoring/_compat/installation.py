@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import importlib
-import re
 import sys
 from collections.abc import Iterable
 from importlib.machinery import ModuleSpec, PathFinder
@@ -86,9 +85,14 @@ def _missing_from_source() -> dict[Seam, str]:
     missing = {}
     for seam in pending:
         source = sources[seam.module]
-        if source is not None and not re.search(rf" {_written_name(seam)}(?:\(| =|:)", source):
+        if source is not None and not _defines(source, _written_name(seam)):
             missing[seam] = seam.missing("it is not in the installed source")
     return missing
+
+
+def _defines(source: str, name: str) -> bool:
+    # Each task's process asks, and a regex for each name would take longer to compile than to search.
+    return any(f" {name}{after}" in source for after in ("(", " =", ":"))
 
 
 def _written_name(seam: Seam) -> str:

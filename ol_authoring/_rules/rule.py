@@ -6,6 +6,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
+from functools import cache
 from typing import Literal, NamedTuple
 
 from ol_authoring._core import controls as table
@@ -67,12 +68,9 @@ class Rule:
     def expanded(self) -> Mapping[str, Value]:
         return table.expand(self.controls)
 
-    def steps(self) -> dict[str, NamesOf]:
+    def steps(self) -> Mapping[str, NamesOf]:
         """For each key of the scope, in the table's order, what gives the names that it must match."""
-        steps = {name: key.names_of for name, key in SCOPE_KEYS.items() if name in self.scope}
-        if self.subclasses:
-            steps["operator"] = class_and_bases
-        return steps
+        return _steps(tuple(self.scope), self.subclasses)
 
     @cached_property
     def label(self) -> str:
@@ -112,6 +110,14 @@ class Rule:
         if self.expires:
             written["expires"] = self.expires.isoformat()
         return written
+
+
+@cache
+def _steps(names: tuple[str, ...], subclasses: bool) -> Mapping[str, NamesOf]:
+    steps = {name: key.names_of for name, key in SCOPE_KEYS.items() if name in names}
+    if subclasses:
+        steps["operator"] = class_and_bases
+    return steps
 
 
 #: Rules, the strongest first: by tier, and in a tier the later before the earlier.
