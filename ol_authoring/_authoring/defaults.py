@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from ol_authoring._authoring import marks
-from ol_authoring._authoring.given import layers_for
+from ol_authoring._authoring.given import bare, layers_for
 from ol_authoring._authoring.marks import KEYWORD
 from ol_authoring._core.places import Place, author_place
 from ol_authoring._core.policy import Layer, Layers, Level, as_policy
@@ -47,14 +47,8 @@ def keep_in_override(override: dict[str, object], replaced: Mapping[str, object]
     given = override["default_args"] or {}
     if isinstance(given, Mapping):
         place = author_place()
-        policy = as_policy(_bare(earlier), place) | as_policy(_bare(policy_in(given)), place)
+        policy = as_policy(bare(earlier), place) | as_policy(bare(policy_in(given)), place)
         override["default_args"] = {**given, KEYWORD: policy}
-
-
-def _bare(given: object) -> object:
-    if isinstance(given, Layer):  # taken from another object's `default_args`
-        return given.policy
-    return given
 
 
 def is_inherited(group: TaskGroup) -> bool:

@@ -27,12 +27,17 @@ def layers_for(given: object, level: Level, place: Place) -> Layers:
     """The layer for the value of a `lineage_policy` keyword or default, if it has one."""
     if given is None:
         return ()
-    if isinstance(given, Layer):  # taken from another object's `default_args`
-        given = given.policy
-    layer = new_layer(given, level, place)
+    layer = new_layer(bare(given), level, place)
     if level != "DAG":
         warn_if_about_dag_events(layer)
     return (layer,)
+
+
+def bare(given: object) -> object:
+    """A value taken from another object's `default_args` is a layer, of which only the policy counts."""
+    if isinstance(given, Layer):
+        return given.policy
+    return given
 
 
 def warn_if_about_dag_events(layer: Layer) -> None:

@@ -78,9 +78,8 @@ def _tags(dag: DAG | None) -> tuple[str, ...]:
 
 def owners(task: Task) -> tuple[str, ...]:
     owner = task.owner or ""
-    if isinstance(
-        owner, str
-    ):  # `str()` of an enum's member would give its name, and Airflow stores its value
+    # `str()` of an enum's member would give its name, and Airflow stores its value.
+    if isinstance(owner, str):
         return _split(owner)
     return _split(str(owner))
 

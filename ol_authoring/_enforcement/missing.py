@@ -38,13 +38,9 @@ _API_CALLS = ("emit_dataset_lineage", "emit_query_lineage")
 _STARTED_BY_ASSETS = ("asset_triggered", "dataset_triggered")
 
 
-def _any_seam() -> bool:
-    return bool(installation.missing_seams())
-
-
 def check_task(permit: Permit, decisions: Decisions, task: Task, run: DagRun | None, *, pooled: bool) -> None:
     """For a task's event. `pooled` says whether the provider builds it in its process pool."""
-    if not permit.emit or not _any_seam():
+    if not permit.emit or not installation.missing_seams():
         return
     if _takes_anything_out(permit.plan):
         _require([_GATE, _TO_POOL if pooled else _TO_THREAD])
@@ -58,7 +54,7 @@ def check_task(permit: Permit, decisions: Decisions, task: Task, run: DagRun | N
 
 def check_dag(permit: Permit, run: DagRun) -> None:
     """For a DAG's event. If assets started the run, the gate also applies the policies of other DAGs."""
-    if not permit.emit or not _any_seam():
+    if not permit.emit or not installation.missing_seams():
         return
     if permit.plan is not None or run.run_type in _STARTED_BY_ASSETS:
         _require([_GATE, _TO_POOL])
@@ -68,7 +64,7 @@ def check_dag(permit: Permit, run: DagRun) -> None:
 
 def check_unowned(permit: Permit) -> None:
     """For an event of no task. Without the seams that tell a call's task, it may be a task's after all."""
-    if not permit.emit or not _any_seam():
+    if not permit.emit or not installation.missing_seams():
         return
     if permit.plan is not None:
         _require([_GATE])

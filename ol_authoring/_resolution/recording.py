@@ -46,10 +46,9 @@ def _add_record(original: Function) -> Function:
 
 def _bases_to_record(dag: DAG) -> targets.Bases:
     try:
+        # Every Airflow process loads this file, and few read rules.
         with delaying_forks():
-            from ol_authoring._compat import (
-                config,
-            )  # every Airflow process loads this file, and few read rules
+            from ol_authoring._compat import config
 
         if config.uses_subclasses():
             return targets.bases_in(dag)

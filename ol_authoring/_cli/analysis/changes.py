@@ -98,14 +98,9 @@ class _Comparison:
 
     def _of_value(self, control: str, before: Saved, now: Decision) -> Iterator[Change]:
         for loosens, text in TYPES[control].differences(before.value, now.value):
-            cause, what = self._cause(control, before.value, loosens), f"{control}: {text}"
-            if left := self._left_rule(control):
-                cause, what = left.label, f"{what}{self._since_leaving(left)}"
-            elif ended := self._expired_rule(control):
-                cause, what = ended.label, f"{what} ({ended.label} has expired)"
-            yield Change(
-                self._direction(control, loosens), self._target, control, cause, what, _cite(control, now)
-            )
+            cause, why = self._lapse(control) or (self._cause(control, before.value, loosens), "")
+            direction, what = self._direction(control, loosens), f"{control}: {text}{why}"
+            yield Change(direction, self._target, control, cause, what, _cite(control, now))
 
     def _of_lock(self, control: str, before: Saved, now: Decision) -> Change:
         if now.locked:
@@ -113,16 +108,20 @@ class _Comparison:
             what = f"{control}: now locked as a floor" if now.floor else f"{control}: now locked"
             return Change(Direction.SAME, self._target, control, label or _BY_REMOVAL, what, label)
         what = f"{control}: no longer locked"
-        left = self._left_rule(control)
-        if left is None and (ended := self._expired_rule(control)):
-            return Change(
-                Direction.SAME, self._target, control, ended.label, f"{what} ({ended.label} has expired)"
-            )
-        if left is None:
-            return Change(Direction.SAME, self._target, control, _BY_REMOVAL, what)
+        cause, why = self._lapse(control) or (_BY_REMOVAL, "")
+        direction = Direction.SAME
         # An author who sheds a lock can let more out at will, even if the value holds for now.
-        direction = Direction.MORE if _withholds(control, before.value) else Direction.SAME
-        return Change(direction, self._target, control, left.label, what + self._since_leaving(left))
+        if self._left_rule(control) and _withholds(control, before.value):
+            direction = Direction.MORE
+        return Change(direction, self._target, control, cause, what + why)
+
+    def _lapse(self, control: str) -> tuple[str, str] | None:
+        """The label of a rule that no longer applies to the control, and the words that say why."""
+        if left := self._left_rule(control):
+            return left.label, f" (without {' and '.join(self._lost_names)}, {left.label} no longer matches)"
+        if ended := self._expired_rule(control):
+            return ended.label, f" ({ended.label} has expired)"
+        return None
 
     def _left_rule(self, control: str) -> Rule | None:
         return next((rule for rule in self._left if self._now.asked_by(rule, control) is not None), None)
@@ -137,9 +136,6 @@ class _Comparison:
             if asked is not None and TYPES[control].fulfils(saved.value, asked):
                 return rule
         return None
-
-    def _since_leaving(self, rule: Rule) -> str:
-        return f" (without {' and '.join(self._lost_names)}, {rule.label} no longer matches)"
 
     def _cause(self, control: str, before: Value, loosens: bool) -> str:
         now, value_type = self._now[control], TYPES[control]
