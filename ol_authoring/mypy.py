@@ -171,7 +171,7 @@ def _digest_of_checks() -> str:
     """Of the source that says which policies are valid."""
     digest = hashlib.sha256()
     for folder in ("_core", "_fields"):
-        for path in sorted((Path(__file__).parent / folder).glob("*.py")):
+        for path in sorted((Path(__file__).parent / folder).rglob("*.py")):
             digest.update(path.read_bytes())
     return digest.hexdigest()
 

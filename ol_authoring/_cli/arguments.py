@@ -36,6 +36,24 @@ _COMMON = {
 }
 
 COMMANDS = {
+    "scan": Command(
+        "show what captured events hold, and find secrets and personal data in them",
+        {
+            "events": {
+                "nargs": "+",
+                "metavar": "EVENTS",
+                "help": "a file or folder of events, or - for stdin",
+            },
+            "--dags": {
+                "dest": "paths",
+                "metavar": "PATH",
+                "action": "append",
+                "help": "also find what the policy of these DAGs forbids",
+            },
+            **_formats("text", "json"),
+            **_COMMON,
+        },
+    ),
     "explain": Command(
         "show what each DAG and task emits, and why",
         {

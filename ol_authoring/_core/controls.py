@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ol_authoring._core import typos
 from ol_authoring._core.errors import brief, did_you_mean
-from ol_authoring._core.selections import EVERYTHING, AllowList, FieldExclusions
-from ol_authoring._core.values import Exclusions, Flag, Value, ValueType
+from ol_authoring._core.values import Exclusions, Flag, Value, ValueType, typos
+from ol_authoring._core.values.selections import EVERYTHING, AllowList, FieldExclusions
+from ol_authoring._core.values.shaping import ByteLimit, Masks, Renames, Renaming
 
 
 class Control(NamedTuple):
@@ -35,6 +35,10 @@ _TABLE = (
     Control("exclude_facets", Exclusions(regex=False, typo_in=typos.misspelt_facet), (), on_dag_events=True),
     Control("include_only", AllowList(), (EVERYTHING,), on_dag_events=True, record_format=2),
     Control("exclude_fields", FieldExclusions(), (), on_dag_events=True, record_format=2),
+    Control("mask", Masks(), (), on_dag_events=True, record_format=2),
+    Control("mask_patterns", Exclusions(regex=True), (), on_dag_events=True, record_format=2),
+    Control("rename_datasets", Renaming(), Renames(), on_dag_events=True, record_format=2),
+    Control("max_event_bytes", ByteLimit(), None, on_dag_events=True, record_format=2),
 )
 
 #: What is decided for each task and DAG. Here `emit` means the object's own events.

@@ -11,6 +11,7 @@ from ol_authoring._core import controls as table
 from ol_authoring._core.errors import PolicyError, brief
 from ol_authoring._core.places import Place, author_place, warn_at
 from ol_authoring._core.values import Value
+from ol_authoring._core.values.shaping import Mask
 from ol_authoring._fields.kinds import Kind
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ _Included = Literal[Kind, "everything"]
 _Excluded = Literal["source", "sql", "errors", "conf", "values", "people", "docs", "tags", "links", "unknown"]
 IncludedFields = list[_Included] | tuple[_Included, ...] | set[_Included] | Names
 ExcludedFields = list[_Excluded] | tuple[_Excluded, ...] | set[_Excluded] | Names
+MaskNames = list[Mask] | tuple[Mask, ...] | set[Mask] | Names
 
 #: The controls that any policy of this process has set.
 _ever_set: set[str] = set()
@@ -50,6 +52,10 @@ class Controls(TypedDict, total=False):
             The default is ["everything"].
         exclude_fields: Kinds, such as "people", and paths, such as "run.facets.airflow.task.op_kwargs",
             to withhold.
+        mask: What to mask in all that is not lineage: "secrets", "emails", "cards" or "sql_literals".
+        mask_patterns: Regexes whose matches are masked in all that is not lineage.
+        rename_datasets: New names for datasets, by a regex that is a full match on `<namespace>/<name>`.
+        max_event_bytes: An event that is larger loses fields until it fits. No limit by default.
 
     Example:
         >>> private: Controls = {"include_sql": False, "include_run_conf": False}
@@ -72,6 +78,10 @@ class Controls(TypedDict, total=False):
     exclude_facets: Names | None
     include_only: IncludedFields | None
     exclude_fields: ExcludedFields | None
+    mask: MaskNames | None
+    mask_patterns: Names | None
+    rename_datasets: dict[str, str] | None
+    max_event_bytes: int | None
 
 
 class Policy:

@@ -47,8 +47,8 @@ def encode(record: Record) -> str | None:
     tasks = [[json.loads(text), sorted(ids)] for text, ids in sorted(ids_by_text.items())]
     data = {"v": _format_for(record), "dag": dag, "tasks": tasks}
     if record.bases:
-        data["bases"] = dict(record.bases)
-    return _dumps(data)
+        data["bases"] = _sorted(record.bases)
+    return _dumps(_sorted(data))
 
 
 def _format_for(record: Record) -> int:
@@ -73,11 +73,16 @@ def _ids_by_text(tasks: Mapping[str, Layers]) -> dict[str, list[str]]:
 
 
 def _as_data(layers: Layers) -> list[object]:
-    return [[layer.level, dict(layer.policy.controls)] for layer in layers if layer.policy.controls]
+    return [[layer.level, _sorted(layer.policy.controls)] for layer in layers if layer.policy.controls]
+
+
+def _sorted(mapping: Mapping[str, object]) -> dict[str, object]:
+    """`sort_keys` would sort the renames too, whose order counts."""
+    return {key: mapping[key] for key in sorted(mapping)}
 
 
 def _dumps(value: object) -> str:
-    return json.dumps(value, sort_keys=True, separators=(",", ":"))
+    return json.dumps(value, separators=(",", ":"))
 
 
 def decode(text: str) -> Record:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from ol_authoring._core import controls as table
 from ol_authoring._core.concurrency import cached_property
 from ol_authoring._core.controls import CONTROLS
 from ol_authoring._core.places import Place
 from ol_authoring._core.values import Value
+from ol_authoring._core.values.shaping import Renames
 from ol_authoring._decisions.origin import Origin, Source
 from ol_authoring._rules.rule import Matched, Rule
 
@@ -54,7 +55,8 @@ class Decision:
     A decision is true if its value is, so that a test can assert on it directly.
 
     Attributes:
-        value: True or False, or a tuple of strings for a control that is a list.
+        value: True or False, a tuple of strings for a list, a read-only dict for `rename_datasets`,
+            and a number or None for `max_event_bytes`.
         source: Who decided: "default", "legacy", "admin" or "author".
         where: `file:line`, or a rule's position and text. A list has those of all that add to it.
         locked: Whether an admin's rule locks the control against authors, wholly or as a floor.
@@ -160,6 +162,14 @@ class Decisions:
 
     def names(self, control: str) -> tuple[str, ...]:
         return table.TYPES[control].items(self.by_control[control].value) or ()
+
+    @property
+    def renames(self) -> Renames:
+        return cast("Renames", self["rename_datasets"].value)
+
+    @property
+    def max_bytes(self) -> int | None:
+        return cast("int | None", self["max_event_bytes"].value)
 
     def asked_by(self, rule: Rule, control: str) -> Value | None:
         """What a rule sets a control to, for this kind of target."""

@@ -84,7 +84,7 @@ def _decide(control: Control, admins: list[Setting], authors: list[Setting]) -> 
         where=where_of(origins),
         locked=lock is not None,
         overruled=unfulfilled(authors + admins),
-        blocked=unfulfilled(_counting(control, authors)),
+        blocked=unfulfilled(_winning_among(control, authors)),
         lock=lock,
         rule=origins[0].rule,
         origins=origins,
@@ -114,6 +114,15 @@ def _counting(control: Control, settings: list[Setting]) -> list[Setting]:
     if control.type.adds_up:
         return [setting for setting in settings if not control.type.is_empty(setting.value)]
     return settings[:1]
+
+
+def _winning_among(control: Control, authors: list[Setting]) -> list[Setting]:
+    """Those that no other author overrules, as a nearer rename with the same regex does."""
+    counting = _counting(control, authors)
+    if len(counting) < 2:
+        return counting
+    value = _combined(control, counting)
+    return [setting for setting in counting if control.type.fulfils(value, setting.value)]
 
 
 def _distinct_origins(settings: Iterable[Setting]) -> tuple[Origin, ...]:

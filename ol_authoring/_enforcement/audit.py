@@ -42,6 +42,11 @@ def decided(book: Rulebook, name: str, decisions: Decisions) -> None:
 
 
 @delaying_forks()
+def warn(name: str, message: str) -> None:
+    log.warning("%s: %s", name, message)
+
+
+@delaying_forks()
 def withheld(name: str, error: Exception) -> None:
     """Count an event that a fault withholds, and log the fault. Only an unforeseen one needs a traceback."""
     _count(_reason(error))

@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ol_authoring._compat import assets, config, stored
-from ol_authoring._enforcement import audit
+from ol_authoring._enforcement import audit, hook_lineage
 from ol_authoring._enforcement.permits import Permit
 from ol_authoring._redaction.event import Redaction, upstream_jobs
 from ol_authoring._redaction.plan import NOTHING, RedactionPlan, plan_for
@@ -32,6 +32,8 @@ def prepare(
         plan = _with_upstream_policies(plan, event)
     if plan is None:
         return adapter, event
+    if plan.masks_sql and not permit.is_for_dag:
+        plan = replace(plan, databases=hook_lineage.databases())
     redaction = Redaction(plan, assets.names_of_uri)
     redacted = redaction.begin(event)
     client = copy.copy(adapter.get_or_create_openlineage_client())
@@ -44,20 +46,20 @@ def prepare(
 def _with_upstream_policies(plan: RedactionPlan | None, event: RunEvent) -> RedactionPlan | None:
     """A run that assets triggered tells of the tasks that wrote them, which are of other DAGs."""
     book = config.rulebook()
-    hidden_jobs, withheld = set(), {}
+    hidden_jobs, upstream = set(), {}
     for name in upstream_jobs(event):
         for dag, task_id in stored.tasks_named(name):
             if task_id not in dag.task_dict:
                 continue
             if task_id in hidden.HiddenIds(book, dag):
                 hidden_jobs.add(name)
-            elif kinds := plan_for(
-                decide.for_task(book, dag.task_dict[task_id], dag.dag_id, task_id)
-            ).withheld:
-                withheld[name] = kinds
-    if not hidden_jobs and not withheld:
+                continue
+            decisions = decide.for_task(book, dag.task_dict[task_id], dag.dag_id, task_id)
+            if (theirs := plan_for(decisions).for_downstream()) != NOTHING:
+                upstream[name] = theirs
+    if not hidden_jobs and not upstream:
         return plan
-    return replace(plan or NOTHING, hidden_jobs=frozenset(hidden_jobs), upstream=withheld)
+    return replace(plan or NOTHING, hidden_jobs=frozenset(hidden_jobs), upstream=upstream)
 
 
 class _RedactingTransport:
@@ -72,6 +74,8 @@ class _RedactingTransport:
         except Exception as error:
             audit.withheld(self._name, error)
             raise  # the adapter then counts the event as failed
+        for warning in self._redaction.warnings:
+            audit.warn(self._name, warning)
         return self._transport.emit(redacted)
 
     def __getattr__(self, name: str) -> object:

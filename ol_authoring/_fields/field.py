@@ -33,6 +33,8 @@ Role = Literal[
     "run id",
     "error",  # a message with its stack trace
     "trace",
+    "statement",  # SQL, or the facet around it
+    "expression",  # a part of a statement
     "document",  # a whole document in one string, which an edit would break
 ]
 

@@ -12,11 +12,13 @@ Kind = Literal[
 KINDS: tuple[Kind, ...] = get_args(Kind)
 Kinds = frozenset[str]
 
+_STATEMENT = r"(?:\w*_)?(?:sql|hql|query|queries|statements?)(?:_?\d|_string|_text)?|preoperator|postoperator"
+names_statement = re.compile(_STATEMENT).fullmatch
+
 #: Inside arguments and unknown facets, which no table can list, a key with such a name has that kind too.
 NAMES: dict[Kind, str] = {
     "sql": (
-        r"(?:\w*_)?(?:sql|hql|query|queries|statements?)(?:_?\d|_string|_text)?"
-        r"|preoperator|postoperator|parameters|(?:\w*_)?(?:partition|where|statement)_clause|where"
+        rf"{_STATEMENT}|parameters|(?:\w*_)?(?:partition|where|statement)_clause|where"
         r"|column_mapping|checks|query_params|query_or_table|select_expression"
     ),
     "source": r"(?:\w*_)?(?:commands?|cmds?)|entrypoint|python_callable|code_block|__PYTHON_SCRIPT",

@@ -128,7 +128,8 @@ _TASK = replace(
         hitl_summary=free("docs", "people", "values"),
         # SQL operators. A check writes what it measured into its own arguments.
         **each("database table_name_with_schema column_names tol ratio_formula ignore_zero", VALUES),
-        **each("parameters preoperator postoperator", free("sql", "values")),
+        parameters=free("sql", "values"),
+        **each("preoperator postoperator", free("sql", "values", role="statement")),
         **each("pass_value min_threshold max_threshold metrics_thresholds", free("errors", "values")),
         **each("column_mapping checks check_results", free("errors", "sql", "values")),
         # Full task info adds these, and all that is not listed.

@@ -28,8 +28,9 @@ _NEEDED = required(LINEAGE)
 _DOCS = of("docs", text="run")
 _LINK = of("links")
 _CODE = required_text(of("source", text="copy"))
+_STATEMENT = of("sql", text="copy", role="statement")
 #: Extractors also put one of these two where a column's SQL would stand.
-_COLUMN_SQL = unless({"", "identical"}.__contains__, of("sql", text="run"))
+_COLUMN_SQL = unless({"", "identical"}.__contains__, of("sql", text="run", role="expression"))
 _TRANSFORMATIONS = holding("subtype masking", type=_NEEDED, description=_COLUMN_SQL)
 
 #: Filled in by `event.py`, as a parent's run and job have facets too.
@@ -61,7 +62,7 @@ _CHECK = {
     "expected": free("errors"),
     "actual": free("errors", "values"),
     # A statement, but an interval check gives its formula with the measured values filled in.
-    "content": of("errors", "sql", "values", text="copy"),
+    "content": of("errors", "sql", "values", text="copy", role="statement"),
     "params": replace(_CHECK_PARAMS, rest=free("errors", "values")),
 }
 
@@ -83,7 +84,7 @@ _PARSER_ERROR = holding(
     "taskNumber",
     errorMessage=required_text(of("errors", "sql", text="run")),
     stackTrace=of("errors", "sql", text="run", role="trace"),
-    task=of("sql", text="copy"),
+    task=of("sql", text="copy", role="statement"),
     **dict.fromkeys(ENVELOPE, LINEAGE),  # the legacy client makes a facet of each error
 )
 _ERROR = facet(
@@ -137,7 +138,7 @@ OF_JOBS = {
             **each("repoUrl path version tag branch pullRequestNumber", _LINK),
         ),
     ),
-    "sql": whole("sql", facet("dialect", query=required_text(of("sql", text="copy")))),
+    "sql": acting_as("statement", whole("sql", facet("dialect", query=required_text(_STATEMENT)))),
     "tags": _TAGS,
 }
 

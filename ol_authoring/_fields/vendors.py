@@ -59,7 +59,7 @@ OF_JOBS = {
 
 _INCREMENTAL = holding(
     "strategy unique_key on_schema_change event_time batch_size begin lookback full_refresh",
-    incremental_predicates=free("sql"),
+    incremental_predicates=free("sql", role="expression"),
     partition_by=holding("field data_type granularity columns"),
 )
 

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ol_authoring._core.concurrency import cached_property
-from ol_authoring._core.selections import EVERYTHING
+from ol_authoring._core.values.selections import EVERYTHING
+from ol_authoring._core.values.shaping import Renames
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._fields import kinds, paths
 from ol_authoring._fields.field import is_generated
 from ol_authoring._fields.kinds import KINDS, Kinds
 from ol_authoring._fields.paths import Path
-from ol_authoring._redaction.conf import Code, Conf, Rendering
+from ol_authoring._redaction.guesses.conf import Code, Conf, Rendering
 
 #: The kind that each switch withholds when it is off.
 _SWITCHES = {
@@ -52,8 +53,8 @@ class RedactionPlan:
     dag_id: str = ""
     hidden: Container[str] = frozenset()
     hidden_jobs: frozenset[str] = frozenset()
-    #: By job name, the kinds that the tasks of other DAGs withhold.
-    upstream: Mapping[str, Kinds] = field(default_factory=dict)
+    #: By job name, the kinds that the tasks of other DAGs withhold, and their masks.
+    upstream: Mapping[str, RedactionPlan] = field(default_factory=dict)
     #: If given, the only tasks that a run's states may name.
     known_ids: frozenset[str] | None = None
     #: The kinds of the attributes that the operator itself declares as SQL or source.
@@ -64,10 +65,31 @@ class RedactionPlan:
     #: The run's conf if that is withheld, and what is known to hold none of it.
     conf: object = None
     code: Code = field(default_factory=Code)
+    masks: frozenset[str] = frozenset()
+    patterns: tuple[str, ...] = ()
+    #: The types of the databases that the task has reached, such as `postgres`.
+    databases: tuple[str, ...] = ()
+    renames: Renames = field(default_factory=Renames)
+    max_bytes: int | None = None
 
     @cached_property
     def withheld(self) -> Kinds:
         return self.denied | self.unlisted
+
+    @property
+    def masks_sql(self) -> bool:
+        return "sql_literals" in self.masks
+
+    @cached_property
+    def withheld_in_text(self) -> Kinds:
+        """Outside the fields that hold statements, masking SQL is withholding it."""
+        if self.masks_sql:
+            return self.withheld | {"sql"}
+        return self.withheld
+
+    def for_downstream(self) -> RedactionPlan:
+        """What holds for the copy of a task's asset events in the runs that they start."""
+        return RedactionPlan(denied=self.withheld, masks=self.masks, patterns=self.patterns)
 
 
 NOTHING = RedactionPlan()
@@ -80,7 +102,10 @@ def plan_for(decisions: Decisions, operator: Operator = Operator()) -> Redaction
     denied.update(item for item in excluded if item in KINDS)
     unlisted = set() if EVERYTHING in allowed else set(KINDS).difference(allowed)
     facets = set(decisions.names("exclude_facets"))
+    masks = frozenset(decisions.names("mask"))
     withheld = denied | unlisted
+    if "sql_literals" in masks:
+        withheld.add("sql")
     declared = _declared(operator) if withheld else {}
     return RedactionPlan(
         denied=frozenset(denied),
@@ -92,6 +117,10 @@ def plan_for(decisions: Decisions, operator: Operator = Operator()) -> Redaction
         declared=declared,
         statements=_texts_of("sql", operator, declared) if "sql" in withheld else (),
         commands=_texts_of("source", operator, declared) if "source" in withheld else (),
+        masks=masks,
+        patterns=decisions.names("mask_patterns"),
+        renames=decisions.renames,
+        max_bytes=decisions.max_bytes,
     )
 
 

@@ -18,6 +18,8 @@ class Position(NamedTuple):
     is_code: bool = False
     #: Whether `include_only` lacks something around it, which is entered only to follow a path.
     is_barred: bool = False
+    #: Whether its key, or the operator, says that it holds statements of SQL.
+    is_statement: bool = False
 
     def into(self, key: str) -> Position:
         if not (self.included or self.excluded):

@@ -10,12 +10,14 @@ from ol_authoring._core.concurrency import cached_property
 from ol_authoring._fields import kinds
 from ol_authoring._fields.field import ENVELOPE, REDACTED, Field
 from ol_authoring._fields.kinds import Kinds
-from ol_authoring._redaction import errors, hidden, sql, tree
-from ol_authoring._redaction.conf import Conf
-from ol_authoring._redaction.datasets import Excluded
-from ol_authoring._redaction.masking import Masker
+from ol_authoring._redaction import tree
+from ol_authoring._redaction.datasets.excluded import Excluded
+from ol_authoring._redaction.guesses import errors, hidden, sql
+from ol_authoring._redaction.guesses.conf import Conf
+from ol_authoring._redaction.guesses.known_values import Masker
 from ol_authoring._redaction.plan import RedactionPlan
 from ol_authoring._redaction.position import Position
+from ol_authoring._redaction.statements import Statements, is_statement
 
 T = TypeVar("T")
 
@@ -35,11 +37,14 @@ class Texts:
         #: Whether a template takes the place of what was rendered from it.
         self.restores_templates = True
         self._queries: list[str] = []
+        self._sql = Statements(plan.databases)
 
     def note_query_of(self, event: object) -> None:
         """An operator can report a statement that none of its attributes holds."""
         if isinstance(query := tree.get(event, "job", "facets", "sql", "query"), str):
             self._queries.append(query)
+        if self._plan.masks_sql:
+            self._sql.note_databases_of(event)
 
     def text(self, text: str, field: Field, at: Position) -> str | None:
         if field.role == "ids":
@@ -52,6 +57,8 @@ class Texts:
             edited = self._copy(text, field, at)
         else:
             edited = self._free_text(text, field, at, is_code=at.is_code or field.text == "code")
+        if edited and self._plan.masks_sql and is_statement(text, field, at):
+            edited = self._sql.masked(edited, is_expression=field.role == "expression")
         if edited == text:
             return text  # the very object, so that nothing around it is copied
         return edited
@@ -78,7 +85,10 @@ class Texts:
     def attribute(self, name: str, value: object, at: Position) -> tuple[object, Position]:
         """What the running task tells about one of its attributes."""
         code = self._plan.code
-        at = at.also_of(self._plan.declared.get(name, frozenset()))
+        declared = self._plan.declared.get(name, frozenset())
+        at = at.also_of(declared)
+        if "sql" in declared:
+            at = at._replace(is_statement=True)
         if name in code.templates and self.restores_templates:
             value = code.templates[name]
         if name in code.templates or name in code.unchanged:
@@ -87,7 +97,7 @@ class Texts:
 
     def error(self, facet: T, event: object) -> T:
         """Of an error that quotes withheld SQL or its data, only the type and the frames stay."""
-        if "sql" not in self._plan.withheld:
+        if "sql" not in self._plan.withheld_in_text:
             return facet
         message, trace = (str(tree.get(facet, name) or "") for name in ("message", "stackTrace"))
         is_of_query = tree.get(event, "job", "facets", "sql") or tree.get(
@@ -105,9 +115,12 @@ class Texts:
 
     def _withheld_in(self, field: Field, at: Position) -> Kinds:
         """A path of `include_only` lets its field's own kinds out, and no others that the text may hold."""
+        withheld = self._plan.withheld
         if at.included.has_arrived:
-            return self._plan.withheld - field.kinds - at.kinds
-        return self._plan.withheld
+            withheld = withheld - field.kinds - at.kinds
+        if self._plan.masks_sql and not is_statement("", field, at):
+            return withheld | {"sql"}
+        return withheld
 
     def _may_hold_conf(self, field: Field, at: Position) -> bool:
         if not self._plan.conf or at.is_code or field.text not in ("run", "copy"):

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 T = TypeVar("T")
 
 SEQUENCES = (list, tuple, set, frozenset)
+SINGLE = frozenset({str, int, float, bool})
 
 
 def get(node: object, *path: str) -> Any:
@@ -49,9 +50,17 @@ def changed(node: T, changes: Mapping[Any, Any]) -> T:
     if not changes:
         return node
     if isinstance(node, dict):
-        kept = {key: new for key, old in node.items() if (new := changes.get(key, old)) is not None}
+        kept = {key: value for key, value in {**node, **changes}.items() if value is not None}
         return cast("T", kept)
     twin = copy.copy(node)
     for name, value in changes.items():
         object.__setattr__(twin, name, value)
     return twin
+
+
+def changed_at(node: T, path: tuple[str, ...], value: object) -> T:
+    """A copy with another value for a part further down, which must exist."""
+    first, *rest = path
+    if rest:
+        value = changed_at(get(node, first), tuple(rest), value)
+    return changed(node, {first: value})

@@ -50,7 +50,7 @@ def test_random_regexes_get_the_answers_of_re_in_any_script(seed):
         for _ in range(12):
             subject = "".join(rng.choices(letters, k=rng.randint(0, 4)))
             answers.append(bool(compiled.fullmatch(subject)))
-            assert timed.fullmatch(text, subject, 60) == answers[-1], (text, subject)
+            assert (timed.groups(text, subject, 60) is not None) == answers[-1], (text, subject)
             assert Pattern(text).matches(subject) == answers[-1], (text, subject)
     assert min(answers.count(True), answers.count(False)) > 150
 

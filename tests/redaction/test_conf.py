@@ -2,7 +2,7 @@
 
 import pytest
 
-from ol_authoring._redaction.conf import MAX_CHARACTERS, MAX_VALUES, Code
+from ol_authoring._redaction.guesses.conf import MAX_CHARACTERS, MAX_VALUES, Code
 from ol_authoring._redaction.plan import Operator, code_of, without_conf
 from tests.support.redaction import error, plan, run_facets, source, task_info
 

@@ -1,9 +1,10 @@
-"""Regexes with the meaning of `re.fullmatch` and a bound on their time."""
+"""Regexes with the meaning that `re` gives them, and a bound on their time."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Generic, TypeVar
 
 from ol_authoring._core.concurrency import cached_property, delaying_forks, ignoring_warnings
@@ -28,6 +29,10 @@ _FLAGS_OR_COMMENT = re.compile(r"\(\?[#aiLmsux-]")
 _MAY_NEST_REPEATS = re.compile(r"\)[*+{]|\(\?[a-z]*x")
 _PREFIX = re.compile(r"\^?((?:(?:[\w/:-]|\\\.)(?![*?{]))*)")
 _REVERSED_SUFFIX = re.compile(r"\$?([\w-]*)(\\?)")
+#: In a replacement: a group's number or name, or else a backslash that stands for none.
+_GROUP = re.compile(r"\\(?:([1-9][0-9]?)|g<(\w{1,100})>)?")
+
+Span = tuple[int, int]
 
 
 class _Timeouts:
@@ -87,6 +92,22 @@ def pattern_fault(text: str) -> str | None:
     return None
 
 
+def replacement_fault(pattern: str, replacement: str) -> str | None:
+    """Cause and fix if a replacement does not fit a valid regex."""
+    for found in _GROUP.finditer(replacement):
+        group, compiled = found[1] or found[2], _compile(pattern)
+        if not group:
+            return (
+                "it is plain text, in which a backslash stands only for a group, as in \\1. Remove the other."
+            )
+        if group not in compiled.groupindex and group not in map(str, range(compiled.groups + 1)):
+            return (
+                f"it names the group {group}, which {brief(pattern)} lacks. Put parentheses around the part "
+                "to keep. Before a digit, write \\g<1> for \\1."
+            )
+    return None
+
+
 class Pattern:
     """One valid regex. It is compiled when it is first needed."""
 
@@ -94,9 +115,37 @@ class Pattern:
         self.text = text
 
     def matches(self, subject: str) -> bool:
+        return self._groups(subject) is not None
+
+    def replaced(self, subject: str, replacement: str) -> str | None:
+        """The replacement with its groups filled in. None unless the whole subject matches."""
+        groups = self._groups(subject)
+        if groups is None:
+            return None
+
+        def filled(found: re.Match[str]) -> str:
+            group = found[1] or found[2]
+            return (subject, *groups)[self._compiled.groupindex.get(group) or int(group)] or ""
+
+        return _GROUP.sub(filled, replacement)
+
+    def spans(self, subject: str) -> list[Span]:
+        """Where `re.finditer` finds it."""
+        if len(subject) <= self._safe_length_to_search:
+            return [found.span() for found in self._compiled.finditer(subject)]
+        with delaying_forks():
+            from ol_authoring._core.patterns import timed
+
+        return self._in_time(timed.spans, subject)
+
+    def _groups(self, subject: str) -> tuple[str | None, ...] | None:
         if len(subject) <= self._safe_length:
-            return self._compiled.fullmatch(subject) is not None
-        return self._matches_in_time(subject)
+            found = self._compiled.fullmatch(subject)
+            return found.groups() if found else None
+        with delaying_forks():
+            from ol_authoring._core.patterns import timed  # few processes need it
+
+        return self._in_time(timed.groups, subject)
 
     def literal_ends(self) -> tuple[str, str]:
         """Text with which every match starts, and text with which every match ends."""
@@ -120,11 +169,19 @@ class Pattern:
 
     @cached_property
     def _safe_length(self) -> float:
+        return self._longest_safe(searches=False)
+
+    @cached_property
+    def _safe_length_to_search(self) -> float:
+        return self._longest_safe(searches=True)
+
+    def _longest_safe(self, *, searches: bool) -> float:
         """The longest subject on which `re` surely stays within `_MAX_STEPS`. Too low only costs speed."""
         forks = sum(map(self.text.count, "?|"))
         if forks > 12 or _MAY_NEST_REPEATS.search(self.text):
             return -1
-        repeats = sum(map(self.text.count, "*+{"))
+        # A search starts anew at each place, as one more repeat would.
+        repeats = sum(map(self.text.count, "*+{")) + searches
         return float((_MAX_STEPS >> forks) ** (1 / max(repeats, 1))) - 1
 
     def _has_top_level_choice(self) -> bool:
@@ -137,16 +194,19 @@ class Pattern:
                 return True
         return False
 
-    def _matches_in_time(self, subject: str) -> bool:
-        with delaying_forks():
-            from ol_authoring._core.patterns import timed  # few processes need it
-
+    def _in_time(self, find: Callable[[str, str, float], T], subject: str) -> T:
         if seconds := self._timeouts.seconds_for(subject):
             try:
-                return timed.fullmatch(self.text, subject, seconds)
+                return find(self.text, subject, seconds)
             except TimeoutError:
                 self._timeouts.names |= {subject}
         raise SlowPatternError(self.text, subject, self._timeouts)
+
+
+@lru_cache(256)
+def compiled(patterns: tuple[str, ...]) -> tuple[Pattern, ...]:
+    """The same objects each time, as they remember where they ran out of time."""
+    return tuple(map(Pattern, patterns))
 
 
 class PatternIndex(Generic[T]):

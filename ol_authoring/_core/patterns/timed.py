@@ -31,11 +31,18 @@ _ENDS = {"AT_BEGINNING": "^", "AT_END": "$", "AT_BEGINNING_STRING": r"\A", "AT_E
 _LOOKS = {("ASSERT", 1): "?=", ("ASSERT", -1): "?<=", ("ASSERT_NOT", 1): "?!", ("ASSERT_NOT", -1): "?<!"}
 
 
-def fullmatch(text: str, subject: str, seconds: float) -> bool:
-    """Whether a valid regex matches the whole subject. Raises TimeoutError."""
+def groups(text: str, subject: str, seconds: float) -> tuple[str | None, ...] | None:
+    """The groups of a valid regex, if it matches the whole subject. Raises TimeoutError."""
     compiled = _compiled(text, frozenset(subject) - _ASCII)
     # The timeout counts the whole process's CPU time, so other threads must not run meanwhile.
-    return compiled.fullmatch(subject, concurrent=False, timeout=seconds) is not None
+    found = compiled.fullmatch(subject, concurrent=False, timeout=seconds)
+    return found.groups() if found else None
+
+
+def spans(text: str, subject: str, seconds: float) -> list[tuple[int, int]]:
+    """Where a valid regex is found in the subject. Raises TimeoutError."""
+    compiled = _compiled(text, frozenset(subject) - _ASCII)
+    return [found.span() for found in compiled.finditer(subject, concurrent=False, timeout=seconds)]
 
 
 @lru_cache(512)

@@ -17,6 +17,7 @@ from urllib.parse import quote
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import escape
 
+from ol_authoring._core.patterns import Span
 from ol_authoring._fields.field import REDACTED
 
 #: A word of fewer letters is masked only where it stands alone, or "art" would be cut out of "start".
@@ -30,8 +31,6 @@ _HEAD = 2
 _RUN = re.compile(r"[^\W_]+")
 _NEVER_ESCAPED = re.compile(r"[\w./-]*", re.ASCII)
 _ESCAPE_BEFORE = re.compile(r"(?:\\[nrt]|%[0-9A-Fa-f]{2}|\\u[0-9A-Fa-f]{4})$")
-
-Span = tuple[int, int]
 
 
 class Masker:
@@ -68,11 +67,7 @@ class Masker:
                 self._lengths_by_head.setdefault(piece[:_HEAD], set()).add(len(piece))
 
     def _masked(self, text: str) -> str:
-        kept, done = [], 0
-        for start, end in _merged(self._spans(text)):
-            kept += [text[done:start], REDACTED]
-            done = end
-        text = "".join(kept) + text[done:]
+        text = without_spans(text, self._spans(text))
         for signs in self._signs:
             text = text.replace(signs, REDACTED)
         return text
@@ -155,8 +150,16 @@ def _spellings(value: str) -> set[str]:
     }
 
 
+def without_spans(text: str, spans: Iterable[Span]) -> str:
+    """The spans come in the order of their starts. Those that touch get one mask."""
+    kept, done = [], 0
+    for start, end in _merged(spans):
+        kept += [text[done:start], REDACTED]
+        done = end
+    return "".join(kept) + text[done:]
+
+
 def _merged(spans: Iterable[Span]) -> list[Span]:
-    """Spans that touch become one. They come in the order of their starts."""
     merged: list[Span] = []
     for start, end in spans:
         if merged and start <= merged[-1][1]:

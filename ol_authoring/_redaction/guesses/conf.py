@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ol_authoring._core.concurrency import cached_property
 from ol_authoring._fields.kinds import Kinds
-from ol_authoring._redaction.masking import Masker
+from ol_authoring._redaction.guesses.known_values import Masker
 
 #: Past either of these, text that may hold conf is withheld whole.
 MAX_VALUES = 1000

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 
-from ol_authoring._core.patterns import Pattern, SlowPatternError, pattern_fault
+from ol_authoring._core.patterns import Pattern, SlowPatternError, compiled, pattern_fault
 from ol_authoring._fields.field import REDACTED
 from ol_authoring._redaction import listed, tree
-from ol_authoring._redaction.masking import Masker
-
-#: Gives the names under which the asset with this URI can appear.
-AssetNames = Callable[[str], Iterable[str]]
+from ol_authoring._redaction.datasets.names import (
+    ORDINARY,
+    AssetNames,
+    Name,
+    NewNames,
+    shorter_names,
+    without_query,
+)
+from ol_authoring._redaction.guesses.known_values import Masker
 
 _URI = re.compile(r"\b[A-Za-z][\w+.-]{0,30}://[^\s'\"]+")
 _PATH = re.compile(r"(?<![\w/.=-])[\w.=-]*/[\w/.=-]*\w")
@@ -20,25 +25,15 @@ _DOTTED = re.compile(r"\w[\w$-]*(?:\.\w[\w$-]*)*")
 #: The signs of a regex, one at a time, with an escape or a class as one.
 _SIGN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\.(?=[*+?{]).|.", re.DOTALL)
 _FLAGS = re.compile(r"^\(\?[a-zA-Z]+\)")
-#: A regex that matches one of these would match any table, or a file's ending.
-_ORDINARY = (
-    *("a", "of", "the", "with", "which", "little", "because", "anything", "something", "everything"),
-    *("1", "2026", "any_name", "any.name", "any/name", "/any/name"),
-    *("csv", "tsv", "json", "jsonl", "parquet", "avro", "orc", "txt", "xml", "xlsx", "gz", "zip"),
-)
-
-
-@lru_cache(256)
-def compiled(patterns: tuple[str, ...]) -> tuple[Pattern, ...]:
-    return tuple(map(Pattern, patterns))
 
 
 class Excluded:
     """It remembers what it has excluded, as text names a dataset more briefly than its entry does."""
 
-    def __init__(self, patterns: tuple[str, ...], asset_names: AssetNames) -> None:
+    def __init__(self, patterns: tuple[str, ...], asset_names: AssetNames, new_names: NewNames) -> None:
         self._patterns = patterns
         self._asset_names = asset_names
+        self._new_names = new_names
         #: Whether each full name that was tried is excluded.
         self._verdicts: dict[str, bool] = {}
         self._words: dict[str, bool] = {}
@@ -62,7 +57,7 @@ class Excluded:
                     # The client may have merged several datasets into this one.
                     path = (f"{end}Facets", "subset", f"{end}Condition", "locations")
                     for location in tree.items_at(dataset, *path):
-                        self._exclude(location, _full_names(str(tree.get(dataset, "namespace")), location))
+                        self._exclude(location, Name(str(tree.get(dataset, "namespace")), location).forms)
 
     def covers(self, node: object) -> bool:
         """Whether a node is an excluded dataset, an alias or a column of one, or its asset."""
@@ -73,7 +68,10 @@ class Excluded:
         return isinstance(uri, str) and self._covers_uri(uri)
 
     def covers_name(self, namespace: str, name: str) -> bool:
-        return bool(self._patterns) and self._covers(name, _full_names(namespace, name))
+        if not self._patterns:
+            return False
+        old = Name(namespace, name)
+        return self._covers(name, [*old.forms, *_forms(self._new_names.of(old))])
 
     def out_of_text(self, text: str) -> str:
         if "://" in text:
@@ -88,7 +86,9 @@ class Excluded:
         return self._masker(text)
 
     def _covers_uri(self, uri: str) -> bool:
-        return self._covers(uri, [*self._asset_names(uri), without_query(uri)])
+        return self._covers(
+            uri, [*self._asset_names(uri), without_query(uri), *_forms(self._new_names.of_uri(uri))]
+        )
 
     def _covers(self, written: str, names: list[str]) -> bool:
         """One of a thing's names is enough to exclude it under all of them."""
@@ -103,7 +103,7 @@ class Excluded:
     def _exclude(self, written: str, names: list[str]) -> None:
         self._verdicts.update(dict.fromkeys(names, True))
         if written not in self._in_text:
-            self._in_text.update(_shorter_names(written))
+            self._in_text.update(shorter_names(written))
             self._masker = None
 
     def _without_path(self, found: re.Match[str]) -> str:
@@ -127,26 +127,8 @@ class Excluded:
         return self._words[word]
 
 
-def without_query(uri: str) -> str:
-    """A signature or a password can stand in a URI's query, its fragment, or before its host."""
-    return re.sub(r"(?<=://)[^/@:]*:[^/@]*@", "", re.split(r"[?#]", uri, maxsplit=1)[0], count=1)
-
-
-def _full_names(namespace: str, name: str) -> list[str]:
-    names = [f"{namespace}/{name}"]
-    if "://" in name:
-        names.append(name)
-    elif name.startswith("/"):
-        names.append(f"{namespace}{'' if '://' in namespace else '://'}{name}")
-    return names
-
-
-def _shorter_names(name: str) -> list[str]:
-    """`db.public.salaries` is also `public.salaries` and `salaries`."""
-    parts = name.split(".")
-    if "/" in name or parts[-1].lower() in _ORDINARY:
-        return [name]
-    return [".".join(parts[start:]) for start in range(len(parts))]
+def _forms(new: Name | None) -> list[str]:
+    return new.forms if new else []
 
 
 @lru_cache(256)
@@ -154,7 +136,7 @@ def _endings(patterns: tuple[str, ...]) -> tuple[Pattern, ...]:
     """What the regexes say about the end of a name. Text can name a table that is no input or output."""
     endings = {ending for pattern in patterns for ending in _endings_of(pattern)}
     valid = [Pattern(ending) for ending in sorted(endings) if ending and not pattern_fault(ending)]
-    return tuple(ending for ending in valid if not any(map(ending.matches, _ORDINARY)))
+    return tuple(ending for ending in valid if not any(map(ending.matches, ORDINARY)))
 
 
 def _endings_of(pattern: str) -> Iterator[str]:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Generic, NamedTuple, TypeVar
 
 from ol_authoring._core.errors import brief
 from ol_authoring._core.patterns import pattern_fault
 
-Value = bool | tuple[str, ...]
+Value = bool | tuple[str, ...] | Mapping[str, str] | int | None
 V = TypeVar("V")
 
 # `\b` and `\t` are valid string escapes, so a regex that holds them arrives changed, not refused.
@@ -158,7 +158,7 @@ class Exclusions(Strings):
 
     adds_up = True
 
-    def __init__(self, *, regex: bool, typo_in: Callable[[str], str | None]) -> None:
+    def __init__(self, *, regex: bool, typo_in: Callable[[str], str | None] = lambda item: None) -> None:
         super().__init__(regex=regex)
         self._typo_in = typo_in
 

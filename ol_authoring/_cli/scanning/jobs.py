@@ -1,0 +1,42 @@
+"""Tells whose an event is."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from ol_authoring._cli.scanning.reading import Event
+from ol_authoring._redaction import tree
+from ol_authoring._redaction.guesses import personal
+
+_NO_JOB = "(no job)"
+_OF_A_QUERY = re.compile(r"\.(?:manual_)?query\.\d+$")
+
+
+def name_of(event: Event) -> str:
+    return str(tree.get(event, "job", "name") or _NO_JOB)
+
+
+def dag_and_task_of(event: Event) -> tuple[str, str | None]:
+    """From Airflow's own facets if the event has them, as ids can have dots in them. Else from its name."""
+    facets = tree.get(event, "run", "facets")
+    dag_id, task_id = (tree.get(facets, "airflow", part, f"{part}_id") for part in ("dag", "task"))
+    if isinstance(dag_id, str) and isinstance(task_id, str):
+        return dag_id, task_id
+    name = name_of(event)
+    if tree.get(facets, "airflowDagRun") or tree.get(event, "job", "facets", "jobType", "jobType") == "DAG":
+        return name, None
+    dag_id, _, task_id = _OF_A_QUERY.sub("", name).partition(".")
+    return dag_id, task_id or None
+
+
+def addresses_of_owners(event: Event) -> set[str]:
+    facets = tree.get(event, "run", "facets")
+    holders = [
+        tree.get(facets, name, part) for name in ("airflow", "airflowDagRun") for part in ("dag", "task")
+    ]
+    owners = [tree.get(holder, key) for holder in holders for key in ("owner", "owner_links")]
+    for owned in (event.get("job"), *tree.items_at(event, "inputs"), *tree.items_at(event, "outputs")):
+        owners.append(tree.get(owned, "facets", "ownership", "owners"))
+    text = json.dumps(owners, ensure_ascii=False)
+    return {text[start:end].lower() for start, end in personal.emails(text)}

@@ -1,0 +1,129 @@
+"""Finds what the policy of some DAGs forbids, by redacting each event and seeing what changes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ol_authoring._cli.analysis.subjects import Subject, by_dag
+from ol_authoring._cli.scanning import jobs
+from ol_authoring._cli.scanning.reading import Event
+from ol_authoring._compat import assets
+from ol_authoring._core.errors import PolicyError
+from ol_authoring._core.values.shaping import Renames
+from ol_authoring._decisions.decision import Decisions
+from ol_authoring._fields.event import EVENT
+from ol_authoring._fields.field import REDACTED, Field
+from ol_authoring._fields.paths import ANY, Path, parsed
+from ol_authoring._redaction import statements, tree
+from ol_authoring._redaction.datasets.names import Name, NewNames
+from ol_authoring._redaction.event import redact
+from ol_authoring._redaction.guesses.conf import Code
+from ol_authoring._redaction.plan import NOTHING, RedactionPlan, plan_for, without_conf
+
+_WHOLE_EVENT = (ANY,)
+_TASK_INFO = parsed("run.facets.airflow.task")
+#: Every operator has these attributes, and only full task info shows them.
+_OF_FULL_INFO = ("do_xcom_push", "pool_slots")
+
+
+class Judge:
+    def __init__(self, subjects: Sequence[Subject]) -> None:
+        self._by_name = {subject.target.name: subject for subject in subjects}
+        self._dags = by_dag(subjects)
+        self._hidden = {dag_id: _hidden_ids(tasks) for dag_id, (_, *tasks) in self._dags.items()}
+        self._plans: dict[Decisions, RedactionPlan] = {}
+        #: By DAG, the number of events whose task or DAG was not loaded.
+        self.not_judged: Counter[str] = Counter()
+
+    def forbidden_in(self, event: Event) -> set[Path]:
+        dag_id, task_id = jobs.dag_and_task_of(event)
+        subject = self._by_name.get(f"{dag_id}.{task_id}" if task_id else dag_id)
+        if subject is None:
+            self.not_judged[dag_id] += 1
+            return set()
+        if not subject.decisions.flag("emit"):
+            return {_WHOLE_EVENT}
+        forbidden = set(_never_built(event, subject))
+        plan = self._plan(subject, event)
+        if plan == NOTHING:
+            return forbidden
+        try:
+            allowed = redact(event, plan, assets.names_of_uri)
+        except PolicyError:  # it would be withheld
+            return {_WHOLE_EVENT}
+        return forbidden.union(_changes(event, allowed, EVENT, ()))
+
+    def _plan(self, subject: Subject, event: Event) -> RedactionPlan:
+        decisions, dag_id = subject.decisions, subject.target.dag_id
+        if decisions not in self._plans:
+            self._plans[decisions] = plan_for(decisions)
+        plan = self._plans[decisions]
+        if hidden := self._hidden[dag_id]:
+            plan = replace(plan, dag_id=dag_id, hidden=hidden)
+        facets = tree.get(event, "run", "facets")
+        run = tree.get(facets, "airflow", "dagRun") or tree.get(facets, "airflowDagRun", "dagRun")
+        if "conf" in plan.withheld and (conf := tree.get(run, "conf")):
+            plan = without_conf(plan, conf, str(tree.get(run, "run_id")), Code())
+        if plan.masks_sql and not any(statements.databases_in(event)):
+            # The task knew its database. This dialect leaves alone what any other has masked.
+            plan = replace(plan, databases=("postgres",))
+        if plan.renames and _may_be_renamed_already(event, plan.renames):
+            plan = replace(plan, renames=Renames())
+        return plan
+
+
+def _hidden_ids(tasks: Sequence[Subject]) -> frozenset[str]:
+    """The hidden tasks, and the groups that hold no other."""
+    hidden: set[str] = set()
+    shown: set[str] = set()
+    for task in tasks:
+        ids = hidden if task.decisions.hidden else shown
+        ids.update((str(task.target.task_id), *task.target.groups))
+    return frozenset(hidden - shown)
+
+
+def _never_built(event: Event, subject: Subject) -> Iterator[Path]:
+    """What the provider would have left out by itself."""
+    if subject.target.is_dag:
+        return
+    info = tree.get(event, *_TASK_INFO)
+    is_full = any(tree.get(info, key) is not None for key in _OF_FULL_INFO)
+    if is_full and not subject.decisions.flag("include_full_task_info"):
+        yield _TASK_INFO
+    if not subject.decisions.flag("extract_operator_metadata") and jobs.name_of(event) == subject.target.name:
+        for path in map(parsed, ("inputs", "outputs", "job.facets.sourceCode", "job.facets.sql")):
+            if tree.get(event, *path):
+                yield path
+
+
+def _may_be_renamed_already(event: Event, renames: Renames) -> bool:
+    """A new name can match a regex too, and so look like an old one."""
+    names = NewNames(renames, assets.names_of_uri)
+    written = {Name.parsed(new) for new in renames.values()}
+    for side in ("inputs", "outputs"):
+        for old in filter(None, map(Name.of, tree.items_at(event, side))):
+            if (new := names.of(old)) and (old in written or names.of(new)):
+                return True
+    return False
+
+
+def _changes(before: Any, after: Any, field: Field, path: Path) -> Iterator[Path]:
+    """The outermost fields that differ. A key that is data, such as a hidden task's id, is given as `*`."""
+    if before == after or before in ({}, [], "", REDACTED):
+        return
+    if field.is_free:
+        yield path
+    elif isinstance(before, dict) and isinstance(after, dict):
+        for key, value in before.items():
+            entry = field.entry_for(key)
+            is_data = key not in field.parts and field.rest is not None and field.role != "task"
+            if value is not None:
+                yield from _changes(value, after.get(key), entry, (*path, ANY if is_data else key))
+    elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
+        for old, new in zip(before, after, strict=True):
+            yield from _changes(old, new, field, path)
+    else:
+        yield path

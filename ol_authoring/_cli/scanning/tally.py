@@ -1,0 +1,102 @@
+"""What the events that were read hold, counted by DAG, job and field."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ol_authoring._cli.scanning import jobs
+from ol_authoring._cli.scanning.reading import Event, Unreadable
+from ol_authoring._fields.paths import ANY, Path
+from ol_authoring._redaction import inventory
+from ol_authoring._redaction.masks import DETECTORS, Found, Masks
+
+FORBIDDEN = "forbidden"
+#: The code of a finding, by the mask that stops it.
+CODES = {"secrets": "secret", "emails": "email", "cards": "card"}
+#: Keys can be data, so there can be any number of paths. Past this many, a job's others are counted as one.
+_PATHS_OF_A_JOB = 100
+_LISTED_UNREADABLE = 100
+
+
+class Spot(NamedTuple):
+    code: str
+    job: str
+    path: str
+
+
+@dataclass
+class DagTally:
+    events: int = 0
+    events_by_kind: Counter[str] = field(default_factory=Counter)
+    bytes_by_kind: Counter[str] = field(default_factory=Counter)
+    #: The number of events that have each finding.
+    findings: Counter[Spot] = field(default_factory=Counter)
+    _paths_by_job: Counter[tuple[str, str]] = field(default_factory=Counter)
+
+    @property
+    def masks(self) -> list[str]:
+        """Those that would stop what was found."""
+        codes = {spot.code for spot in self.findings}
+        return [mask for mask, code in CODES.items() if code in codes]
+
+    def count(self, spots: Iterable[Spot]) -> None:
+        """For the findings of one event."""
+        counted = set()
+        for spot in sorted(spots):
+            if spot not in self.findings and spot not in counted:
+                self._paths_by_job[spot.code, spot.job] += 1
+                if self._paths_by_job[spot.code, spot.job] > _PATHS_OF_A_JOB:
+                    spot = spot._replace(path=ANY)
+            counted.add(spot)
+        self.findings.update(counted)
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.events = 0
+        self.dags: dict[str, DagTally] = {}
+        self.unreadable: list[Unreadable] = []
+        #: How many more were unreadable than are listed.
+        self.more_unreadable = 0
+        self._finds: list[tuple[Path, Found]] = []
+        self._masks = Masks(DETECTORS, tell=lambda path, found: self._finds.append((path, found)))
+        self._silent_masks = Masks(DETECTORS)
+
+    @property
+    def is_clean(self) -> bool:
+        return not self.unreadable and not any(dag.findings for dag in self.dags.values())
+
+    def add(self, event: Event, forbidden: Iterable[Path] = ()) -> None:
+        sizes = inventory.bytes_by_kind(event)
+        job = self.printable(jobs.name_of(event))
+        spots = {Spot(CODES[found.mask], job, ".".join(path)) for path, found in self._finds_in(event)}
+        spots.update(Spot(FORBIDDEN, job, self.printable(".".join(path))) for path in forbidden)
+
+        dag_id = self.printable(jobs.dag_and_task_of(event)[0])
+        dag = self.dags.get(dag_id) or self.dags.setdefault(dag_id, DagTally())
+        self.events += 1
+        dag.events += 1
+        dag.events_by_kind.update(sizes.keys())
+        dag.bytes_by_kind.update(sizes)
+        dag.count(spots)
+
+    def add_unreadable(self, unreadable: Unreadable) -> None:
+        if len(self.unreadable) < _LISTED_UNREADABLE:
+            self.unreadable.append(unreadable)
+        else:
+            self.more_unreadable += 1
+
+    def printable(self, name: str) -> str:
+        """A name can hold what a detector finds, and that is never printed."""
+        return self._silent_masks.text(name)
+
+    def _finds_in(self, event: Event) -> list[tuple[Path, Found]]:
+        self._finds = []
+        self._masks.apply(event)
+        if not any(found.mask == "emails" for _, found in self._finds):
+            return self._finds
+        owners = jobs.addresses_of_owners(event)
+        return [(path, found) for path, found in self._finds if found.text.lower() not in owners]

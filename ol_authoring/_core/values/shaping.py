@@ -1,0 +1,195 @@
+"""The types of `mask`, `rename_datasets` and `max_event_bytes`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Literal, NoReturn, get_args
+
+from ol_authoring._core.errors import brief, did_you_mean
+from ol_authoring._core.patterns import replacement_fault
+from ol_authoring._core.values import Difference, Exclusions, ValueType, check_text, typos
+
+Mask = Literal["secrets", "emails", "cards", "sql_literals"]
+MASKS: tuple[Mask, ...] = get_args(Mask)
+_OTHER_WORDS = {
+    "secrets": ("password", "passwords", "token", "tokens", "keys", "credentials"),
+    "cards": ("credit_card", "credit_cards", "card_numbers"),
+    "sql_literals": ("sql", "literals"),
+}
+#: An event with nothing but its ids and names is larger.
+_SMALLEST_EVENT = 1000
+
+
+class Masks(Exclusions):
+    described = "a list, tuple or set of masks"
+
+    def __init__(self) -> None:
+        super().__init__(regex=False)
+
+    def clean(self, name: str, written: object) -> tuple[str, ...]:
+        items = super().clean(name, written)
+        for item in items:
+            if item not in MASKS:
+                meant = next((mask for mask, words in _OTHER_WORDS.items() if item in words), item)
+                raise ValueError(
+                    f"{name!r} holds {brief(item)}, which is no mask. {did_you_mean(meant, MASKS)} "
+                    "A regex of your own goes into mask_patterns."
+                )
+        return items
+
+    def json_schema(self) -> dict[str, object]:
+        return {"type": "array", "items": {"enum": list(MASKS)}}
+
+
+class Renames(dict[str, str]):
+    """Replacements by regex, in the order in which they are tried. It is immutable, as a policy is."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(tuple(self.items()))
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Renames):
+            return list(self.items()) == list(other.items())
+        return super().__eq__(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __reduce__(self) -> tuple[type[Renames], tuple[dict[str, str]]]:
+        return Renames, (dict(self),)
+
+    if not TYPE_CHECKING:  # each of these has a signature of its own
+
+        def __setitem__(self, *args: object, **kwargs: object) -> NoReturn:
+            raise TypeError("a policy's renames are immutable. Make a copy with dict().")
+
+        __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = __setitem__
+
+
+class Renaming(ValueType[Renames]):
+    """Every setting counts. The first regex that matches a dataset gives its name."""
+
+    described = "a dict from regex to replacement"
+    adds_up = True
+
+    def clean(self, name: str, written: object) -> Renames:
+        if not isinstance(written, Mapping):
+            raise ValueError(
+                f"{name!r} must be {self.described}, not {brief(written)}. "
+                'Write for example {"s3://lake/clicks/.*": "s3://lake/clicks"}.'
+            )
+        if twice := getattr(written, "duplicate", None):
+            raise ValueError(f"{name!r} has the regex {brief(twice)} twice. Keep one.")
+        for pattern, replacement in written.items():
+            _check_rename(name, pattern, replacement)
+        return Renames(written)
+
+    def restore(self, saved: object) -> Renames:
+        if not isinstance(saved, dict) or not all(isinstance(new, str) for new in saved.values()):
+            raise ValueError("an object of strings")
+        return Renames(saved)
+
+    def is_strict(self, value: Renames) -> bool:
+        """A rename can stand before one that would have hidden the name."""
+        return False
+
+    def tightened(self, asked: Renames, otherwise: Renames) -> Renames:
+        return self.combine(otherwise, asked)
+
+    def combine(self, nearer: Renames, farther: Renames) -> Renames:
+        return Renames(nearer | {pattern: new for pattern, new in farther.items() if pattern not in nearer})
+
+    def is_empty(self, value: Renames) -> bool:
+        return not value
+
+    def fulfils(self, decided: Renames, asked: Renames) -> bool:
+        return asked.items() <= decided.items()
+
+    def differences(self, before: Renames, after: Renames) -> Iterator[Difference]:
+        kept = [pair for pair in before.items() if pair in after.items()]
+        if dropped := Renames(pair for pair in before.items() if pair not in after.items()):
+            yield Difference(True, f"no longer has {self.spell(dropped)}")
+        if added := Renames(pair for pair in after.items() if pair not in before.items()):
+            # Tried before an older rename, one with groups can send parts of a name that the older hid.
+            goes_first = list(after.items())[: len(kept)] != kept
+            has_groups = any("\\" in new for new in added.values())
+            yield Difference(goes_first and has_groups, f"now has {self.spell(added)}")
+        if kept != [pair for pair in after.items() if pair in before.items()]:
+            yield Difference(True, f"now has the order {self.spell(after)}")
+
+    def warnings(self, name: str, value: Renames) -> list[str]:
+        messages = [f"{name!r} {typo}" for pattern in value if (typo := typos.glob_for_regex(pattern))]
+        for new in value.values():
+            if dollar := re.search(r"\$\{?(\d)", new):
+                messages.append(f"{name!r} sends {new!r} as it stands. For a group, write \\{dollar[1]}.")
+        return messages
+
+    def json_schema(self) -> dict[str, object]:
+        text = {"type": "string", "minLength": 1}
+        return {"type": "object", "propertyNames": text, "additionalProperties": text}
+
+    def spell(self, value: Renames) -> str:
+        return f"[{', '.join(self.items(value))}]"
+
+    def items(self, value: Renames) -> tuple[str, ...]:
+        return tuple(f"{pattern} -> {new}" for pattern, new in value.items())
+
+
+def _check_rename(name: str, pattern: object, new: object) -> None:
+    if not isinstance(pattern, str) or not pattern:
+        raise ValueError(f"{name!r} has the key {brief(pattern)}. Each key must be a regex, as a string.")
+    check_text(name, pattern, regex=True)
+    if not isinstance(new, str) or not new:
+        raise ValueError(
+            f"{name!r} gives {brief(pattern)} the replacement {brief(new)}. Give it a new name as a string, "
+            "or withhold the dataset with exclude_datasets."
+        )
+    check_text(name, new, regex=False)
+    if fault := replacement_fault(pattern, new):
+        raise ValueError(f"{name!r} has a bad replacement, {brief(new)}: {fault}")
+    if "\\" not in new and not new.split("://", 1)[-1].partition("/")[2]:
+        raise ValueError(
+            f"{name!r} has a bad replacement, {brief(new)}: it needs both a namespace and a name. "
+            "Write <namespace>/<name>, as in s3://lake/clicks."
+        )
+
+
+class ByteLimit(ValueType[int | None]):
+    """The nearest wins. The default, None, is no limit."""
+
+    described = "a positive integer"
+
+    def clean(self, name: str, written: object) -> int:
+        if isinstance(written, int) and not isinstance(written, bool) and written > 0:
+            return int(written)
+        fix = "Write a number of bytes, such as 300000. For no limit, leave it out."
+        if isinstance(written, str) and written.strip().isdigit():
+            fix = "Drop the quotes."
+        raise ValueError(f"{name!r} must be {self.described}, not {brief(written)}. {fix}")
+
+    def restore(self, saved: object) -> int | None:
+        if saved is not None and type(saved) is not int:
+            raise ValueError("a whole number or null")
+        return saved
+
+    def is_strict(self, value: int | None) -> bool:
+        """Whether a limit is strict depends on the one that it replaces."""
+        return False
+
+    def tightened(self, asked: int | None, otherwise: int | None) -> int | None:
+        return min(filter(None, (asked, otherwise)), default=None)
+
+    def differences(self, before: int | None, after: int | None) -> Iterator[Difference]:
+        yield Difference(self.withholds_more(before, after), f"{self.spell(before)} -> {self.spell(after)}")
+
+    def warnings(self, name: str, value: int | None) -> list[str]:
+        if value is None or value >= _SMALLEST_EVENT:
+            return []
+        return [f"{name!r} counts bytes, and no event fits into {value}. Did you mean {value * 1000}?"]
+
+    def json_schema(self) -> dict[str, object]:
+        return {"type": "integer", "minimum": 1}
+
+    def spell(self, value: int | None) -> str:
+        return str(value or "none")

@@ -1,0 +1,1 @@
+"""Datasets in an event: their names, and excluding, renaming and merging them."""

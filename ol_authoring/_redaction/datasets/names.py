@@ -1,0 +1,113 @@
+"""The names of a dataset: its forms, and the new one that `rename_datasets` gives it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+
+from ol_authoring._core.patterns import compiled
+from ol_authoring._redaction import tree
+
+#: Gives the names under which the asset with this URI can appear. The last is its dataset's.
+AssetNames = Callable[[str], Iterable[str]]
+
+#: Words of any text, and the endings of files. None of them tells a table.
+ORDINARY = (
+    *("a", "of", "the", "with", "which", "little", "because", "anything", "something", "everything"),
+    *("1", "2026", "any_name", "any.name", "any/name", "/any/name"),
+    *("csv", "tsv", "json", "jsonl", "parquet", "avro", "orc", "txt", "xml", "xlsx", "gz", "zip"),
+)
+_NAMESPACE = re.compile(r"(?:[^/]*://)?[^/]*")
+
+
+class Name(NamedTuple):
+    namespace: str
+    name: str
+
+    @classmethod
+    def of(cls, node: object) -> Name | None:
+        """That of a dataset, of an alias, or of a column's origin."""
+        namespace, name = tree.get(node, "namespace"), tree.get(node, "name")
+        if isinstance(namespace, str) and isinstance(name, str) and tree.get(node, "type") != "JOB":
+            return cls(namespace, name)
+        return None
+
+    @classmethod
+    def parsed(cls, full: str, old_namespace: str = "") -> Name:
+        """The old namespace stays if the text starts with it, or has none of its own."""
+        if old_namespace:
+            if full.startswith(f"{old_namespace}/"):
+                return cls(old_namespace, full.removeprefix(f"{old_namespace}/") or "/")
+            if "/" not in full:
+                return cls(old_namespace, full or "/")
+        scheme, _, path = full.partition(":///")
+        if path and "/" not in scheme:  # file:///a is the name /a in the namespace file
+            return cls(scheme, f"/{path}")
+        found = _NAMESPACE.match(full)
+        assert found  # it matches the empty string
+        if not found[0]:
+            return cls(old_namespace or "file", full or "/")
+        return cls(found[0], full[found.end() + 1 :] or "/")
+
+    @property
+    def forms(self) -> list[str]:
+        """What a regex is tried on: `<namespace>/<name>`, and the URI of a path."""
+        forms = [f"{self.namespace}/{self.name}"]
+        if "://" in self.name:
+            forms.append(self.name)
+        elif self.name.startswith("/"):
+            forms.append(self.uri)
+        return forms
+
+    @property
+    def uri(self) -> str:
+        if "://" in self.namespace:
+            return f"{self.namespace}/{self.name.removeprefix('/')}"
+        return f"{self.namespace}://{self.name}"
+
+
+class NewNames:
+    """Each method gives None for a dataset that keeps its name."""
+
+    def __init__(self, renames: Mapping[str, str], asset_names: AssetNames) -> None:
+        self._renames = renames
+        self._asset_names = asset_names
+        self._known: dict[Name, Name | None] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._renames)
+
+    def of(self, old: Name) -> Name | None:
+        if old not in self._known:
+            new = self._first_match(old)
+            self._known[old] = None if new == old else new
+        return self._known[old]
+
+    def of_uri(self, uri: str) -> Name | None:
+        """An asset follows its dataset."""
+        if not self._renames:
+            return None
+        *_, of_dataset = self._asset_names(uri)
+        return self.of(Name.parsed(without_query(of_dataset)))
+
+    def _first_match(self, old: Name) -> Name | None:
+        for pattern in compiled(tuple(self._renames)):
+            for form in old.forms:
+                new = pattern.replaced(form, self._renames[pattern.text])
+                if new is not None:
+                    return Name.parsed(new, old.namespace)
+        return None
+
+
+def without_query(uri: str) -> str:
+    """A signature or a password can stand in a URI's query, its fragment, or before its host."""
+    return re.sub(r"(?<=://)[^/@:]*:[^/@]*@", "", re.split(r"[?#]", uri, maxsplit=1)[0], count=1)
+
+
+def shorter_names(name: str) -> list[str]:
+    """`db.public.salaries` is also `public.salaries` and `salaries`."""
+    parts = name.split(".")
+    if "/" in name or parts[-1].lower() in ORDINARY:
+        return [name]
+    return [".".join(parts[start:]) for start in range(len(parts))]

@@ -1,0 +1,153 @@
+"""Gives datasets their new names, wherever an event names them in a field of its own."""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from ol_authoring._fields.event import EVENT
+from ol_authoring._fields.field import ENVELOPE, Field
+from ol_authoring._redaction import listed, tree
+from ol_authoring._redaction.datasets import merging
+from ol_authoring._redaction.datasets.names import Name, NewNames, shorter_names
+from ol_authoring._redaction.guesses.known_values import Masker
+
+T = TypeVar("T")
+
+#: The facets that say where a dataset is, and what else it is called.
+_PLACES = frozenset({"catalog", "dataSource", "hierarchy", "subset"})
+_ALIASES = frozenset({"symlinks", "symlink"})
+_HOLDERS = ("facets", "inputFacets", "outputFacets")
+_WORD = re.compile(r"[^\W_]+")
+
+
+class Renaming:
+    """The renaming of one event. It must run once only, as a new name can match a regex too."""
+
+    def __init__(self, names: NewNames) -> None:
+        self._names = names
+        self._old_names = Masker([])
+
+    def apply(self, event: T) -> T:
+        moves = [
+            (old, self._names.of(old)) for side in ("inputs", "outputs") for old in _names_at(event, side)
+        ]
+        self._old_names = Masker(_lost_names(moves), as_names=True)
+        new_names = {new for _, new in moves if new}
+        event = self._visit(event, EVENT)
+        changes = {}
+        for side in ("inputs", "outputs"):
+            if datasets := list(tree.items_at(event, side)):
+                changes[side] = merging.by_name(datasets, new_names)
+        return _with_source_moved(tree.changed(event, changes), moves)
+
+    def _visit(self, value: Any, field: Field) -> Any:
+        if isinstance(value, tree.SEQUENCES):
+            items = [self._visit(item, field) for item in value]
+            if all(map(operator.is_, items, value)):
+                return value
+            # Two origins of a column, or two assets, may now be one. Inputs and outputs are merged later.
+            return items if "facets" in field.parts else merging.distinct(items)
+        if isinstance(value, str):
+            return self._text(value, field)
+        if field.is_free or not tree.is_object(value):
+            return value
+        changes = {}
+        for key, part in tree.parts_of(value):
+            if (new := self._visit(part, field.entry_for(str(key)))) is not part:
+                changes[key] = new
+        node = tree.changed(value, changes)
+        if field.role in ("dataset", "listed"):
+            return self._renamed(node)
+        return node
+
+    def _text(self, text: str, field: Field) -> str:
+        if field.role == "listed" and (items := listed.parse(text)) is not None:
+            renamed = self._visit(items, field)
+            return text if renamed is items else str(renamed)
+        if field.text == "names" and (masked := self._old_names(text)) != text:
+            return masked
+        return text
+
+    def _renamed(self, node: Any) -> Any:
+        old = Name.of(node)
+        if old is None:
+            return self._renamed_asset(node)
+        new = self._names.of(old)
+        if new is None:
+            return self._without_renamed_locations(node, old)
+        lost = _words(*old) - _words(*new)
+        changes: dict[str, object] = {"namespace": new.namespace, "name": new.name}
+        for holder in _HOLDERS:
+            if facets := tree.get(node, holder):
+                changes[holder] = tree.changed(facets, dict(_without_traces(facets, lost, new)))
+        return tree.changed(node, changes)
+
+    def _renamed_asset(self, node: Any) -> Any:
+        """An asset's own name is an alias, so it becomes the new URI too."""
+        keys = [key for key in ("uri", "asset_uri", "name") if isinstance(tree.get(node, key), str)]
+        new = self._names.of_uri(tree.get(node, keys[0])) if keys else None
+        if new is None:
+            return node
+        return tree.changed(node, dict.fromkeys(keys, new.uri))
+
+    def _without_renamed_locations(self, node: Any, name: Name) -> Any:
+        """The client may have reduced datasets to one that no regex matches, and listed their names."""
+        for end in ("input", "output"):
+            facets = tree.get(node, f"{end}Facets")
+            locations = tree.items_at(facets, "subset", f"{end}Condition", "locations")
+            if any(self._names.of(Name(name.namespace, str(location))) for location in locations):
+                return tree.changed(node, {f"{end}Facets": tree.changed(facets, {"subset": None})})
+        return node
+
+
+def _names_at(event: object, side: str) -> Iterator[Name]:
+    return filter(None, map(Name.of, tree.items_at(event, side)))
+
+
+def _lost_names(moves: list[tuple[Name, Name | None]]) -> Iterator[str]:
+    """The old names as a check or dbt would write them, unless the new name has them too."""
+    for old, new in moves:
+        if new:
+            yield from (name for name in shorter_names(old.name) if name not in new.name)
+
+
+def _without_traces(facets: object, lost: set[str], new: Name) -> Iterator[tuple[str, object]]:
+    """Changes to a dataset's facets, so that none has a word that only its old name had."""
+    for key, facet in tree.parts_of(facets):
+        if key in _PLACES and not lost.isdisjoint(_words(*_texts(facet))):
+            yield key, None
+        elif key in _ALIASES:
+            aliases = tree.items_at(facet, "identifiers")
+            kept = [
+                each for each in aliases if Name.of(each) != new and lost.isdisjoint(_words(*_texts(each)))
+            ]
+            yield key, tree.changed(facet, {"identifiers": kept}) if kept else None
+
+
+def _texts(node: object) -> Iterator[str]:
+    if isinstance(node, tree.SEQUENCES):
+        for item in node:
+            yield from _texts(item)
+    elif tree.is_object(node):
+        for key, part in tree.parts_of(node):
+            if key not in (*ENVELOPE, "type"):
+                yield from _texts(part)
+    elif node is not None:
+        yield str(node)
+
+
+def _words(*texts: str) -> set[str]:
+    return {word for text in texts for word in _WORD.findall(text.casefold())}
+
+
+def _with_source_moved(event: T, moves: list[tuple[Name, Name | None]]) -> T:
+    """A query names the namespace that ran it. That follows, if all its datasets have gone to one other."""
+    path = ("run", "facets", "externalQuery", "source")
+    source = tree.get(event, *path)
+    namespaces = {(new or old).namespace for old, new in moves if old.namespace == source}
+    if len(namespaces) != 1:
+        return event
+    return tree.changed_at(event, path, namespaces.pop())

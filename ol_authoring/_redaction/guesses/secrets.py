@@ -1,0 +1,188 @@
+"""Finds secrets in text: by the key that they stand under, by their place in a URL, or by their shape.
+
+Every search takes a time in proportion to the text. Repeats are bounded, or cannot fail after their run.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from ol_authoring._core.patterns import Span
+from ol_authoring._fields.field import REDACTED
+
+#: Every secret key has one of these in it.
+_HINTS = ("pass", "pwd", "secret", "token", "key", "credential", "authorization")
+_WORD_OF_KEY = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_PASSWORD = re.compile(r"pass(?:word|wd|phrase)s?\b")
+#: After "password", a last word that makes the key one about passwords.
+_ABOUT = re.compile(
+    r"\b(?:id|name|file|path|url|uri|arn|type|length|policy|field|column|env|var|reset|resets|required"
+    r"|at|date|days|count|authentication|encryption|stdin)$"
+)
+_SECRET_ENDING = re.compile(
+    r"(?:(?:secrets?|token|credentials?|\bpwd|\bauthorization)(?: value| string)?|[a-z] pass"
+    r"|(?:api|access|secret|private|account|encryption|signing|license|ssh) ?key)$"
+)
+_HARMLESS_ENDING = re.compile(
+    r"\b(?:(?:page|next|continuation|idempotency|request) token|(?:first|second|last|single|one|to) pass"
+    r"|pull secrets?)$"
+)
+
+_KEY = re.compile(
+    r"""(?<![\w.-])(?P<key>[\w.-]{3,80})(?:
+      (?P<pair>\\?["']?(?:,\s{0,40}|\s{1,40})(?:\\n\ {0,40})?\\?["']?[Vv]alue\\?["']?\ ?[:=]\ ?)
+    | (?P<listed>\\?["'],\ ?)(?=\\?["'])
+    | (?P<sign>(?:\\?["']\]?)?(?::\ str)?\ {0,8}(?:=>|==?|:(?![:/]))\ {0,8})
+    | (?P<space>\ {1,8}(?:(?i:by)\ )?)
+    )""",
+    re.VERBOSE,
+)
+_QUOTED = re.compile(
+    r"""[bfru]?(?:'((?:[^'\\\n]|\\.|'')*)|"((?:[^"\\\n]|\\.)*)|\\["']((?:[^\\\n]|\\(?!["']))*))"""
+)
+#: A sign that can stand in a password ends it only before a space or the next key.
+_BARE = re.compile(
+    r"""(?:(?:Bearer|Basic|Token)\ )?
+        (?:[^\s"'&;,\\]|[&;,](?![\s"']|$|[\w ]{1,40}=)|\\(?![nrt"']))*""",
+    re.VERBOSE,
+)
+#: What refers to a secret and is none: a variable, a template, a placeholder, a call.
+_REFERENCE = re.compile(r"\$[{(]|\$[A-Z_][A-Z0-9_]{0,80}\b|\{[{%]|\{[\w.]{0,80}\}|%\(|%s\b|<[\w -]{1,40}>")
+_CODE = re.compile(r"[A-Za-z_][\w.]{0,80}(?:\(|\[(?!redacted))|[{(]|\[(?!redacted)|(?:await|not|lambda) ")
+_NO_SECRET = re.compile(rf"[*?]*|None|null|NULL|[Tt]rue|[Ff]alse|str|{re.escape(REDACTED)}")
+_WORDS = re.compile(r"[^\W\d]+(?:[.-][^\W\d]+)*|\W*")
+#: What is no secret may hold the next key, so it is read again. A bound on that keeps the search linear.
+_LONGEST_REREAD = 200
+
+_URL_PASSWORD = re.compile(r"""://[^\s/:"']{0,200}:([^\s/"']{1,400})@""")
+_SIGNATURE = re.compile(r"""(?i)[?&;](?:sig|(?:x-\w{1,8}-)?signature)=([^\s&"'\\]+)""")
+_SHAPES = re.compile(
+    r"""(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt]))(
+      (?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Za-z0-9])                    # AWS
+    | gh[pousr]_[A-Za-z0-9]{30,} | github_pat_\w{40,} | glpat-[\w-]{20,}
+    | xox[abeprs]-[0-9][\w-]{10,}                                 # Slack
+    | [sr]k_(?:live|test)_[A-Za-z0-9]{16,}                        # Stripe
+    | sk-(?:(?:proj|ant)-[\w-]{30,}|[A-Za-z0-9]{32,})             # OpenAI, Anthropic
+    | AIza[\w-]{35} | ya29\.[\w-]{20,}                            # Google
+    | dapi[0-9a-f]{32} | hvs\.[\w-]{24,}                          # Databricks, Vault
+    | eyJ[\w-]{8,}\.eyJ[\w-]{4,}\.[\w-]*                          # JWT
+    | (?<=Bearer\ )(?=[\w.~+/=-]{0,40}\d)[\w.~+/=-]{12,}
+    | (?<=hooks\.slack\.com/services/)[\w/]{20,}
+    )""",
+    re.VERBOSE | re.ASCII,
+)
+_SHAPE_HINT = re.compile(r"A[KS]IA|AIza|g[hl][pousr]|github_|xox|k_[lt]|sk-|ya29|dapi|hvs\.|eyJ|Bearer|slack")
+_KEY_BEGIN = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
+_KEY_END = re.compile(r"-----END [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
+
+
+@lru_cache(4096)
+def is_secret_key(key: str) -> bool:
+    """Whether a key names a secret, as `db_password` does, and not something about one, as `secret_id`."""
+    words = " ".join(_WORD_OF_KEY.findall(key)).lower()
+    if _PASSWORD.search(words):
+        return not _ABOUT.search(words)
+    return bool(_SECRET_ENDING.search(words)) and not _HARMLESS_ENDING.search(words)
+
+
+def can_be_secret(key: str, value: str) -> bool:
+    """Whether the value of a secret key is more than a reference, or a mask that is there already."""
+    if key in ("PWD", "OLDPWD") and value.startswith("/"):  # the shell's folder
+        return False
+    return not (_NO_SECRET.fullmatch(value) or _REFERENCE.match(value))
+
+
+def spans(text: str) -> Iterator[Span]:
+    lowered = text.lower()
+    if any(hint in lowered for hint in _HINTS) or "identified" in lowered:
+        yield from _under_keys(text)
+    if "://" in text:
+        yield from _first_groups(_URL_PASSWORD, text)
+    if "sig" in lowered:
+        yield from _first_groups(_SIGNATURE, text)
+    if _SHAPE_HINT.search(text):
+        yield from _first_groups(_SHAPES, text)
+    if "PRIVATE KEY" in text:
+        yield from _private_keys(text)
+
+
+def _first_groups(pattern: re.Pattern[str], text: str) -> Iterator[Span]:
+    return (found.span(1) for found in pattern.finditer(text) if can_be_secret("", found[1]))
+
+
+def _private_keys(text: str) -> Iterator[Span]:
+    """One that is cut off reaches to the end of the text."""
+    done = 0
+    while begin := _KEY_BEGIN.search(text, done):
+        end = _KEY_END.search(text, begin.end())
+        done = end.end() if end else len(text)
+        yield begin.start(), done
+
+
+def _under_keys(text: str) -> Iterator[Span]:
+    done = 0
+    while found := _KEY.search(text, done):
+        done = found.end("key")
+        if not _announces_secret(found) or _CODE.match(text, found.end()):
+            continue
+        if quoted := _QUOTED.match(text, found.end()):
+            start, end = quoted.span(quoted.lastindex or 0)
+            is_value = _is_quoted_value(found, end)
+        else:
+            start, end = _bare_value(text, found.end())
+            is_value = _is_bare_value(found, end)
+        if is_value and can_be_secret(found["key"], text[start:end]):
+            yield start, end
+            done = end
+        elif end - start > _LONGEST_REREAD:
+            done = end
+
+
+def _announces_secret(found: re.Match[str]) -> bool:
+    key = found["key"]
+    if found["space"] and found["space"].lower().endswith("by "):
+        return key.lower() == "identified"
+    if found.string[max(found.start() - 11, 0) : found.start()].lower() == "unexpected ":  # a parser's token
+        return False
+    if (found["space"] or found["listed"]) and key.startswith("--no-"):
+        return False
+    return is_secret_key(key)
+
+
+def _is_quoted_value(found: re.Match[str], end: int) -> bool:
+    key, text = found["key"], found.string
+    if key.startswith("-"):
+        return text[found.end() + 1 : found.end() + 3] != "--"
+    if found["listed"]:  # a pair, and no list of columns
+        before = text[max(found.start() - 2, 0) : found.start()]
+        return before.startswith(("(", "[")) and text[end + 1 : end + 2] in (")", "]")
+    if found["space"]:  # as SQL has it. In `secret 'db' not found`, it is a name
+        return key.lower() in ("password", "identified")
+    return True
+
+
+def _bare_value(text: str, start: int) -> Span:
+    found = _BARE.match(text, start)
+    assert found  # it matches the empty string
+    value = found[0]
+    if REDACTED in value:
+        return start, start + max(len(value.rstrip(")]}.")), value.rindex(REDACTED) + len(REDACTED))
+    return start, start + len(value.rstrip(")]}."))
+
+
+def _is_bare_value(found: re.Match[str], end: int) -> bool:
+    key, text = found["key"], found.string
+    value = text[found.end() : end]
+    if found["space"]:
+        return key.startswith("-") and not value.startswith(("-", "|", "<", ">"))
+    if "." in value and _WORDS.fullmatch(value) and is_secret_key(value.rpartition(".")[2]):
+        return False  # `password=conn.password`
+    if found["pair"] or found["sign"] == "=":
+        return not (value == key and text[end : end + 1] in (",", ")"))
+    # After a colon or between spaces, a mere word is prose or code, unless the two make up a whole line.
+    if not _WORDS.fullmatch(value):
+        return True
+    before = text[max(found.start() - 40, 0) : found.start()].rstrip(" -")
+    return (not before or before.endswith("\n")) and text[end : end + 1] in ("", "\n", "\r")

@@ -1,0 +1,222 @@
+"""Rewrites SQL with `?` for each string and number and without comments. sqlglot tells the tokens apart."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from ol_authoring._core.concurrency import delaying_forks
+
+if TYPE_CHECKING:
+    from sqlglot.dialects.dialect import Dialect
+    from sqlglot.tokens import Tokenizer
+
+#: Longer text is withheld, as the provider gives an event only seconds.
+MAX_CHARACTERS = 500_000
+
+#: sqlglot's dialect, by what a connection's type, a namespace or a facet calls the database.
+_DIALECTS = {
+    **{
+        name: name
+        for name in (
+            *("athena", "bigquery", "clickhouse", "databricks", "duckdb", "hive", "mysql", "oracle"),
+            *("postgres", "presto", "redshift", "snowflake", "spark", "sqlite", "teradata", "trino", "tsql"),
+        )
+    },
+    "awsathena": "athena",
+    "gcpbigquery": "bigquery",
+    "hiveserver2": "hive",
+    "mariadb": "mysql",
+    "mssql": "tsql",
+    "postgresql": "postgres",
+    "sqlserver": "tsql",
+}
+#: Where the database is not known, these must all read a statement alike.
+_COMMON = ("postgres", "mysql", "snowflake", "bigquery", "tsql", "oracle")
+#: Text without these is read alike by all dialects.
+_DEPENDS_ON_DIALECT = re.compile(r"""[\\$#"`\[@]|//|/\*|--|'''|[qQ]'""")
+
+_VERB = re.compile(
+    r"[\s(]*(?:alter|analyze|assert|attach|begin|bulk|call|cluster|comment|commit|copy|create|deallocate"
+    r"|declare|delete|deny|desc|describe|do|drop|exec|execute|explain|export|flush|get|grant|if|insert|list"
+    r"|load|lock|merge|msck|optimize|pragma|prepare|print|put|refresh|reindex|remove|rename|replace|reset"
+    r"|revoke|rollback|savepoint|select|set|show|start|truncate|undrop|unload|update|upsert|use|vacuum"
+    r"|values|while|with)\b",
+    re.IGNORECASE,
+)
+#: In what is left, these tell of text that was no SQL: a client's command, rows of data, or Jinja's comment.
+_NO_SQL = re.compile(
+    r"\\|\*/|\{#|(?:^|;)\s*conn(?:ect)?\s|\bstdin\b[^;]{0,200};\s*\S|\bformat\s+(?:csv|tsv|json|tab)\w*\s+[^\s;,)]",
+    re.IGNORECASE,
+)
+_NUMBER = re.compile(r"[£€¥]?\d")
+_PREFIX = re.compile(r"[A-Za-z]{1,2}|_\w+")
+#: Statements in which a password can stand without quotes, or in those of a name.
+_ACCOUNTS = frozenset({"USER", "ROLE", "LOGIN", "LINK", "GRANT"})
+_BEFORE_PASSWORD = re.compile(r"(?: IDENTIFIED BY| PASSWORD(?: =)?| \? REPLACE)$")
+_NO_PASSWORD = frozenset({"EXPIRE", "NULL", "VALUES", "PASSWORD", "POLICY"})
+_LITERAL = "?"
+
+
+class _UnsafeError(Exception):
+    """The tokens may not be those that the database sees."""
+
+
+class _Token(NamedTuple):
+    type: str
+    start: int
+    end: int
+    #: As it is written, except that a keyword of several words has no comment between them.
+    text: str
+
+
+def dialects_of(databases: Iterable[str]) -> tuple[str, ...]:
+    """The dialects to read in, for the databases that a statement may be meant for."""
+    dialects = {_DIALECTS.get(database.lower()) for database in databases}
+    if None in dialects or not dialects:
+        dialects.update(_COMMON)
+    return tuple(sorted(filter(None, dialects)))
+
+
+def is_database(name: str) -> bool:
+    return name.lower() in _DIALECTS
+
+
+def masked(text: str, dialects: tuple[str, ...], *, is_expression: bool = False) -> str | None:
+    """None if the text cannot be read safely."""
+    if len(text) > MAX_CHARACTERS:
+        return None
+    if not _DEPENDS_ON_DIALECT.search(text):
+        dialects = ("postgres",)
+    # What stands in double quotes is a name in some dialects, and a string in others.
+    quotes_strings = len(dialects) > 1 or "sqlite" in dialects or "QUOTED_IDENTIFIER" in text.upper()
+    try:
+        readings = {_rewritten(text, dialect, quotes_strings) for dialect in dialects}
+    except _UnsafeError:
+        return None
+    if len(readings) > 1:
+        return None
+    (result,) = readings
+    if _NO_SQL.search(result) or not (is_expression or _VERB.match(result)):
+        return None
+    return result
+
+
+def _rewritten(text: str, dialect: str, quotes_strings: bool) -> str:
+    tokens = list(_tokens(text, dialect))
+    passwords = _passwords(tokens)
+    parts: list[str] = []
+    done = 0
+    for number, token in enumerate(tokens):
+        is_literal = number in passwords or _is_literal(token, text, dialect, quotes_strings)
+        if number and token.start == done:
+            previous = tokens[number - 1]
+            if _is_string(previous) and token.text[0].isalnum():
+                raise _UnsafeError  # a quote that was taken for an end was a start
+            if parts[-1] == _LITERAL and not _is_string(previous) and (is_literal or token.type == "VAR"):
+                done = token.end  # the rest of a number, as in 1_000
+                continue
+            if is_literal and _starts_literal(previous, token):
+                parts.pop()
+        parts += [_space_for(text[done : token.start]), _LITERAL if is_literal else token.text]
+        done = token.end
+    return "".join(parts).strip()
+
+
+def _is_string(token: _Token) -> bool:
+    return token.type.endswith("STRING") and token.text.endswith(("'", '"', "$"))
+
+
+def _is_literal(token: _Token, text: str, dialect: str, quotes_strings: bool) -> bool:
+    if token.type.endswith("STRING") or token.type == "URI_START":
+        return True
+    if token.text.startswith('"'):
+        return quotes_strings
+    if dialect == "tsql" and token.text.startswith("$"):
+        return token.text[1:2].isdigit()  # an amount of money
+    if not _NUMBER.match(token.text):
+        if "'" in token.text and token.type != "IDENTIFIER":
+            raise _UnsafeError
+        return False
+    before, after = text[token.start - 1 : token.start], text[token.end : token.end + 1]
+    is_placeholder = before == "$" and dialect != "tsql"
+    is_in_project_name = (
+        before == "-" and token.text.endswith(".") and after.isalpha()
+    )  # my-project-123.sales
+    return not (is_placeholder or is_in_project_name)
+
+
+def _starts_literal(previous: _Token, literal: _Token) -> bool:
+    """Whether a token is the first part of the literal that follows it, as in E'a' or .5."""
+    if previous.text.upper() in ("Q", "NQ") and _is_string(literal):
+        raise _UnsafeError  # Oracle's quotes, in a tokenizer that does not know them
+    if previous.type in ("VAR", "INTRODUCER"):
+        return bool(_PREFIX.fullmatch(previous.text))
+    return previous.text == "." and literal.type == "NUMBER"
+
+
+def _space_for(gap: str) -> str:
+    """Between tokens there are only spaces and comments."""
+    if not gap or gap.isspace():
+        return gap
+    if "\n" not in gap:
+        return " "
+    last_line = gap.rpartition("\n")[2]
+    return "\n" + last_line[: len(last_line) - len(last_line.lstrip(" \t"))]
+
+
+def _passwords(tokens: list[_Token]) -> set[int]:
+    """The numbers of the tokens that make up a password."""
+    found: set[int] = set()
+    words: list[str] = []
+    for number, token in enumerate(tokens):
+        if token.text == ";":
+            words = []
+        elif number - 1 in found and token.start == tokens[number - 1].end and token.text not in ",)":
+            found.add(number)
+        elif token.text != "=" and _expects_password(words) and token.text.upper() not in _NO_PASSWORD:
+            found.add(number)
+            words.append(_LITERAL)
+        else:
+            words.append(token.text.upper())
+    return found
+
+
+def _expects_password(words: list[str]) -> bool:
+    is_about_account = not _ACCOUNTS.isdisjoint(words[:5]) and words[0] in ("CREATE", "ALTER", "GRANT")
+    return (
+        is_about_account and "TABLE" not in words[:5] and bool(_BEFORE_PASSWORD.search(" ".join(words[-3:])))
+    )
+
+
+def _tokens(text: str, name: str) -> Iterator[_Token]:
+    tokenizer, dialect = _tokenizer(name)
+    try:
+        tokens = tokenizer(dialect=dialect).tokenize(text)
+    except Exception:  # its message quotes the text
+        raise _UnsafeError from None
+    done = 0
+    for token in tokens:
+        kind, written = token.token_type.name, text[token.start : token.end + 1]
+        if kind == "HINT" or token.start < done:  # a comment, or a cast that the tokenizer has made up
+            continue
+        if " " in token.text and kind != "IDENTIFIER" and not kind.endswith("STRING"):
+            written = _keyword(written, token.text)
+        done = token.end + 1
+        yield _Token(kind, token.start, done, written)
+
+
+def _keyword(written: str, plain: str) -> str:
+    return written if written.upper().split() == plain.upper().split() else plain
+
+
+@cache
+@delaying_forks()
+def _tokenizer(name: str) -> tuple[type[Tokenizer], Dialect]:
+    from sqlglot.dialects.dialect import Dialect  # slow, and few policies need it
+
+    dialect = Dialect.get_or_raise(name)
+    # sqlglot would make one string of all that follows a verb such as CALL or SHOW.
+    return type("Tokenizer", (dialect.tokenizer_class,), {"COMMANDS": set()}), dialect

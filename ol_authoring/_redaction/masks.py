@@ -1,0 +1,218 @@
+"""Masks secrets, addresses, card numbers and a policy's own patterns in all that is not lineage.
+
+`scan` runs the same walk, and is told what it would mask.
+"""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, TypeVar
+
+from ol_authoring._core.patterns import SlowPatternError, Span, compiled
+from ol_authoring._fields.event import EVENT
+from ol_authoring._fields.field import ENVELOPE, LINEAGE, REDACTED, UNKNOWN, Field
+from ol_authoring._fields.paths import Path
+from ol_authoring._redaction import listed, tree
+from ol_authoring._redaction.datasets.names import without_query
+from ol_authoring._redaction.guesses import personal, secrets
+from ol_authoring._redaction.guesses.known_values import without_spans
+
+T = TypeVar("T")
+
+DETECTORS: dict[str, Callable[[str], Iterable[Span]]] = {
+    "secrets": secrets.spans,
+    "emails": personal.emails,
+    "cards": personal.cards,
+}
+_LINEAGE = LINEAGE.kinds
+#: In a name/value pair, the keys that can hold the name.
+_PAIR_NAMES = ("name", "key", "Name", "Key", "ParameterKey")
+_PAIR_VALUES = frozenset({"value", "Value", "ParameterValue"})
+#: Most texts of an event stand in the next one too. These bound what is remembered about them.
+_REMEMBERED_TEXTS, _REMEMBERED_LENGTH = 2000, 4000
+_MASKED = re.compile(re.escape(REDACTED))
+
+
+class Found(NamedTuple):
+    mask: str
+    text: str
+
+
+#: Is told of each find, with the path to it. The keys in that path are masked.
+Listener = Callable[[Path, Found], None]
+
+
+class Masks:
+    """Its methods give a value's replacement, which is the value itself if it stays, and None if it goes."""
+
+    def __init__(self, names: Iterable[str], patterns: tuple[str, ...] = (), tell: Listener | None = None):
+        self._detectors = {name: DETECTORS[name] for name in names if name in DETECTORS}
+        self._patterns = compiled(patterns)
+        self._tell = tell
+        self._known: dict[str, tuple[str, list[Found]]] = {}
+        #: The regexes that ran out of time, so that a whole text was withheld.
+        self.too_slow: set[str] = set()
+
+    def apply(self, node: T, field: Field = EVENT) -> T:
+        masked: T = self._visit(node, field, ())
+        return masked
+
+    def text(self, text: str) -> str:
+        return self._searched(text)[0]
+
+    def _visit(self, value: Any, field: Field, path: Path) -> Any:
+        if isinstance(value, str):
+            return self._string(value, field, path)
+        if isinstance(value, tree.SEQUENCES):
+            return self._items(value, field, path)
+        if tree.is_object(value):
+            return self._object(value, field, path)
+        if type(value) in (int, float) and field.text != "fixed":
+            digits = str(value)
+            if self._text(digits, path) is not digits:
+                return REDACTED
+        return value
+
+    def _object(self, node: Any, field: Field, path: Path) -> Any:
+        changes, new_keys = {}, {}
+        for key, value in tree.parts_of(node):
+            entry = field.parts.get(key)
+            if value is None or (entry and entry.is_mere_lineage and type(value) in tree.SINGLE):
+                continue
+            name = shown = str(key)
+            if entry is None:
+                entry = field.entry_for(name)
+                if name in ENVELOPE:
+                    continue
+                if entry.kinds != _LINEAGE and (shown := self._key(name, path)) is not name:
+                    new_keys[key] = shown
+            if entry.kinds != _LINEAGE and self._holds_secret(_name_of(node, name), value, (*path, shown)):
+                changes[key] = REDACTED
+            elif (new := self._visit(value, entry, (*path, shown))) is not value:
+                changes[key] = new
+        return _with_keys(tree.changed(node, changes), new_keys)
+
+    def _items(self, items: Any, field: Field, path: Path) -> Any:
+        masked, previous = [], None
+        for item in items:
+            if (
+                field.is_free
+                and _names_next(previous, item, items)
+                and self._holds_secret(previous, item, path)
+            ):
+                masked.append(REDACTED)
+            else:
+                masked.append(self._visit(item, field, path))
+            previous = item
+        return items if all(map(operator.is_, masked, items)) else masked
+
+    def _holds_secret(self, name: object, value: object, path: Path) -> bool:
+        if "secrets" not in self._detectors or not isinstance(name, str) or not secrets.is_secret_key(name):
+            return False
+        if isinstance(value, bool) or value in (None, {}, [], "[]"):
+            return False
+        if isinstance(value, str) and not secrets.can_be_secret(name, value):
+            return False
+        self._report(path, [Found("secrets", "")])
+        return True
+
+    def _string(self, text: str, field: Field, path: Path) -> str | None:
+        if field.role == "listed" and (items := listed.parse(text)) is not None:
+            masked = self._items(items, field, path)
+            return text if masked is items else str(masked)
+        if field.role == "uri":
+            return self._uri(text, path)
+        if field.kinds == _LINEAGE:
+            if (field.parts or field.rest) and not field.or_single:  # it is not what the table describes
+                return self._string(text, UNKNOWN, path)
+            return text
+        if field.is_harmless and field.is_harmless(text):
+            return text
+        new = self._text(text, path)
+        if field.role == "document" and new is not text:
+            return None
+        return new
+
+    def _uri(self, uri: str, path: Path) -> str:
+        """Its name is lineage. Its query and its password are not, and go whole if they hold a find."""
+        bare = without_query(uri)
+        if bare == uri:
+            return uri
+        in_name = self._searched(bare)[1]
+        masked, finds = self._searched(uri)
+        if masked == uri or (finds and finds == in_name):
+            return uri
+        self._report(path, [found for found in finds if found not in in_name])
+        return bare
+
+    def _key(self, key: str, path: Path) -> str:
+        masked, finds = self._searched(key)
+        self._report((*path, masked), finds)
+        return key if masked == key else masked
+
+    def _text(self, text: str, path: Path) -> str:
+        masked, finds = self._searched(text)
+        self._report(path, finds)
+        return text if masked == text else masked
+
+    def _report(self, path: Path, finds: list[Found]) -> None:
+        if self._tell:
+            for found in finds:
+                self._tell(path, found)
+
+    def _searched(self, text: str) -> tuple[str, list[Found]]:
+        if known := self._known.get(text):
+            return known
+        finds, spans = [], []
+        for name, detector in self._detectors.items():
+            for start, end in detector(text):
+                finds.append(Found(name, text[start:end]))
+                spans.append((start, end))
+        if self._patterns:
+            spans += self._matches(text)
+        result = without_spans(text, sorted(spans)) if spans else text, finds
+        if len(text) <= _REMEMBERED_LENGTH:
+            if len(self._known) >= _REMEMBERED_TEXTS:
+                self._known.clear()
+            self._known[text] = result
+        return result
+
+    def _matches(self, text: str) -> Iterator[Span]:
+        """Those of the policy's patterns, except for any inside a mask that is there already."""
+        masked = {place for found in _MASKED.finditer(text) for place in range(*found.span())}
+        for pattern in self._patterns:
+            try:
+                spans = pattern.spans(text)
+            except SlowPatternError:
+                self.too_slow.add(pattern.text)
+                spans = [(0, len(text))]
+            yield from (span for span in spans if not masked.issuperset(range(*span)))
+
+
+def _name_of(node: object, key: str) -> object:
+    """What a part is called. The value of a name/value pair is called by that name."""
+    if key not in _PAIR_VALUES:
+        return key
+    return next(filter(None, (tree.get(node, name) for name in _PAIR_NAMES)), key)
+
+
+def _names_next(previous: object, item: object, items: Any) -> bool:
+    """Whether an item of a list can be the value of the one before it: that of a flag, or of a pair."""
+    if not isinstance(previous, str) or str(item).startswith("--"):
+        return False
+    is_flag = previous.startswith("-") and not previous.startswith("--no-") and "=" not in previous
+    return is_flag or (len(items) == 2 and previous.isidentifier())
+
+
+def _with_keys(node: Any, new_keys: dict[object, str]) -> Any:
+    """Keys that are masked alike get a number, so that no value is lost."""
+    if not new_keys or not isinstance(node, dict):
+        return node
+    result: dict[object, object] = {}
+    for number, (key, value) in enumerate(node.items(), 1):
+        new = new_keys.get(key, key)
+        is_taken = key in new_keys and (new in result or new in node)
+        result[f"{new} ({number})" if is_taken else new] = value
+    return result

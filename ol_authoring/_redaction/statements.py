@@ -1,0 +1,60 @@
+"""Under the mask `sql_literals`: which fields keep their SQL, and the dialect in which it is read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ol_authoring._fields.field import REDACTED, Field
+from ol_authoring._redaction import listed, tree
+from ol_authoring._redaction.guesses import sql_literals
+from ol_authoring._redaction.position import Position
+
+
+def is_statement(value: object, field: Field, at: Position) -> bool:
+    """Whether a value of the kind `sql` can be masked. Any other, such as parameters or a plan, goes."""
+    if not at.is_statement and field.role not in ("statement", "expression"):
+        return False
+    if isinstance(value, tree.SEQUENCES):
+        return all(isinstance(item, str) for item in value)
+    return isinstance(value, str) or bool(field.parts)
+
+
+class Statements:
+    """Masks the statements of one event."""
+
+    def __init__(self, databases: tuple[str, ...]) -> None:
+        self._databases = set(databases)
+        self._results: dict[tuple[str, bool], str | None] = {}
+
+    def note_databases_of(self, event: object) -> None:
+        if isinstance(dialect := tree.get(event, "job", "facets", "sql", "dialect"), str):
+            self._databases = {dialect}
+        else:
+            self._databases.update(databases_in(event))
+
+    def masked(self, text: str, *, is_expression: bool) -> str | None:
+        """None if it cannot be read safely. An event has one statement in several fields, and two passes."""
+        if (text, is_expression) not in self._results:
+            result = self._results[text, is_expression] = self._masked(text, is_expression)
+            if result is not None:
+                self._results[result, is_expression] = result
+        return self._results[text, is_expression]
+
+    def _masked(self, text: str, is_expression: bool) -> str | None:
+        if text == REDACTED:
+            return text
+        dialects = sql_literals.dialects_of(self._databases)
+        items = listed.parse(text) if text.startswith("[") else None
+        if items is None:
+            return sql_literals.masked(text, dialects, is_expression=is_expression)
+        masked = [sql_literals.masked(str(item), dialects, is_expression=is_expression) for item in items]
+        return None if None in masked else str(masked)
+
+
+def databases_in(event: object) -> Iterator[str]:
+    """The databases that an event's namespaces name. Others are those of files and topics."""
+    namespaces = [tree.get(event, "run", "facets", "externalQuery", "source")]
+    for side in ("inputs", "outputs"):
+        namespaces += [tree.get(dataset, "namespace") for dataset in tree.items_at(event, side)]
+    schemes = (str(namespace).partition(":")[0] for namespace in namespaces)
+    return filter(sql_literals.is_database, schemes)
