@@ -4,14 +4,14 @@ VENVS := .venvs
 UV := $(VENVS)/uv/bin/uv
 
 # For each Airflow: a Python, and the pins that the release needs in order to start.
-# 3.0 also has the oldest provider that we support, and wrapt 1.17, which its constraints pin.
+# 3.0 also has the oldest provider and sqlglot that we support, and wrapt 1.17, which its constraints pin.
 python_3.3 := >=3.11,<3.14
 python_2.11 := >=3.11,<3.13
 python_3.0 := 3.10
 python_3.1 := >=3.11,<3.14
 python_3.2 := 3.13
 pins_3.0 := apache-airflow-providers-openlineage==2.19.0 apache-airflow-providers-postgres \
-	'fastapi<0.118' 'cadwyn<5.5' 'starlette<0.49' wrapt==1.17.2
+	'fastapi<0.118' 'cadwyn<5.5' 'starlette<0.49' wrapt==1.17.2 sqlglot==26.0.0
 pins_3.2 := cadwyn==7.0.0 fastapi==0.136.3 svcs==25.1.0
 OTHERS := 3.0 3.1 3.2
 

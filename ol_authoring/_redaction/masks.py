@@ -50,6 +50,8 @@ class Masks:
     def __init__(self, names: Iterable[str], patterns: tuple[str, ...] = (), tell: Listener | None = None):
         self._detectors = {name: DETECTORS[name] for name in names if name in DETECTORS}
         self._patterns = compiled(patterns)
+        if patterns:
+            self._detectors["mask_patterns"] = self._matches
         self._tell = tell
         self._known: dict[str, tuple[str, list[Found]]] = {}
         #: The regexes that ran out of time, so that a whole text was withheld.
@@ -141,8 +143,8 @@ class Masks:
         if bare == uri:
             return uri
         in_name = self._searched(bare)[1]
-        masked, finds = self._searched(uri)
-        if masked == uri or (finds and finds == in_name):
+        finds = self._searched(uri)[1]
+        if finds == in_name:
             return uri
         self._report(path, [found for found in finds if found not in in_name])
         return bare
@@ -170,8 +172,6 @@ class Masks:
             for start, end in detector(text):
                 finds.append(Found(name, text[start:end]))
                 spans.append((start, end))
-        if self._patterns:
-            spans += self._matches(text)
         result = without_spans(text, sorted(spans)) if spans else text, finds
         if len(text) <= _REMEMBERED_LENGTH:
             if len(self._known) >= _REMEMBERED_TEXTS:

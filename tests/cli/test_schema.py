@@ -50,6 +50,10 @@ CONTROLS = [
         for value in (["sql"], ["job.facets.a"], ["sq"])
     ),
     *({"exclude_facets": value} for value in (["a"], [], "a", [""])),
+    *({"mask": value} for value in (["secrets", "sql_literals"], ["passwords"], "emails")),
+    *({"mask_patterns": value} for value in (["E-[0-9]+"], [""])),
+    *({"rename_datasets": value} for value in ({"a/.*": "a/b"}, {}, {"a": ""}, {"a": None}, ["a"])),
+    *({"max_event_bytes": value} for value in (300_000, 0, 1.5, True, "300000")),
     {"include_only": ["lineage"]},
     {"exclude_fields": ["lineage"]},
     {"emitt": False},

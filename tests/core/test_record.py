@@ -17,6 +17,10 @@ FORMAT_2 = (
     '{"dag":[["DAG",{"include_only":["docs","lineage"]}]],'
     '"tasks":[[[["task",{"exclude_fields":["outputs.facets.schema","people"]}]],["a"]]],"v":2}'
 )
+WITH_SHAPING = (
+    '{"dag":[["DAG",{"mask":["cards","secrets"],"mask_patterns":["E-\\\\d+"],"max_event_bytes":300000,'
+    '"rename_datasets":{"z/(.*)":"y/\\\\1","a/.*":"a/b"}}]],"tasks":[],"v":2}'
+)
 WITH_BASES = '{"bases":{"a.Vault":["b.Bash","b.Base"]},"dag":[],"tasks":[],"v":2}'
 ON_DAG = Layer(Policy(emit=False, exclude_facets=["sql"]), "DAG", Place("DAG"))
 ON_TASK = Layer(Policy(emit=True), "task", Place("task"))
@@ -42,6 +46,19 @@ def test_format_2_opens_with_its_bases():
     assert encode(decode(WITH_BASES)) == WITH_BASES
 
 
+def test_format_2_opens_with_masks_a_size_limit_and_renames_in_their_order():
+    policy = Policy(
+        mask=["secrets", "cards"],
+        mask_patterns=[r"E-\d+"],
+        rename_datasets={"z/(.*)": r"y/\1", "a/.*": "a/b"},
+        max_event_bytes=300_000,
+    )
+    assert decode(WITH_SHAPING).dag == (Layer(policy, "DAG", Place("DAG")),)
+    assert encode(decode(WITH_SHAPING)) == WITH_SHAPING
+    for name, value in policy.controls.items():
+        assert encode(Record((Layer(Policy(**{name: value}), "DAG", Place("DAG")),), {})).endswith('"v":2}')
+
+
 def test_a_record_holds_no_place_no_order_and_no_task_that_only_inherits():
     moved = Layer(ON_TASK.policy, "task", Place("dag.py", 9))
     assert (
@@ -63,6 +80,8 @@ def test_a_record_holds_no_place_no_order_and_no_task_that_only_inherits():
         FORMAT_1.replace('["a","b"]', '"ab"'),
         FORMAT_1.replace('"v":1', '"v":true'),
         FORMAT_1.replace('"tasks"', '"task_list"'),
+        WITH_SHAPING.replace("300000", "true"),
+        WITH_SHAPING.replace('"a/b"', "7"),
         WITH_BASES.replace('"v":2', '"v":1'),
         WITH_BASES.replace('"b.Base"', "7"),
         WITH_BASES.replace('["b.Bash","b.Base"]', '"b.Bash"'),

@@ -52,7 +52,22 @@ def test_random_regexes_get_the_answers_of_re_in_any_script(seed):
             answers.append(bool(compiled.fullmatch(subject)))
             assert (timed.groups(text, subject, 60) is not None) == answers[-1], (text, subject)
             assert Pattern(text).matches(subject) == answers[-1], (text, subject)
+            found = [match.span() for match in compiled.finditer(subject)]
+            assert timed.spans(text, subject, 60) == Pattern(text).spans(subject) == found, (text, subject)
     assert min(answers.count(True), answers.count(False)) > 150
+
+
+@pytest.mark.parametrize(
+    ("text", "replacement", "subject"),
+    [
+        (r"(\w+/)+(?P<table>\w+?)_\d+(\.csv)?", r"lake/\g<table>\3", "a/b/工资_2026"),
+        (r"(?i)(?:(hr|ops)\.?)+/(.*)", r"\1/\2/\g<0>", "HR.ops/Ä"),
+    ],
+)
+def test_a_replacement_gets_the_groups_of_re(text, replacement, subject):
+    match = re.fullmatch(text, subject)
+    assert timed.groups(text, subject, 60) == match.groups()
+    assert Pattern(text).replaced(subject, replacement) == match.expand(replacement)
 
 
 NAMES = ["area_m².csv", "वेतन/किताब.csv", "geha\u0308lter", "工资表", "İSTANBUL"]

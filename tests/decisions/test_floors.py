@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from ol_authoring._core.controls import CONTROLS
 from ol_authoring._core.target import Target
 from ol_authoring._decisions.rulebook import Rulebook, Sources
-from tests.decisions.test_merge import SCOPES, controls, decide, layers_of, rule
+from tests.decisions.test_merge import LIMITS, SCOPES, controls, decide, layers_of, rule
 
 pytestmark = pytest.mark.once
 seeded = settings(derandomize=True, database=None, max_examples=150, deadline=None)
@@ -18,10 +18,12 @@ FLOOR = "floor"
 
 def lets_out(control, value):
     """As a set, so that "no looser" is "a subset". Lists hold only the items of `controls`."""
-    items = {"x", "y", "z", "people", "docs", "tags"}
+    items = {"x", "y", "z", "people", "docs", "tags", "secrets", "emails", "cards"}
+    if control == "max_event_bytes":
+        return {size for size in (*LIMITS, 10**9) if value is None or size <= value}
     if control == "include_only":
         return items if value == ("everything",) else set(value) - {"lineage"}
-    if isinstance(value, tuple):
+    if isinstance(value, (tuple, dict)):
         return items - set(value)
     return {"all"} if value != (control == "hide_silenced_tasks") else set()
 
@@ -40,6 +42,9 @@ def lets_out(control, value):
         ("include_only", ["people"], ["everything"], ("lineage", "people"), "admin", True),
         ("include_only", ["people", "docs"], ["people", "sql"], ("lineage", "people"), "author", True),
         ("include_only", ["job.facets"], ["job.facets.sql"], ("job.facets.sql", "lineage"), "author", False),
+        ("mask", ["secrets"], ["cards"], ("cards", "secrets"), "author", False),
+        ("max_event_bytes", 2000, 1000, 1000, "author", False),
+        ("max_event_bytes", 2000, 3000, 2000, "admin", True),
     ],
 )
 def test_under_a_floor_the_stricter_wins(control, floor, asked, value, source, is_blocked):
@@ -48,6 +53,14 @@ def test_under_a_floor_the_stricter_wins(control, floor, asked, value, source, i
     assert (decision.value, decision.source, bool(decision.blocked)) == (value, source, is_blocked)
     assert decision.locked is decision.floor is True
     assert all("is looser than the floor" in str(blocked) for blocked in decisions.blocked)
+
+
+def test_under_a_floor_the_admins_renames_come_first():
+    floor = rule({}, FLOOR, rename_datasets={"b.*": "admin/b"})
+    decisions = decide([floor], {"rename_datasets": {".*": "author/all", "b.*": "author/b"}})
+    assert list(decisions.renames.values()) == ["admin/b", "author/all"]
+    assert len(decisions.blocked) == 1
+    assert decide([floor], {"rename_datasets": {".*": "author/all"}}).blocked == ()
 
 
 @pytest.mark.parametrize("scopes", [SCOPES[:2], SCOPES[1::-1]])

@@ -12,6 +12,7 @@ from ol_authoring._decisions.rulebook import Rulebook, Sources
 pytestmark = pytest.mark.once
 
 SCOPES = [{}, {"operator": "op"}, {"dag_id": "d"}, {"dag_id": "d", "task_id": "t"}]
+LIMITS = (1000, 2000, 3000)
 
 
 def rule(scope, locked=False, **controls):
@@ -103,6 +104,39 @@ def test_excluded_fields_add_up():
     assert decisions["exclude_fields"].value == ("docs", "tags")
 
 
+def test_masks_add_up_and_the_nearest_size_limit_wins():
+    rules = [rule({}, mask=["secrets"], mask_patterns=["a"], max_event_bytes=1000)]
+    nearest = {"mask": [], "mask_patterns": ["b"], "max_event_bytes": 3000}
+    decisions = decide(rules, nearest, {"mask": ["cards"], "max_event_bytes": 2000})
+    assert (decisions.names("mask"), decisions.names("mask_patterns")) == (("cards", "secrets"), ("a", "b"))
+    assert (decide().max_bytes, decide(rules).max_bytes, decisions.max_bytes) == (None, 1000, 3000)
+
+
+def test_renames_add_up_with_the_nearest_first():
+    rules = [
+        rule(SCOPES[2], rename_datasets={"c": "dag/c"}),
+        rule({}, rename_datasets={"d": "all/d", "b": "all/b"}),
+    ]
+    nearest, farther = {"z": "near/z", "b": "near/b"}, {"a": "far/a", "b": "far/b"}
+    renames = decide(rules, {"rename_datasets": nearest}, {"rename_datasets": farther}).renames
+    assert list(renames.values()) == ["near/z", "near/b", "far/a", "dag/c", "all/d"]
+
+
+@pytest.mark.parametrize(
+    ("control", "admins", "authors"),
+    [
+        ("mask", ["secrets"], ["emails"]),
+        ("mask_patterns", ["a"], ["b"]),
+        ("rename_datasets", {"a": "b/c"}, {"a": "b/d"}),
+        ("max_event_bytes", 2000, 1000),
+    ],
+)
+def test_a_lock_freezes_masks_renames_and_the_size_limit(control, admins, authors):
+    rules = [rule({}, locked=True, **{control: admins})]
+    decision = decide(rules, {control: authors})[control]
+    assert (decision.value, len(decision.blocked)) == (decide(rules)[control].value, 1)
+
+
 @pytest.mark.parametrize(
     ("control", "value"), [("include_only", ("docs", "lineage")), ("exclude_fields", ("docs",))]
 )
@@ -113,6 +147,9 @@ def test_a_lock_blocks_the_author(control, value):
 
 values = {name: st.lists(st.sampled_from("xyz")) if TYPES[name].adds_up else st.booleans() for name in NAMES}
 values["include_only"] = values["exclude_fields"] = st.lists(st.sampled_from(["people", "docs", "tags"]))
+values["mask"] = st.lists(st.sampled_from(["secrets", "emails", "cards"]))
+values["rename_datasets"] = st.dictionaries(st.sampled_from("xyz"), st.sampled_from(["a/b", "a/c"]))
+values["max_event_bytes"] = st.sampled_from(LIMITS)
 controls = st.fixed_dictionaries({}, optional=values)
 rules = st.fixed_dictionaries(
     {"scope": st.sampled_from(SCOPES), "controls": controls, "locked": st.booleans()}

@@ -12,7 +12,7 @@ from ol_authoring._core.places import Place
 from ol_authoring._core.policy import Layer
 from ol_authoring._core.target import Target
 from ol_authoring._decisions.rulebook import Rulebook, Sources
-from ol_authoring._redaction.event import redact
+from ol_authoring._redaction.event import Redaction, redact
 from ol_authoring._redaction.plan import Operator, plan_for
 
 RUN_ID = "01a2ad05-6b6f-72f6-8b22-86c6a4e0592d"
@@ -24,18 +24,28 @@ def plan(attributes=None, renderers=None, conf=None, **controls):
     return replace(plan_for(decisions, Operator(attributes or {}, renderers or {})), conf=conf)
 
 
-def redacted(plan, run=None, job=None, inputs=()):
-    event = RunEvent(
+def _event(run=None, job=None, inputs=()):
+    return RunEvent(
         eventType=RunState.FAIL,
         eventTime="2026-01-01T00:00:00Z",
         run=Run(RUN_ID, run or {}),
         job=Job("ns", "d.t", job or {}),
         inputs=list(inputs),
     )
+
+
+def redacted(plan, run=None, job=None, inputs=()):
+    event = _event(run, job, inputs)
     before = copy.deepcopy(event)
     result = Serde.to_dict(redact(event, plan))
     assert event == before
     return result
+
+
+def warnings_for(plan, **parts):
+    redaction = Redaction(plan, lambda uri: [uri])
+    redaction.finish(_event(**parts))
+    return redaction.warnings
 
 
 def run_facets(plan, **facets):

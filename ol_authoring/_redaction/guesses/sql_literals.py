@@ -52,6 +52,8 @@ _NO_SQL = re.compile(
     re.IGNORECASE,
 )
 _NUMBER = re.compile(r"[£€¥]?\d")
+_IN_NUMBER = ("VAR", "DOT")
+_BARE_URI = re.compile(r"[^\s;,)]*")
 _PREFIX = re.compile(r"[A-Za-z]{1,2}|_\w+")
 #: Statements in which a password can stand without quotes, or in those of a name.
 _ACCOUNTS = frozenset({"USER", "ROLE", "LOGIN", "LINK", "GRANT"})
@@ -115,8 +117,12 @@ def _rewritten(text: str, dialect: str, quotes_strings: bool) -> str:
             previous = tokens[number - 1]
             if _is_string(previous) and token.text[0].isalnum():
                 raise _UnsafeError  # a quote that was taken for an end was a start
-            if parts[-1] == _LITERAL and not _is_string(previous) and (is_literal or token.type == "VAR"):
-                done = token.end  # the rest of a number, as in 1_000
+            if (
+                parts[-1] == _LITERAL
+                and not _is_string(previous)
+                and (is_literal or token.type in _IN_NUMBER)
+            ):
+                done = token.end  # the rest of a number, as in 1_000 or $1.50
                 continue
             if is_literal and _starts_literal(previous, token):
                 parts.pop()
@@ -205,6 +211,8 @@ def _tokens(text: str, name: str) -> Iterator[_Token]:
         if " " in token.text and kind != "IDENTIFIER" and not kind.endswith("STRING"):
             written = _keyword(written, token.text)
         done = token.end + 1
+        if kind == "URI_START" and (uri := _BARE_URI.match(text, token.start)):
+            done = max(done, uri.end())  # some releases end the token after the scheme
         yield _Token(kind, token.start, done, written)
 
 
