@@ -37,6 +37,7 @@ from mypy.nodes import (
     SuperExpr,
     TupleExpr,
     TypeInfo,
+    UnaryExpr,
 )
 from mypy.plugin import CheckerPluginInterface, FunctionContext, MethodContext, Plugin, ReportConfigContext
 from mypy.subtypes import is_subtype
@@ -69,6 +70,7 @@ from ol_authoring._compat.versions import spellings
 from ol_authoring._core import controls as table
 from ol_authoring._core.errors import did_you_mean
 from ol_authoring._core.values import Strings
+from ol_authoring._core.values.shaping import ByteLimit, Renaming
 
 Call = FunctionContext | MethodContext
 Hook = Callable[[Call], Type]
@@ -351,13 +353,26 @@ def _check_value(api: CheckerPluginInterface, place: Context, name: str, found: 
 def _check_items(api: CheckerPluginInterface, name: str, value: Expression) -> None:
     """Run the parse-time check on each item alone, so that every wrong one is flagged on its own line."""
     value_type = table.TYPES[name]
-    if not isinstance(value_type, Strings):
-        return
-    for item in _literal_items(value):
+    for place, written in _literal_parts(value_type, value):
         try:
-            value_type.clean(name, [item.value])
+            value_type.clean(name, written)
         except ValueError as error:
-            _fail(api, item, str(error))
+            _fail(api, place, str(error))
+
+
+def _literal_parts(value_type: object, value: Expression) -> Iterator[tuple[Context, object]]:
+    """Each part of a value that is written out, as a value of its own."""
+    if isinstance(value_type, Strings):
+        yield from ((item, [item.value]) for item in _literal_items(value))
+    elif isinstance(value_type, Renaming) and isinstance(value, DictExpr):
+        for pattern, new in value.items:
+            if isinstance(pattern, StrExpr) and isinstance(new, StrExpr):
+                yield pattern, {pattern.value: new.value}
+    elif isinstance(value_type, ByteLimit):
+        if isinstance(value, IntExpr):
+            yield value, value.value
+        elif isinstance(value, UnaryExpr) and value.op == "-" and isinstance(value.expr, IntExpr):
+            yield value, -value.expr.value
 
 
 def _literal_items(collection: Expression) -> Iterator[StrExpr]:

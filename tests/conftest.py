@@ -3,7 +3,7 @@ import pytest
 from ol_authoring.testing._database import empty_database
 from tests.support.home import Home
 
-pytest.register_assert_rewrite("tests.support.markers")
+pytest.register_assert_rewrite("tests.support.markers", "tests.support.twins")
 
 
 @pytest.fixture(scope="session")

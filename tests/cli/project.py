@@ -1,7 +1,9 @@
 """A throwaway checkout in which the tests run commands."""
 
 import json
+import subprocess
 import sys
+import tempfile
 import textwrap
 from contextlib import redirect_stderr, redirect_stdout
 from typing import NamedTuple
@@ -28,6 +30,22 @@ def rule(scope=None, *, locked=False, regex=False, **controls):
         **extras,
         **({"match_mode": "regex"} if regex else {}),
     }
+
+
+_LISTING_IMPORTS = """
+import atexit, sys
+from ol_authoring._cli import main
+atexit.register(lambda file=open(sys.argv.pop(1), "w"): print(*sys.modules, file=file, flush=True))
+main()
+"""
+
+
+def run_and_list_imports(environment, *argv, given=""):
+    """Runs a command as a process. `-X importtime` would not do, as a command mutes standard error."""
+    with tempfile.NamedTemporaryFile("r") as modules:
+        command = [sys.executable, "-c", _LISTING_IMPORTS, modules.name, *argv]
+        done = subprocess.run(command, input=given, env=environment, capture_output=True, encoding="utf-8")
+        return done, set(modules.read().split())
 
 
 def _forget_transport():

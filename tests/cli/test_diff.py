@@ -9,6 +9,7 @@ from ol_authoring._core.target import Target
 from tests.cli.project import rule
 
 VERSION_1 = Path(__file__).with_name("snapshot-version-1.json")
+RENAMES = {"z/.*": "z/z", "a/.*": "a/a"}
 
 
 def sales(project, top="", **policies):
@@ -77,6 +78,15 @@ def test_what_lets_more_out_comes_first(project):
         ),
         ({"exclude_fields": ["people"]}, {}, ["Lets more out"]),
         ({"exclude_fields": ["people"]}, {"exclude_fields": ["people", "docs"]}, ["Lets less out"]),
+        ({"mask": ["cards"]}, {"mask": ["emails"]}, ["Lets more out", "Lets less out"]),
+        ({"mask_patterns": ["E-1"]}, {}, ["Lets more out"]),
+        ({}, {"max_event_bytes": 9000}, ["Lets less out"]),
+        ({"max_event_bytes": 9000}, {"max_event_bytes": 9001}, ["Lets more out"]),
+        ({"max_event_bytes": 9000}, {}, ["Lets more out"]),
+        ({}, {"rename_datasets": RENAMES}, ["Lets less out"]),
+        ({"rename_datasets": RENAMES}, {"rename_datasets": RENAMES}, []),
+        ({"rename_datasets": RENAMES}, {}, ["Lets more out"]),
+        ({"rename_datasets": RENAMES}, {"rename_datasets": dict(sorted(RENAMES.items()))}, ["Lets more out"]),
     ],
 )
 def test_each_kind_of_change_has_its_direction(project, before, after, titles):

@@ -40,6 +40,19 @@ def test_json_is_sorted_and_has_every_decision_with_its_origin(payroll):
     assert publish["controls"]["include_sql"]["where"].startswith('rule 1 (rules.json:2): {"scope"')
 
 
+def test_renames_are_shown_in_the_order_in_which_they_are_tried(project):
+    own = {"rename_datasets": {"z/.*": "z/z"}, "mask": ["cards"], "max_event_bytes": 9000}
+    project.dag("sales", f"with DAG('sales', schedule=None): Bash(task_id='load', lineage_policy={own})")
+    rules = project.path / "rules.yaml"
+    rules.write_text("- {scope: {}, controls: {rename_datasets: {'a/(.*)': 'b/\\1'}, mask: [emails]}}")
+    words = project.run("explain", "dags", "--rules", rules).words
+    assert words.index("z/.* -> z/z") < words.index("a/(.*) -> b/\\1", words.index("task load"))
+    (dag,) = project.run("explain", "dags", "--rules", rules, "--format=json").json["dags"]
+    values = {name: decision["value"] for name, decision in dag["tasks"][0]["controls"].items()}
+    assert list(values["rename_datasets"].items()) == [("z/.*", "z/z"), ("a/(.*)", "b/\\1")]
+    assert (values["mask"], values["max_event_bytes"]) == (["cards", "emails"], 9000)
+
+
 def test_json_is_the_same_from_any_checkout_and_any_folder(new_project, monkeypatch):
     saved = []
     for name in ("one", "deeper/two (copy)"):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from ol_authoring._cli import arguments, console, startup
-from tests.cli.project import rule
+from tests.cli.project import rule, run_and_list_imports
 from tests.support.compat import AIRFLOW
 
 NOISY = """
@@ -60,6 +60,18 @@ def test_airflow_offers_the_same_commands(project, environment):
     assert (done.returncode, done.stdout) == (1, project.run(*flags).out)
 
 
+@pytest.mark.once
+@pytest.mark.skipif(AIRFLOW < (3, 2), reason="Airflow takes commands from 3.2 on")
+def test_airflow_offers_scan_too(project, environment):
+    project.dag(
+        "quiet", "quiet = DAG('quiet', schedule=None, default_args={'lineage_policy': {'emit': False}})"
+    )
+    (project.path / "events").write_text('{"job": {"name": "quiet"}}')
+    flags = ("scan", "events", "--dags", "dags")
+    done = start(environment, sys.executable, "-m", "airflow", "lineage-policy", *flags)
+    assert (done.returncode, done.stdout) == (1, project.run(*flags).out)
+
+
 @pytest.mark.skipif(AIRFLOW >= (3, 0), reason="a DAG file reaches the database most directly on Airflow 2")
 def test_a_dag_that_reads_a_variable_creates_no_database(project, environment):
     home = Path(environment["AIRFLOW_HOME"])
@@ -94,9 +106,9 @@ def test_a_fault_in_airflow_cfg_is_named_by_its_line_and_never_quoted(text, line
 @pytest.mark.once
 @pytest.mark.parametrize("argv", [["--help"], ["check", "--help"], ["check", "no-such-folder"]])
 def test_help_and_a_wrong_path_are_answered_without_importing_airflow(environment, argv):
-    done = start(environment, sys.executable, "-X", "importtime", "-m", "ol_authoring", *argv)
+    done, imported = run_and_list_imports(environment, *argv)
     assert "usage: ol-authoring" in done.stdout or "no such file or folder" in done.stderr
-    assert "| airflow" not in " ".join(done.stderr.split())
+    assert "ol_authoring" in imported and "airflow" not in imported
     assert not Path(environment["AIRFLOW_HOME"]).exists()
 
 

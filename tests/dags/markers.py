@@ -98,6 +98,8 @@ CASES = {
     "no_path": Case({"exclude_fields": [EXECUTOR_CONFIG]}, ["path"]),
     **{f"no_{kind}": Case({"exclude_fields": [kind]}, [kind]) for kind in KINDS[4:]},
     "allow_list": Case({"include_only": ["lineage"]}, KINDS),
+    "no_literals": Case({"mask": ["sql_literals"]}, ["sql"]),
+    "pattern": Case({"mask_patterns": [r"mk_(?!table|alias|file|hook_file|hidden)\w+?_x"]}, KINDS),
 }
 _SIX = [CASES[name] for name in ("no_source", "no_sql", "no_errors", "no_conf", "hiding", "no_dataset")]
 #: For where there is no time to run each case alone.

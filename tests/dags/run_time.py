@@ -63,7 +63,7 @@ with DAG("producer", schedule=None), emission_policy(emit=False, hide_silenced_t
 
 
 def add_extra(context, result):
-    context["outlet_events"][TABLE].extra = {"customer": "c-7731"}
+    context["outlet_events"][TABLE].extra = {"customer": "c-7731", "contact": "zoe@example.org"}
 
 
 def add_private_extra(context, result):
@@ -77,7 +77,7 @@ with DAG("subscriber", schedule=[PRIVATE], start_date=datetime(2024, 1, 1)):
     EmptyOperator(task_id="read")
 
 with DAG("open_producer", schedule=None):
-    bash("open_writer", outlets=[TABLE], post_execute=add_extra)
+    bash("open_writer", outlets=[TABLE], post_execute=add_extra, lineage_policy={"mask": ["emails"]})
     TriggerDagRunOperator(task_id="open_trigger", trigger_dag_id="triggered")
 
 # Empty tasks end in the scheduler, which keeps these runs short.

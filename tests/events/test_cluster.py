@@ -1,6 +1,7 @@
 """A real scheduler (on Airflow 3 with DAG processor and API server) that sends by HTTP."""
 
 import json
+import re
 import time
 
 import pytest
@@ -33,6 +34,16 @@ for dag_id, hide in [("renamed", True), ("renamed_twin", False)]:
         bash("old_secret", lineage_policy={"emit": False}) >> bash("report")  # airflow
     globals()[dag_id] = dag
 """
+LARGE = """
+from airflow.providers.standard.operators.empty import EmptyOperator
+from tests.support.compat import DAG
+
+POLICY = {"max_event_bytes": 300_000, "mask": ["emails"], "rename_datasets": {"a/.*": "a/b"}}
+DEFAULTS = {"lineage_policy": POLICY}
+with DAG("large", schedule=None, description="Ask zoe@example.org", default_args=DEFAULTS) as dag:
+    for number in range(1800):
+        EmptyOperator(task_id=f"load_the_partition_of_region_{number}")
+"""
 FIRST_RUNS = ("endings", "producer", "off_dag", "by_cluster_policy", "renamed", "renamed_twin")
 
 
@@ -53,6 +64,7 @@ def cluster(new_home, request):
     (home.path / "config/airflow_local_settings.py").write_text(CLUSTER_POLICY)
     home.add_dags(ROOT / "tests/dags/run_time.py", ROOT / "tests/dags/marker_runs.py")
     (home.dags / "renamed.py").write_text(RENAMED)
+    (home.dags / "large.py").write_text(LARGE)
     with Cluster(home) as running:
         if AIRFLOW >= (3, 0):
             running.start("dag-processor", "api-server")
@@ -144,6 +156,11 @@ def test_the_allow_list_keeps_an_upstream_job_and_withholds_its_asset_events_ext
     twin, sent = (json.dumps(cluster.events(dag_id)) for dag_id in ("consumer", "listed_consumer"))
     assert "c-7731" in twin and "c-7731" not in sent
     assert "open_producer.open_writer" in sent
+
+
+def test_a_dag_that_an_asset_starts_masks_what_the_writing_task_masks(cluster):
+    sent = json.dumps(cluster.events("consumer"))
+    assert '"contact": "[redacted]"' in sent and "zoe@" not in sent
 
 
 def test_a_dag_that_an_asset_starts_does_not_repeat_what_the_writing_task_withholds(cluster):
@@ -280,3 +297,16 @@ def test_a_withheld_run_id_has_one_stand_in_in_all_of_a_runs_events(marker_event
     infos = [facet[name] for facet in facets for name in ("airflow", "airflowDagRun") if name in facet]
     (stand_in,) = {info["dagRun"]["run_id"] for info in infos}
     assert stand_in.startswith("withheld__20")
+
+
+def test_the_start_of_a_dag_of_1800_tasks_fits_a_backend_and_the_log_says_what_went(cluster):
+    cluster.wait_for_dags("large")
+    cluster.trigger("large")
+    cluster.wait_for_event("large", "START")
+    start = cluster.events("large")[0]
+    assert len(json.dumps(start)) <= 300_000
+    assert start["run"]["facets"]["airflowDagRun"]["dag"]["dag_id"] == "large"
+    assert "zoe@" not in json.dumps(start)
+    warning = re.search(r"large: the event has ([\d,]+) bytes.* without (.*)", cluster.log("scheduler"))
+    assert int(warning[1].replace(",", "")) > 600_000
+    assert "job.facets.airflow" in warning[2]

@@ -10,8 +10,8 @@ from openlineage.client import facet_v2 as facets
 from openlineage.client.event_v2 import Dataset
 
 from tests.dags.markers import Check
-from tests.support import catalog
 from tests.support.compat import AIRFLOW, DAG, BaseOperator, BashOperator, PythonOperator, task
+from tests.support.twins import assert_withheld, last, twins
 
 pytestmark = pytest.mark.every_version
 
@@ -92,11 +92,6 @@ class Reports(BaseOperator):
         )
 
 
-def twins(name, operator, policy, both=(), **arguments):
-    for task_id, own in [(name, policy), (f"{name}_twin", {})]:
-        operator(task_id=task_id, lineage_policy={**dict(both), **own}, **arguments)
-
-
 SQL_FUNCTIONS = [cast, alias, comment, setting]
 BIGQUERY = {"sql": NO_SQL, "errors": NO_ERRORS, "table": NO_SALARIES}
 
@@ -137,19 +132,6 @@ def events(lineage_events, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AIRFLOW_CONN_WAREHOUSE", json.dumps(connection))
         return lineage_events(build(), conf=CONF, expect_failure=True)
-
-
-def assert_withheld(events, task_id, *texts, twin=None):
-    sent, twins_own = events.for_task(task_id), events.for_task(twin or f"{task_id}_twin")
-    assert sent.types == twins_own.types != []
-    assert catalog.violations(sent) <= catalog.violations(twins_own)
-    for text in texts:
-        assert twins_own.find(text)
-        sent.assert_absent(text)
-
-
-def last(events, task_id, holder, facet):
-    return events.for_task(task_id)[-1][holder]["facets"][facet]
 
 
 def test_a_row_that_a_check_returns_is_in_no_event_and_its_status_stays(events):

@@ -12,6 +12,7 @@ from tests.dags import markers
 from tests.support import catalog
 from tests.support import markers as checks
 from tests.support.compat import DAG, PythonOperator
+from tests.support.scanning import forbidden
 
 pytestmark = pytest.mark.services
 each_info = pytest.mark.parametrize("full", [False, True], ids=["brief", "full"])
@@ -37,6 +38,14 @@ def run(lineage_events, postgres):
 @pytest.mark.parametrize("name", markers.CASES)
 def test_a_control_withholds_its_markers_and_changes_nothing_else(run, name, full):
     checks.assert_all(run("twin", full), run(name, full), markers.CASES[name], full=full)
+
+
+@each_info
+@pytest.mark.parametrize("name", markers.CASES)
+def test_scan_finds_nothing_forbidden_under_a_policy_and_something_without(run, name, full, tmp_path, capfd):
+    code = f"from tests.dags import markers as m; dag = m.build('d', m.CASES[{name!r}].policy, {full})"
+    assert forbidden(run(name, full), tmp_path / "own", capfd, code) == set()
+    assert bool(forbidden(run("twin", full), tmp_path / "twin", capfd, code)) == (name != "twin")
 
 
 @each_info

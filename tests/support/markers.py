@@ -40,7 +40,7 @@ MAY_CHANGE = {
         r"\.(subset|unknownSourceAttribute)\.|\.tests\.(content|actual)$|\.pool$"
         rf"|\.task\.(?!({_OF_THE_GRAPH})\b)"
     ),
-    "people": r"\.ownership\.|\.email_on_|\.triggering_user_name$",
+    "people": r"\.(ownership|owner_links)\.|\.email_on_|\.triggering_user_name$",
     "docs": r"\.documentation\.|\.(ui_label|label|tooltip|_task_display_name|description)$",
     "tags": r"\.tags\.",
     "links": r"\.sourceCodeLocation\.|\.(fileloc|log_url|dag_bundle_name|AIRFLOW_CTX_DAG_RUN_ID)$",

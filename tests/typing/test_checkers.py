@@ -19,7 +19,7 @@ import pytest
 
 from ol_authoring import Controls, PolicyError
 from ol_authoring._core import controls
-from ol_authoring._core.values import Strings
+from ol_authoring._core.values import Flag
 from tests.support.compat import AIRFLOW
 
 HERE = Path(__file__).parent
@@ -181,7 +181,7 @@ def test_a_wrong_item_gets_the_message_that_the_parse_would_give(project, mypy_e
         with pytest.raises(PolicyError) as raised:
             exec(code, namespace)
         # For a value of the wrong type, mypy and the plugin name the type in their own words.
-        if errors[0].code == PLUGIN_CODE and "must be a list, tuple or set" not in errors[0].message:
+        if errors[0].code == PLUGIN_CODE and not re.search('must be .*, not "', errors[0].message):
             assert str(raised.value).endswith(errors[0].message)
 
 
@@ -207,8 +207,8 @@ def test_the_plugin_does_not_import_airflow(tmp_path):
 def test_the_controls_type_follows_the_table_of_controls():
     hints = get_type_hints(Controls)
     assert set(hints) == set(controls.NAMES)
-    assert {name for name, hint in hints.items() if hint != bool | None} == {
-        name for name in controls.NAMES if isinstance(controls.TYPES[name], Strings)
+    assert {name for name, hint in hints.items() if hint == bool | None} == {
+        name for name in controls.NAMES if isinstance(controls.TYPES[name], Flag)
     }
 
 

@@ -27,6 +27,8 @@ _GZIP = b"\x1f\x8b"
 #: How an array of events starts, or an event that is indented over several lines.
 _DOCUMENT = re.compile(r"\s*(?:\[\s*[{\]]|\{[ \t]*\n)")
 _BETWEEN = re.compile(r"[\s,\[\]\ufeff\x1a]*")
+#: What a cut can leave of a word, a number or an escape.
+_PART_OF_A_VALUE = re.compile(r"[\w\\.+-]{0,12}\s*")
 _BLANK = " \t\n\ufeff\x1a"
 _DECODER = json.JSONDecoder()
 _TOO_LONG = (
@@ -187,7 +189,7 @@ def _next_event(held: str, start: int) -> int | None:
 def _is_at_the_end(error: Exception, text: str) -> bool:
     if not isinstance(error, json.JSONDecodeError):
         return False
-    return error.msg.startswith("Unterminated string") or not text[error.pos + len("false") :].strip()
+    return error.msg.startswith("Unterminated string") or bool(_PART_OF_A_VALUE.fullmatch(text, error.pos))
 
 
 def _cause(error: Exception | None, text: str, start: int) -> str:

@@ -56,3 +56,12 @@ with DAG("items", schedule=None, default_args={"lineage_policy": Policy(include_
     EmptyOperator(task_id="mixed", lineage_policy={"exclude_fields": [*FIELDS, f"outputs.facets.{FACET}"]})
     EmptyOperator(task_id="call", lineage_policy=dict(include_only={"docs"}, exclude_fields=AS_TUPLE))
     extend(EmptyOperator(task_id="extended"), include_only=FIELDS, exclude_fields=["outputs.facets.schema"])
+
+MASKS = ["secrets", "emails"]
+RENAMES = {r"s3://lake/(\w+)/dt=.*": r"s3://lake/\1"}
+
+Policy(mask=["secrets", "sql_literals"], mask_patterns=[r"E-\d{5}"], max_event_bytes=300_000)
+Policy(mask=MASKS, rename_datasets=RENAMES, max_event_bytes=None)
+Policy(rename_datasets={**RENAMES, "a/(.*)": r"b/\1", f"a/{FACET}": "a/b"}, max_event_bytes=300 * 1000)
+task(lineage_policy={"mask": MASKS, "rename_datasets": RENAMES, "max_event_bytes": 300_000})
+task(lineage_policy={"mask": ["cards"], "rename_datasets": {"a/(.*)": r"b/\1"}, "mask_patterns": ()})

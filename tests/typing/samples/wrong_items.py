@@ -78,3 +78,20 @@ EmptyOperator(task_id="a", lineage_policy=Policy(include_only=["peple"]))  # wro
 BashOperator.partial(task_id="a", lineage_policy={"include_only": ["peple"]})  # wrong: plugin
 task(lineage_policy={"include_only": ["peple"]})(load)  # wrong: plugin
 task(lineage_policy=Policy(include_only=["peple"]))(load)  # wrong: plugin
+
+Policy(mask="secrets")  # wrong
+Policy(mask_patterns="E-1")  # wrong
+Policy(rename_datasets=["a/b"])  # wrong
+Policy(rename_datasets={"a/b": None})  # wrong
+Policy(max_event_bytes="300000")  # wrong
+Policy(max_event_bytes=3e5)  # wrong
+Policy(mask=["secret"])  # wrong: plugin
+Policy(mask_patterns=["E-("])  # wrong: plugin
+Policy(rename_datasets={"a/.*": r"a/\1"})  # wrong: plugin
+Policy(rename_datasets={"a/(": "a/b"})  # wrong: plugin
+Policy(max_event_bytes=0)  # wrong: plugin
+Policy(max_event_bytes=-1)  # wrong: plugin
+EmptyOperator(task_id="a", lineage_policy={"mask": ["passwords"]})  # wrong: plugin
+EmptyOperator(task_id="a", lineage_policy={"rename_datasets": {"a/.*": r"a/\1"}})  # wrong: plugin
+EmptyOperator(task_id="a", lineage_policy={"rename_datasets": ["a/b"]})  # wrong: plugin
+EmptyOperator(task_id="a", lineage_policy={"max_event_bytes": "300 KB"})  # wrong: plugin

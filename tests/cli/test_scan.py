@@ -1,0 +1,237 @@
+"""`scan` on single events: what it reports, and the files that it reads."""
+
+import copy
+import gzip
+import json
+import random
+
+import pytest
+
+from ol_authoring._cli.scanning import reading
+from tests.cli.project import rule, run_and_list_imports
+
+pytestmark = pytest.mark.once
+PLANTED = ("hunter2", "zoe@example.org", "4111111111111111")
+
+
+def event(job="payroll.notify", message=None, source=None, **more):
+    run = {"errorMessage": {"message": message}} if message else {}
+    facets = {"sourceCode": {"sourceCode": source}} if source else {}
+    return {"eventType": "FAIL", "run": {"facets": run}, "job": {"name": job, "facets": facets}, **more}
+
+
+def lines(*events):
+    return "".join(json.dumps(each) + "\n" for each in events)
+
+
+@pytest.fixture
+def scan(project):
+    def run(content, *flags):
+        data = content if isinstance(content, bytes) else content.encode()
+        (project.path / "events").write_bytes(data)
+        return project.run("scan", "events", *flags)
+
+    return run
+
+
+@pytest.fixture
+def report(scan):
+    return lambda content, *flags: scan(content, "--format", "json", *flags).json
+
+
+def spots(report):
+    return [(finding["code"], finding["path"]) for finding in report["findings"]]
+
+
+def test_findings_are_counted_by_job_and_path_with_a_policy_that_stops_them(scan):
+    failure = event(message="no account for zoe@example.org or ann@example.org")
+    done = scan(
+        lines(failure, failure, event("payroll.pay", source="./pay --password hunter2")), "--format=json"
+    )
+    assert (done.status, done.json["version"], done.json["events"]) == (1, 1, 3)
+    assert done.json["findings"] == [
+        {"code": "email", "job": "payroll.notify", "path": "run.facets.errorMessage.message", "count": 2},
+        {"code": "secret", "job": "payroll.pay", "path": "job.facets.sourceCode.sourceCode", "count": 1},
+    ]
+    (dag,) = done.json["dags"]
+    assert (dag["dag_id"], dag["policy"]) == ("payroll", {"mask": ["secrets", "emails"]})
+    assert {kind: found["events"] for kind, found in dag["kinds"].items()} == {"source": 1, "errors": 2}
+
+
+def test_the_bytes_of_a_kind_are_what_withholding_it_saves(report):
+    holding = event(message="é" * 500)
+    without = copy.deepcopy(holding)
+    del without["run"]["facets"]["errorMessage"]["message"]
+    (dag,) = report(lines(holding))["dags"]
+    assert dag["kinds"]["errors"]["bytes"] == pytest.approx(len(lines(holding)) - len(lines(without)), abs=2)
+
+
+def test_ordinary_events_are_clean(scan):
+    done = scan(lines(event(message="disk is full"), event("sales.load")))
+    assert (done.status, done.err) == (0, "")
+    assert "sales: 1 event Holds lineage alone" in done.words
+    assert done.out.endswith("Scanned 2 events of 2 DAGs: no findings.\n")
+
+
+def test_an_owners_own_address_is_no_finding(report):
+    owned = event(message="ask Zoe@example.org")
+    owned["job"]["facets"]["ownership"] = {"owners": [{"name": "zoe@example.org"}]}
+    assert spots(report(lines(owned))) == []
+    owned["run"]["facets"]["errorMessage"]["message"] = "no account for ann@example.org"
+    assert spots(report(lines(owned))) == [("email", "run.facets.errorMessage.message")]
+
+
+@pytest.mark.parametrize("output", ["text", "json"])
+def test_no_value_is_printed_wherever_it_stands(scan, output):
+    text = "password=hunter2 zoe@example.org 4111111111111111"
+    keyed = event(f"{text}\x1b[2J", text)
+    keyed["run"]["facets"][text] = {text: {text: text}}
+    done = scan(lines(keyed) + f"{text}\n" + json.dumps(keyed)[:-3], "--format", output)
+    assert all(code in done.out for code in ("secret", "email", "card", "unreadable-event"))
+    assert [value for value in (*PLANTED, "\x1b") if value in done.out + done.err] == []
+
+
+def test_keys_that_are_data_do_not_make_the_report_grow(report):
+    events = [event(run={"facets": {"acme": {f"row_{n}": "zoe@example.org"}}}) for n in range(500)]
+    findings = report(lines(*events))["findings"]
+    assert (len(findings), sum(finding["count"] for finding in findings)) == (101, 500)
+
+
+TWO = [event(message="no zoë@example.org"), event("sales.load")]
+PLAIN = "".join(json.dumps(each, ensure_ascii=False) + "\n" for each in TWO)
+FORMS = {
+    "no last newline": PLAIN.strip(),
+    "blank lines and CRLF": "\r\n" + PLAIN.replace("\n", "\r\n\r\n"),
+    "BOM": PLAIN.encode("utf-8-sig"),
+    "UTF-16": PLAIN.encode("utf-16"),
+    "two on a line": PLAIN.replace("\n", ""),
+    "gzip": gzip.compress(PLAIN.encode()),
+    "array": json.dumps(TWO),
+    "indented array": json.dumps(TWO, indent=2),
+    "gzipped array": gzip.compress(json.dumps(TWO).encode()),
+    "indented events": "\n".join(json.dumps(each, indent=2) for each in TWO),
+    "a backend's answer": json.dumps({"events": TWO, "totalCount": 2}),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_what_is_plainly_events_is_read(report, form):
+    assert report(FORMS[form]) == report(PLAIN)
+    assert report(PLAIN)["events"] == 2
+
+
+def test_a_folder_of_single_files_is_read(project, report):
+    (project.path / "sent/monday").mkdir(parents=True)
+    for name, each in zip(("sent/e-1.json", "sent/monday/e-2.json"), TWO, strict=True):
+        (project.path / name).write_text(json.dumps(each))
+    (project.path / "sent/.DS_Store").write_bytes(b"\0\1")
+    assert project.run("scan", "sent", "sent/e-1.json", "--format=json").json == report(PLAIN)
+
+
+def test_standard_input_is_read_without_importing_airflow(report, environment):
+    done, imported = run_and_list_imports(environment, "scan", "-", "--format=json", given=PLAIN)
+    assert (done.returncode, json.loads(done.stdout)) == (1, report(PLAIN))
+    assert "ol_authoring._cli.scanning.tally" in imported
+    assert imported.isdisjoint({"airflow", "sqlglot", "openlineage"})
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (json.dumps(TWO[0])[:-20], "cut off"),
+        ('{"job": {"name": "a"}, oops}', "damaged"),
+        ("INFO - sending an event", "no JSON event"),
+        ('{"level": "info"}', "names no job"),
+        ('{"a":' * 100_000, "nested too deep"),
+        (f'{{"a": "{"x" * reading.MAX_CHARACTERS}"}}', "longer than 10,000,000 characters"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_line_that_is_no_event_is_a_finding_and_the_rest_is_read(scan, line, cause):
+    done = scan(f"{lines(TWO[1])}{line}\n{lines(TWO[1])}", "--format=json")
+    assert (done.status, done.json["events"], spots(done.json)) == (1, 2, [("unreadable-event", "events:2")])
+    assert cause in done.json["findings"][0]["message"]
+
+
+def test_an_event_that_ends_anywhere_is_called_cut_off(report):
+    whole = json.dumps(event(message="zoë 🙂\n", sizes=[-1.5e-07, True, False, None]))
+    for first in range(1, len(whole), 100):
+        cuts = [whole[:end] for end in range(first, min(first + 100, len(whole)))]
+        findings = report(lines(TWO[1]) + "\n".join(cuts))["findings"]
+        assert ["cut off" in finding["message"] for finding in findings] == [True] * len(cuts)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        json.dumps([TWO[1]] * 3)[:-30],
+        json.dumps([TWO[1]] * 2, indent=2)[:-1],
+        gzip.compress(lines(TWO[1], TWO[1]).encode())[:-4],
+    ],
+    ids=["array", "array without its end", "gzip"],
+)
+def test_a_file_that_is_cut_off_is_read_up_to_there(report, content):
+    found = report(content)
+    (finding,) = found["findings"]
+    assert (found["events"], "cut off" in finding["message"]) == (2, True)
+
+
+def test_fields_of_any_type_are_scanned(report):
+    whole = event(message="a", source="b", inputs=[{"namespace": "a", "name": "b", "facets": {"schema": {}}}])
+    whole["run"]["facets"]["airflow"] = {"dag": {"dag_id": "d"}, "task": {"task_id": "t", "inlets": "[]"}}
+    deep = json.loads("[" * 400 + "]" * 400)
+    rng, events = random.Random(3), []
+    for _ in range(600):
+        events.append(node := copy.deepcopy(whole))
+        key = rng.choice(["run", "inputs"])
+        while node[key] and isinstance(node[key], (dict, list)) and rng.random() < 0.8:
+            node = node[key]
+            key = rng.choice(list(node)) if isinstance(node, dict) else 0
+        node[key] = rng.choice([None, 7, 1.5, True, "a", "[", [], [None, 7], {}, {"a": [7]}, deep])
+    found = report(lines(*events))
+    assert found["events"] + sum(finding["count"] for finding in found["findings"]) == 600
+
+
+def test_an_empty_file_says_how_to_capture_events(scan):
+    done = scan("")
+    assert done.status == 0 and "set [openlineage] transport" in done.words
+
+
+def test_a_large_file_shows_progress_on_standard_error(scan):
+    done = scan(lines(event()) * 20_000, "--format=json")
+    assert done.json["events"] == 20_000
+    assert done.err.startswith("Scanning events: 10,000 (50%)\n")
+
+
+@pytest.mark.parametrize(
+    ("argv", "message"),
+    [
+        (["evnts"], "Did you mean 'events'?"),
+        (["dags/sales.py"], "Give DAG files to --dags."),
+        (["events", "--rules", "rules.json"], "--rules needs --dags"),
+    ],
+)
+def test_a_wrong_argument_gets_one_line(project, argv, message):
+    project.dag("sales", "")
+    (project.path / "events").write_text(PLAIN)
+    done = project.run("scan", *argv)
+    assert (done.status, done.out, done.err.count("\n")) == (2, "", 1)
+    assert message in done.err
+
+
+def test_a_new_rule_is_tried_on_old_events(project, scan):
+    project.dag(
+        "payroll",
+        """
+        with DAG("payroll", schedule=None) as payroll:
+            Bash(task_id="notify")
+            Bash(task_id="decrypt", lineage_policy={"emit": False})
+        """,
+    )
+    events = lines(event(message="disk is full", source="true"), event("payroll.decrypt"), event("gone.load"))
+    flags = ("--dags", "dags", "--rules", "rules.json", "--format=json")
+    assert spots(scan(events, *flags).json) == [("forbidden", "*")]
+    project.rules(rule(include_error_details=False))
+    done = scan(events, *flags)
+    assert spots(done.json) == [("forbidden", "*"), ("forbidden", "run.facets.errorMessage")]
+    assert "No policy was tried on 1 event" in done.words and "Most are of: gone." in done.words
