@@ -10,6 +10,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -207,7 +208,7 @@ def large_content(bench: Bench) -> Iterator[Row]:
 
 
 def allow_list(bench: Bench) -> Iterator[Row]:
-    stock, ours = bench.at_once("allow_list.events", 100)
+    stock, ours = bench.at_once("sending.allow_list", 100)
     work = 'Three tasks\' events under `include_only=["lineage"]`, against whole ones'
     times = duration(stock["time"]), duration(ours["time"])
     yield at_most(f"{work}: time", *times, ours["time"] / stock["time"], 1.0)
@@ -218,6 +219,37 @@ def allow_list(bench: Bench) -> Iterator[Row]:
     ):
         whole, sent = stock[f"{task_id} bytes"], ours[f"{task_id} bytes"]
         yield at_most(f"The same: bytes of {event}", f"{whole:,.0f}", f"{sent:,.0f}", sent / whole, 0.55)
+
+
+def masks(bench: Bench) -> Iterator[Row]:
+    stock, ours = bench.at_once("sending.masked", 100)
+    work = "Three tasks' events under all masks, against whole ones"
+    yield at_most(work, duration(stock["time"]), duration(ours["time"]), ours["time"] / stock["time"], 1.15)
+    (first,) = bench.by_turns(("ours", "sending.first_statement"))
+    took = duration(first["time"])
+    yield Row("Importing sqlglot, for a process's first masked statement", "", took, took, "none", True)
+    times = bench.once("ours", "scanning.worst_growth", 1500)
+    work = "The worst detector on the worst of 1,500 random texts: 20,000 characters, against 2,000"
+    yield at_most(work, "", duration(times["large"]), times["large"] / times["small"], 20)
+
+
+def scanning(bench: Bench) -> Iterator[Row]:
+    files = {count: str(bench.home / f"captured_{count}") for count in (10_000, 100_000)}
+    for count, file in files.items():
+        bench.once("stock", "scanning.capture", file, count)
+
+    def scan(count: int) -> None:
+        bench.once("ours", "scanning.scan", files[count])
+        assert f"Scanned {count} events of 200 DAGs" in (bench.home / "ours.log").read_text().replace(",", "")
+
+    runs = [("stock", "scanning.parse", files[10_000]), ("ours", "scanning.scan", files[10_000])]
+    parsed, scanned = (numbers["time"] for numbers in bench.by_turns(*runs))
+    work = "`scan` on 10,000 events, against only parsing each line"
+    yield at_most(work, duration(parsed), duration(scanned), scanned / parsed, 20)
+    less, more = (peak_of_children(partial(scan, count)) for count in files)
+    yield at_most(
+        "`scan` on 100,000 events, against 10,000: memory", "", f"{more / 1e6:.0f} MB", more / less, 1.1
+    )
 
 
 def large_dag(bench: Bench) -> Iterator[Row]:
@@ -297,6 +329,8 @@ GROUPS = (
     large_conf,
     large_content,
     allow_list,
+    masks,
+    scanning,
     large_dag,
     checking,
     growth,

@@ -1,8 +1,9 @@
-"""Runs one DAG on real Airflow in a throwaway home, and prints what was sent beside why."""
+"""Runs one DAG on real Airflow in a throwaway home, without its policy and with it, and scans both runs."""
 
 import json
 import os
 import runpy
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -12,6 +13,7 @@ from typing import Any
 from ol_authoring import Explanation, explain
 
 HERE = Path(__file__).resolve().parent
+CONF = '{"employee": "zoe@example.org"}'
 
 
 def configure(home: Path) -> None:
@@ -25,15 +27,26 @@ def configure(home: Path) -> None:
         AIRFLOW__LOGGING__LOGGING_LEVEL="ERROR",
         AIRFLOW__OPENLINEAGE__TRANSPORT=json.dumps(transport),
         AIRFLOW__OPENLINEAGE__EXECUTION_TIMEOUT="60",
-        AIRFLOW__OL_AUTHORING__RULES_FILE=str(HERE / "rules.yaml"),
     )
 
 
 def airflow(*arguments: str) -> None:
-    print(f"$ airflow {' '.join(arguments)}", flush=True)
+    print(f"$ airflow {shlex.join(arguments)}", flush=True)
     done = subprocess.run([sys.executable, "-m", "airflow", *arguments], capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stdout + done.stderr)
+
+
+def run_and_scan(file: Path, rules: str) -> list[dict[str, Any]]:
+    """Gives the run's events, which the transport writes to `file`."""
+    file.unlink(missing_ok=True)
+    os.environ["AIRFLOW__OL_AUTHORING__RULES_FILE"] = str(HERE / rules)
+    airflow("dags", "test", "payroll", "--conf", CONF)
+    print(f"$ ol-authoring scan {file.name}", flush=True)
+    done = subprocess.run([sys.executable, "-m", "ol_authoring", "scan", file])
+    if done.returncode > 1:  # 1 means findings
+        sys.exit(done.returncode)
+    return [json.loads(line) for line in file.read_text().splitlines()]
 
 
 def sent(events: list[dict[str, Any]]) -> str:
@@ -64,8 +77,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         configure(Path(folder))
         airflow("db", "migrate")
-        airflow("dags", "test", "payroll", "--conf", '{"employee": "E-20417"}')
-        events = [json.loads(line) for line in (Path(folder) / "events.jsonl").read_text().splitlines()]
+        print("\n== Without a policy ==")
+        run_and_scan(Path(folder, "events.jsonl"), "no_policy.yaml")
+        print("\n== With the policy in demo/dags/payroll.py ==")
+        events = run_and_scan(Path(folder, "events.jsonl"), "rules.yaml")
         dag = runpy.run_path(str(HERE / "dags" / "payroll.py"))["payroll_dag"]
         for explanation in map(explain, [*dag.topological_sort(), dag]):
             print(f"\n{explanation.subject}")

@@ -25,7 +25,9 @@ def payroll() -> None:
 
     # The admin has locked this task to lineage alone, so the override is blocked.
     export = BashOperator(
-        task_id="export", bash_command="echo token tk-90210", lineage_policy={"include_only": ["everything"]}
+        task_id="export",
+        bash_command="API_TOKEN=tk-90210 echo exported",
+        lineage_policy={"include_only": ["everything"]},
     )
 
     extract >> decrypt >> publish >> export

@@ -10,6 +10,7 @@ import yaml
 
 from ol_authoring._cli.arguments import COMMANDS
 from ol_authoring._core.findings import ERRORS
+from tests.support import docs
 from tests.support.compat import AIRFLOW
 from tests.support.home import ROOT
 
@@ -74,13 +75,23 @@ def test_commands_print_what_is_shown(shell, session):
         assert done.out + done.err == shown
 
 
+def test_the_readme_shows_a_part_of_what_scan_prints(shell):
+    (block,) = docs.blocks("README.md", "cli")
+    line, *shown = block.text.splitlines()
+    printed = shell(line.removeprefix("$ ")).out
+    assert all(f"{part}\n" in printed for part in "\n".join(shown).split("\n  ...\n"))
+
+
 @pytest.mark.parametrize("text", blocks("json"))
 def test_json_samples_are_part_of_real_output(shell, text):
     sample = json.loads(text)
-    command = "explain" if "dags" in sample else "check"
-    assert is_part_of(
-        sample, shell(f"ol-authoring {command} examples --rules proposed.yaml --format json").json
-    )
+    if "events" in sample:
+        command = "scan examples/events.jsonl"
+    elif "dags" in sample:
+        command = "explain examples --rules proposed.yaml"
+    else:
+        command = "check examples --rules proposed.yaml"
+    assert is_part_of(sample, shell(f"ol-authoring {command} --format json").json)
 
 
 def test_the_pre_commit_hook_passes_the_examples_and_fails_a_broken_dag(shell, project):
