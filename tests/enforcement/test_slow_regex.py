@@ -14,13 +14,13 @@ SLOW = r"(a|aa)+\d+"
 
 
 def test_a_thousand_tasks_give_one_error_and_share_one_wait(configure, caplog, monkeypatch):
-    allowed, fullmatch = [], timed.fullmatch
+    allowed, groups = [], timed.groups
 
     def noting(text, subject, seconds):
         allowed.append(seconds)
-        return fullmatch(text, subject, seconds)
+        return groups(text, subject, seconds)
 
-    monkeypatch.setattr(timed, "fullmatch", noting)
+    monkeypatch.setattr(timed, "groups", noting)
     monkeypatch.setattr(audit.log, "handlers", [caplog.handler])
     monkeypatch.setattr(audit.log, "propagate", False)
     rule = {
