@@ -18,6 +18,7 @@ from benchmarks import workloads
 from benchmarks.measuring import Numbers, peak_of_children, wall
 
 TASKS = 1800
+_VERDICTS = {True: "met", False: "MISSED", None: ""}
 
 
 class Row(NamedTuple):
@@ -26,7 +27,8 @@ class Row(NamedTuple):
     ours: str
     result: str
     target: str
-    met: bool
+    #: None for a figure that has no target.
+    met: bool | None
 
 
 class Bench:
@@ -177,7 +179,7 @@ def overhead(bench: Bench) -> Iterator[Row]:
 
 def redacting(bench: Bench) -> Iterator[Row]:
     (times,) = bench.by_turns(("ours", "redaction"))
-    work = "Building and serializing an event, with redaction by every control added"
+    work = "Building and serializing an event, with redaction by every control that withholds added"
     both = times["event"] + times["redaction"]
     yield at_most(work, duration(times["event"]), duration(both), both / times["event"], 1.1)
     whole = times["end to end"]
@@ -227,7 +229,7 @@ def masks(bench: Bench) -> Iterator[Row]:
     yield at_most(work, duration(stock["time"]), duration(ours["time"]), ours["time"] / stock["time"], 1.15)
     (first,) = bench.by_turns(("ours", "sending.first_statement"))
     took = duration(first["time"])
-    yield Row("Importing sqlglot, for a process's first masked statement", "", took, took, "none", True)
+    yield Row("Importing sqlglot, for a process's first masked statement", "", took, took, "none", None)
     times = bench.once("ours", "scanning.worst_growth", 1500)
     work = "The worst detector on the worst of 1,500 random texts: 20,000 characters, against 2,000"
     yield at_most(work, "", duration(times["large"]), times["large"] / times["small"], 20)
@@ -350,7 +352,7 @@ def main() -> None:
         bench.times("import_api", rounds=1)  # compiles both sides' modules
         for name in options.only:
             for row in groups[name](bench):
-                print(f"| {' | '.join(row[:5])} | {'met' if row.met else 'MISSED'} |", flush=True)
+                print(f"| {' | '.join(row[:5])} | {_VERDICTS[row.met]} |", flush=True)
 
 
 if __name__ == "__main__":

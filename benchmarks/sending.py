@@ -21,6 +21,8 @@ def _send(policy: dict[str, Any], repeats: int) -> tuple[Numbers, dict[str, str]
 
         extend(dag, policy)
     senders = {task_id: partial(worker.succeed, worker.instance(dag, task_id)) for task_id in _EXPECTED}
+    for send in senders.values():
+        send()  # what this imports would be walked by the collection before each measurement
     workloads.take_events()
     numbers = least_by_turns(senders, repeats)
     lines = workloads.take_events()
