@@ -17,6 +17,7 @@ _ID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 _PIECES = [
     *("password", "token", "--api-key", "name", "value", "identified by ", "Bearer ", "?sig=", "[redacted]"),
     *("://", "@", "%40", "example.org", "a", "Zoë", "4111", "1111", "eyJ", "-----BEGIN PRIVATE KEY-----"),
+    *("<password>", "</", "/", "curl ", "-u ", "auth=(", "sshpass -p"),
     *("SELECT ", "CREATE USER ", "stdin", "format ", "$$", "/*", "--"),
     *" .=:'\"\\,;&?-([{}])$\n",
 ]

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ol_authoring._core.errors import brief, did_you_mean
+from ol_authoring._core.errors import brief, closest, did_you_mean
 from ol_authoring._core.values import Exclusions, Flag, Value, ValueType, typos
 from ol_authoring._core.values.selections import EVERYTHING, AllowList, FieldExclusions
-from ol_authoring._core.values.shaping import ByteLimit, Masks, Renames, Renaming
+from ol_authoring._core.values.shaping import MASKS, ByteLimit, MaskPatterns, Masks, Renames, Renaming
 
 
 class Control(NamedTuple):
@@ -36,7 +36,7 @@ _TABLE = (
     Control("include_only", AllowList(), (EVERYTHING,), on_dag_events=True, record_format=2),
     Control("exclude_fields", FieldExclusions(), (), on_dag_events=True, record_format=2),
     Control("mask", Masks(), (), on_dag_events=True, record_format=2),
-    Control("mask_patterns", Exclusions(regex=True), (), on_dag_events=True, record_format=2),
+    Control("mask_patterns", MaskPatterns(), (), on_dag_events=True, record_format=2),
     Control("rename_datasets", Renaming(), Renames(), on_dag_events=True, record_format=2),
     Control("max_event_bytes", ByteLimit(), None, on_dag_events=True, record_format=2),
 )
@@ -75,9 +75,16 @@ def expanded_name(control: str, events: str) -> str:
 def clean(name: str, written: object) -> Value:
     """A control's value in its stored form, or ValueError with cause and fix."""
     if name not in TYPES:
-        raise ValueError(f"unknown control {brief(name)}. {did_you_mean(name, NAMES)}")
+        raise ValueError(f"unknown control {brief(name)}. {_hint_for(name)}")
     value: Value = TYPES[name].clean(name, written)
     return value
+
+
+def _hint_for(name: str) -> str:
+    """`mask_secrets` is no misspelling of a control."""
+    if str(name).startswith("mask_") and (mask := closest(name.removeprefix("mask_"), MASKS, cutoff=0.8)):
+        return f"Did you mean to give 'mask' the list {[mask]}?"
+    return did_you_mean(name, NAMES)
 
 
 def warnings_about(cleaned: Mapping[str, Value]) -> list[str]:

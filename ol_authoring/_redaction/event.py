@@ -86,7 +86,9 @@ def _without(event: T, paths: list[Path]) -> T:
 
 def _listed(paths: list[Path]) -> str:
     """The last to go are named too, as they are the ones that a catalog misses most."""
-    names = [".".join(path) for path in paths]
+    gone = set(paths)
+    outermost = [path for path in paths if not any(path[:end] in gone for end in range(1, len(path)))]
+    names = [".".join(path) for path in outermost]
     half = _NAMED_IN_A_WARNING // 2
     if len(names) > _NAMED_IN_A_WARNING:
         names[half:-half] = [f"{len(names) - 2 * half} more fields"]

@@ -4,6 +4,7 @@ import copy
 import gzip
 import json
 import random
+import shutil
 
 import pytest
 
@@ -92,9 +93,36 @@ def test_no_value_is_printed_wherever_it_stands(scan, output):
 
 
 def test_keys_that_are_data_do_not_make_the_report_grow(report):
-    events = [event(run={"facets": {"acme": {f"row_{n}": "zoe@example.org"}}}) for n in range(500)]
+    events = [event(run={"facets": {"acme": {"_".join(str(n)): "zoe@example.org"}}}) for n in range(500)]
     findings = report(lines(*events))["findings"]
     assert (len(findings), sum(finding["count"] for finding in findings)) == (101, 500)
+
+
+@pytest.mark.parametrize("key", ["Zoe Park", "E-20417", "Zoë"])
+def test_a_key_that_looks_like_data_is_not_printed(report, key):
+    keyed = event(run={"facets": {"acme": {"s3_staff": {key: {"mail": "zoe@example.org"}}}}})
+    assert spots(report(lines(keyed))) == [("email", "run.facets.acme.s3_staff.*.mail")]
+
+
+def test_a_field_that_many_jobs_share_is_listed_once(scan):
+    events = lines(*(event(f"payroll.task_{n}", "no zoe@example.org") for n in range(4)))
+    assert "(email) 4 jobs run.facets.errorMessage.message, in 4 events To mask" in scan(events).words
+    assert len(scan(events, "--format=json").json["findings"]) == 4
+
+
+@pytest.mark.parametrize(
+    ("namespace", "name"),
+    [
+        ("sftp://etl:hunter2@files", "in"),
+        ("file", "/out/zoe@example.org"),
+        ("s3://a", "4111111111111111.csv"),
+    ],
+)
+def test_a_find_in_a_datasets_name_gets_a_note(scan, namespace, name):
+    plain = event("sales.load", inputs=[{"namespace": "abfss://raw@lake.dfs.core.windows.net", "name": "in"}])
+    done = scan(lines(plain, event(outputs=[{"namespace": namespace, "name": name}])))
+    assert "use rename_datasets or exclude_datasets. See: payroll.notify." in done.words
+    assert [value for value in PLANTED if value in done.out] == []
 
 
 TWO = [event(message="no zoë@example.org"), event("sales.load")]
@@ -118,6 +146,15 @@ FORMS = {
 def test_what_is_plainly_events_is_read(report, form):
     assert report(FORMS[form]) == report(PLAIN)
     assert report(PLAIN)["events"] == 2
+
+
+@pytest.mark.parametrize("kind", ["zip", "tar", "gztar", "bztar", "xztar"])
+def test_an_archive_gets_one_finding(project, kind):
+    (project.path / "sent").mkdir()
+    (project.path / "sent/events").write_text(PLAIN * 100)
+    archive = shutil.make_archive(project.path / "packed", kind, project.path / "sent")
+    (finding,) = project.run("scan", archive, "--format=json").json["findings"]
+    assert "Unpack it" in finding["message"]
 
 
 def test_a_folder_of_single_files_is_read(project, report):
@@ -235,3 +272,16 @@ def test_a_new_rule_is_tried_on_old_events(project, scan):
     done = scan(events, *flags)
     assert spots(done.json) == [("forbidden", "*"), ("forbidden", "run.facets.errorMessage")]
     assert "No policy was tried on 1 event" in done.words and "Most are of: gone." in done.words
+
+
+def test_a_note_says_where_the_suggested_masks_would_not_help(project, scan):
+    project.dag("payroll", 'with DAG("payroll", schedule=None) as payroll:\n    Bash(task_id="notify")')
+    events = lines(event(message="password=hunter2 of zoe@example.org"))
+
+    def words_under(locked):
+        project.rules({**rule(mask=["secrets"]), "locked": locked})
+        return scan(events, "--dags", "dags", "--rules", "rules.json").words
+
+    assert "payroll: Where rule 1 (rules.json:1) applies, it locks mask." in words_under(True)
+    assert "locks mask" not in words_under("floor")
+    assert "payroll: Today's policy already masks secrets." in words_under("floor")

@@ -1,5 +1,6 @@
 import copy
 import pickle
+import re
 from typing import get_type_hints
 
 import pytest
@@ -81,7 +82,13 @@ def test_the_right_side_is_layered_over_the_left(below, above, layered):
         ({"mask": ["passwords"]}, "Did you mean 'secrets'?"),
         ({"mask": [r"E-\d+"]}, "goes into mask_patterns"),
         ({"mask": "secrets"}, "Write ['secrets']"),
+        ({"mask": "secrets, emails"}, "Write ['secrets', 'emails']"),
+        ({"mask": True}, "List those that you want, out of ['secrets',"),
+        ({"mask_secrets": True}, "give 'mask' the list ['secrets']"),
         ({"mask_patterns": ["E-("]}, "bad regex"),
+        ({"mask_patterns": "E{1,2}"}, "Write ['E{1,2}']"),
+        ({"mask_patterns": {"E-1": "X"}}, "List the regexes"),
+        ({"mask_patterns": [re.compile("E-1")]}, "Give its text"),
         ({"rename_datasets": ["a/b"]}, "must be a dict from regex to replacement"),
         ({"rename_datasets": {"*": "a/b"}}, "bad regex"),
         ({"rename_datasets": {"a/(.*)": r"a/\2"}}, "group"),
@@ -110,10 +117,15 @@ def test_only_a_dataset_regex_that_looks_like_a_glob_warns():
     [
         ({"rename_datasets": {"s3://lake/*": "s3://lake/all"}}, "not a glob"),
         ({"rename_datasets": {"a/(.*)": "b/$1"}}, r"For a group, write \\1"),
+        ({"rename_datasets": {"s3://lake/c/dt=*": "s3://lake/c"}}, "not a glob"),
+        ({"rename_datasets": {"a/(.*)": "b/{1}"}}, r"For a group, write \\1"),
+        ({"mask_patterns": ["E-*"]}, "not a glob"),
+        ({"mask_patterns": ["emails"]}, "give that name to 'mask'"),
+        ({"mask_patterns": [r"/E-\d+/i"]}, "searches for the slashes"),
         ({"max_event_bytes": 300}, "Did you mean 300000?"),
     ],
 )
-def test_a_rename_or_a_size_that_is_unlikely_to_be_meant_warns(controls, message):
+def test_a_regex_a_rename_or_a_size_that_is_unlikely_to_be_meant_warns(controls, message):
     with pytest.warns(PolicyWarning, match=message):
         Policy(**controls)
 

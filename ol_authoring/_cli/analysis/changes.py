@@ -98,9 +98,13 @@ class _Comparison:
 
     def _of_value(self, control: str, before: Saved, now: Decision) -> Iterator[Change]:
         for loosens, text in TYPES[control].differences(before.value, now.value):
-            cause, why = self._lapse(control) or (self._cause(control, before.value, loosens), "")
+            cause, why = self._lapse(control) or (self._cause(control, before, loosens), "")
             direction, what = self._direction(control, loosens), f"{control}: {text}{why}"
-            yield Change(direction, self._target, control, cause, what, _cite(control, now))
+            where = _cite(control, now)
+            # Of all that add to a list, only the one that has changed it is to be named.
+            if TYPES[control].adds_up and cause != _BY_AUTHORS:
+                where = "" if why or cause == _BY_REMOVAL else cause
+            yield Change(direction, self._target, control, cause, what, where)
 
     def _of_lock(self, control: str, before: Saved, now: Decision) -> Change:
         if now.locked:
@@ -137,15 +141,16 @@ class _Comparison:
                 return rule
         return None
 
-    def _cause(self, control: str, before: Value, loosens: bool) -> str:
+    def _cause(self, control: str, before: Saved, loosens: bool) -> str:
         now, value_type = self._now[control], TYPES[control]
         if not value_type.adds_up:
             return _blame(now)
         if loosens:
-            return now.lock.label if now.lock and now.blocked else _BY_REMOVAL
+            is_new_lock = (before.locked, before.floor) != (now.locked, now.floor)
+            return now.lock.label if now.lock and now.blocked and is_new_lock else _BY_REMOVAL
         for rule in self._now.rules:
             asked = self._now.asked_by(rule, control)
-            if asked is not None and not value_type.fulfils(before, asked):
+            if asked is not None and not value_type.fulfils(before.value, asked):
                 return rule.label
         return _BY_AUTHORS
 

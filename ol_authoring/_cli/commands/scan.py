@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ol_authoring._cli.scanning.judge import Judge
 
 _EVENTS_PER_UPDATE, _EVENTS_PER_LINE = 1000, 10_000
-_NAMED_DAGS = 5
+_NAMED = 5
 _NO_EVENTS = (
     "No event was found. To capture some, set [openlineage] transport to "
     '{"type": "file", "log_file_path": "/tmp/events.jsonl", "append": true} and run a DAG.'
@@ -39,7 +39,7 @@ def run(options: Namespace, console: Console) -> int:
         else:
             tally.add(item, judge.forbidden_in(item) if judge else ())
 
-    notes = [*gaps, *_notes(tally, judge)]
+    notes = [*gaps, *map(paths.from_here(), _notes(tally, judge))]
     if options.format == "json":
         report.as_json(tally, paths.from_here(), console.out)
         reports.as_notes(notes, console.err)
@@ -78,8 +78,18 @@ def _with_progress(captures: Captures, err: Stream) -> Iterator[Event | Unreadab
 def _notes(tally: Tally, judge: Judge | None) -> Iterator[str]:
     if not tally.events:
         yield _NO_EVENTS
-    if judge and judge.not_judged:
-        dag_ids = [tally.printable(dag_id) for dag_id, _ in judge.not_judged.most_common(_NAMED_DAGS)]
+    if jobs := sorted(job for dag in tally.dags.values() for job in dag.jobs_with_telling_names):
+        yield (
+            f"In {counted(len(jobs), 'job')}, a dataset's name holds what looks like a secret, an "
+            "e-mail address or a card number. Masks leave names alone, so use rename_datasets or "
+            f"exclude_datasets. See: {', '.join(jobs[:_NAMED])}."
+        )
+    if judge is None:
+        return
+    for dag_id, dag in sorted(tally.dags.items()):
+        yield from (f"{dag_id}: {remark}" for remark in judge.remarks_on(dag_id, dag.masks))
+    if judge.not_judged:
+        dag_ids = [tally.printable(dag_id) for dag_id, _ in judge.not_judged.most_common(_NAMED)]
         yield (
             f"No policy was tried on {counted(judge.not_judged.total(), 'event')}, whose DAG or task is not "
             f"under --dags. Most are of: {', '.join(dag_ids)}."

@@ -1,12 +1,14 @@
-"""Tells whose an event is."""
+"""Tells whose an event is, and which datasets it names."""
 
 from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterator
 
 from ol_authoring._cli.scanning.reading import Event
 from ol_authoring._redaction import tree
+from ol_authoring._redaction.datasets.names import Name
 from ol_authoring._redaction.guesses import personal
 
 _NO_JOB = "(no job)"
@@ -28,6 +30,12 @@ def dag_and_task_of(event: Event) -> tuple[str, str | None]:
         return name, None
     dag_id, _, task_id = _OF_A_QUERY.sub("", name).partition(".")
     return dag_id, task_id or None
+
+
+def dataset_names(event: Event) -> Iterator[str]:
+    for side in ("inputs", "outputs"):
+        for name in filter(None, map(Name.of, tree.items_at(event, side))):
+            yield f"{name.namespace}/{name.name}"
 
 
 def addresses_of_owners(event: Event) -> set[str]:

@@ -56,6 +56,18 @@ class Judge:
             return {_WHOLE_EVENT}
         return forbidden.union(_changes(event, allowed, EVENT, ()))
 
+    def remarks_on(self, dag_id: str, masks: Sequence[str]) -> Iterator[str]:
+        """Why it would not help to put some masks on a DAG."""
+        decisions = [subject.decisions["mask"] for subject in self._dags.get(dag_id, ())]
+        if not decisions:
+            return
+        if present := [mask for mask in masks if all(mask in each.value for each in decisions)]:
+            yield f"Today's policy already masks {', '.join(present)}."
+        frozen = [each for each in decisions if each.lock and not each.floor]
+        locks = {each.lock.label for each in frozen if each.lock and not set(masks) <= set(each.value)}
+        for label in sorted(locks):
+            yield f"Where {label} applies, it locks mask. Ask an admin to add the masks there."
+
     def _plan(self, subject: Subject, event: Event) -> RedactionPlan:
         decisions, dag_id = subject.decisions, subject.target.dag_id
         if decisions not in self._plans:

@@ -24,6 +24,8 @@ STANDARD_INPUT = "-"
 MAX_CHARACTERS = 10_000_000
 
 _GZIP = b"\x1f\x8b"
+#: The first bytes of zip, bzip2, xz, Zstandard and tar.
+_ARCHIVE = re.compile(rb"PK\x03\x04|BZh\d|\xfd7zXZ|\x28\xb5\x2f\xfd|.{256}\0ustar", re.DOTALL)
 #: How an array of events starts, or an event that is indented over several lines.
 _DOCUMENT = re.compile(r"\s*(?:\[\s*[{\]]|\{[ \t]*\n)")
 _BETWEEN = re.compile(r"[\s,\[\]\ufeff\x1a]*")
@@ -101,7 +103,10 @@ def _opened(file: str) -> io.BufferedReader:
 
 
 def _read(raw: io.BufferedReader, name: str) -> Iterator[Event | Unreadable]:
-    text = text_stream(gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP) else raw)
+    data = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP) else raw
+    if _ARCHIVE.match(data.peek(512)):
+        return iter([Unreadable(Place(name), "this is an archive. Unpack it, and scan what it holds.")])
+    text = text_stream(data)
     start = text.readline(MAX_CHARACTERS + 1)
     number = 1
     while start and not start.strip(_BLANK):

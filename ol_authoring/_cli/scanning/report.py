@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import groupby
 
 from ol_authoring._cli.console import Stream, counted
-from ol_authoring._cli.scanning.tally import CODES, FORBIDDEN, DagTally, Tally
+from ol_authoring._cli.scanning.tally import CODES, FORBIDDEN, DagTally, Spot, Tally
 from ol_authoring._fields.kinds import KINDS
 
 _VERSION = 1
 _UNREADABLE = "unreadable-event"
+_NAMED_JOBS = 3
 _TITLES = {
     CODES["secrets"]: "Looks like a secret",
     CODES["emails"]: "Looks like an e-mail address",
@@ -73,16 +75,25 @@ def _show_dag(dag_id: str, dag: DagTally, out: Stream) -> None:
     spots = sorted(dag.findings, key=lambda spot: ([*_TITLES].index(spot.code), spot))
     for code, of_code in groupby(spots, key=lambda spot: spot.code):
         out.line(f"  {_TITLES[code]} ({code})", "red")
-        for job, of_job in groupby(of_code, key=lambda spot: spot.job):
+        for job, events_by_path in _by_job(list(of_code), dag).items():
             out.line(f"    {job}")
-            for spot in of_job:
-                out.line(
-                    f"      {_path_in_words(spot.code, spot.path)}, in {counted(dag.findings[spot], 'event')}"
-                )
+            for path, events in events_by_path.items():
+                out.line(f"      {_path_in_words(code, path)}, in {counted(events, 'event')}")
     if dag.masks:
         out.line("  To mask these, put this on the DAG")
         out.line(f"    @lineage_policy(mask={json.dumps(dag.masks)})", "green")
     out.line()
+
+
+def _by_job(spots: list[Spot], dag: DagTally) -> dict[str, Counter[str]]:
+    """What many jobs have in one field, such as the run's conf, is told once."""
+    jobs_by_path = Counter(spot.path for spot in spots)
+    grouped: dict[str, Counter[str]] = {}
+    for spot in spots:
+        jobs = jobs_by_path[spot.path]
+        title = f"{jobs:,} jobs" if jobs > _NAMED_JOBS else spot.job
+        grouped.setdefault(title, Counter())[spot.path] += dag.findings[spot]
+    return grouped
 
 
 def _path_in_words(code: str, path: str) -> str:

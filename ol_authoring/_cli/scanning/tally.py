@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -19,6 +20,8 @@ CODES = {"secrets": "secret", "emails": "email", "cards": "card"}
 #: Keys can be data, so there can be any number of paths. Past this many, a job's others are counted as one.
 _PATHS_OF_A_JOB = 100
 _LISTED_UNREADABLE = 100
+#: A key that has these is more likely data, such as a person's name or an id, than a name in code.
+_SIGN_OF_DATA = re.compile(r"[^\w.\[\]-]|\d\d", re.ASCII)
 
 
 class Spot(NamedTuple):
@@ -34,6 +37,8 @@ class DagTally:
     bytes_by_kind: Counter[str] = field(default_factory=Counter)
     #: The number of events that have each finding.
     findings: Counter[Spot] = field(default_factory=Counter)
+    #: The jobs that have a dataset in whose name a detector finds something. No mask stops that.
+    jobs_with_telling_names: set[str] = field(default_factory=set)
     _paths_by_job: Counter[tuple[str, str]] = field(default_factory=Counter)
 
     @property
@@ -72,8 +77,8 @@ class Tally:
     def add(self, event: Event, forbidden: Iterable[Path] = ()) -> None:
         sizes = inventory.bytes_by_kind(event)
         job = self.printable(jobs.name_of(event))
-        spots = {Spot(CODES[found.mask], job, ".".join(path)) for path, found in self._finds_in(event)}
-        spots.update(Spot(FORBIDDEN, job, self.printable(".".join(path))) for path in forbidden)
+        spots = {Spot(CODES[found.mask], job, _shown(path)) for path, found in self._finds_in(event)}
+        spots.update(Spot(FORBIDDEN, job, self.printable(_shown(path))) for path in forbidden)
 
         dag_id = self.printable(jobs.dag_and_task_of(event)[0])
         dag = self.dags.get(dag_id) or self.dags.setdefault(dag_id, DagTally())
@@ -82,6 +87,8 @@ class Tally:
         dag.events_by_kind.update(sizes.keys())
         dag.bytes_by_kind.update(sizes)
         dag.count(spots)
+        if any(self.printable(name) != name for name in jobs.dataset_names(event)):
+            dag.jobs_with_telling_names.add(job)
 
     def add_unreadable(self, unreadable: Unreadable) -> None:
         if len(self.unreadable) < _LISTED_UNREADABLE:
@@ -100,3 +107,7 @@ class Tally:
             return self._finds
         owners = jobs.addresses_of_owners(event)
         return [(path, found) for path, found in self._finds if found.text.lower() not in owners]
+
+
+def _shown(path: Path) -> str:
+    return ".".join(ANY if _SIGN_OF_DATA.search(key) else key for key in path)

@@ -118,20 +118,32 @@ class Strings(ValueType[tuple[str, ...]]):
     """A sorted set of strings."""
 
     described = "a list, tuple or set of strings"
-    example = "Write [] for none."
+    example = "Put the strings in square brackets, or write [] for none."
 
     def __init__(self, *, regex: bool = False) -> None:
         self._regex = regex
 
     def clean(self, name: str, written: object) -> tuple[str, ...]:
         if not isinstance(written, (list, tuple, set, frozenset)):
-            fix = f"Write [{brief(written)}]." if isinstance(written, str) else self.example
-            raise ValueError(f"{name!r} must be a list of strings, not {brief(written)}. {fix}")
+            raise ValueError(
+                f"{name!r} must be a list of strings, not {brief(written)}. {self._fix(written)}"
+            )
         for item in written:
+            if isinstance(item, re.Pattern):
+                raise ValueError(
+                    f"{name!r} holds a compiled regex. Give its text, with flags inside it: (?i)."
+                )
             if not isinstance(item, str) or not item:
                 raise ValueError(f"{name!r} holds {brief(item)}. Each item must be a string with text in it.")
             check_text(name, item, regex=self._regex)
         return sorted_set(written)
+
+    def _fix(self, written: object) -> str:
+        if not isinstance(written, str):
+            return self.example
+        if self._regex:
+            return f"Write [{brief(written)}]."
+        return f"Write {brief([item.strip() for item in written.split(',')])}."
 
     def restore(self, saved: object) -> tuple[str, ...]:
         if not isinstance(saved, list):

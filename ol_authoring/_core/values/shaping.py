@@ -1,4 +1,4 @@
-"""The types of `mask`, `rename_datasets` and `max_event_bytes`."""
+"""The types of `mask`, `mask_patterns`, `rename_datasets` and `max_event_bytes`."""
 
 from __future__ import annotations
 
@@ -23,6 +23,7 @@ _SMALLEST_EVENT = 1000
 
 class Masks(Exclusions):
     described = "a list, tuple or set of masks"
+    example = f"List those that you want, out of {list(MASKS)}."
 
     def __init__(self) -> None:
         super().__init__(regex=False)
@@ -40,6 +41,21 @@ class Masks(Exclusions):
 
     def json_schema(self) -> dict[str, object]:
         return {"type": "array", "items": {"enum": list(MASKS)}}
+
+
+class MaskPatterns(Exclusions):
+    example = "List the regexes to search for. Each match becomes [redacted]."
+
+    def __init__(self) -> None:
+        super().__init__(regex=True, typo_in=_unlikely_pattern)
+
+
+def _unlikely_pattern(text: str) -> str | None:
+    if text in MASKS:
+        return f"searches for the word {text!r}. For the built-in mask, give that name to 'mask'."
+    if re.fullmatch(r"/.+/[gim]+|/.*\\.*/", text):
+        return f"searches for the slashes of {text!r} too. Leave them out, and write (?i) first for any case."
+    return typos.glob_for_regex(text)
 
 
 class Renames(dict[str, str]):
@@ -121,8 +137,8 @@ class Renaming(ValueType[Renames]):
     def warnings(self, name: str, value: Renames) -> list[str]:
         messages = [f"{name!r} {typo}" for pattern in value if (typo := typos.glob_for_regex(pattern))]
         for new in value.values():
-            if dollar := re.search(r"\$\{?(\d)", new):
-                messages.append(f"{name!r} sends {new!r} as it stands. For a group, write \\{dollar[1]}.")
+            if group := re.search(r"[${](\d)", new):
+                messages.append(f"{name!r} sends {new!r} as it stands. For a group, write \\{group[1]}.")
         return messages
 
     def json_schema(self) -> dict[str, object]:
@@ -151,7 +167,8 @@ def _check_rename(name: str, pattern: object, new: object) -> None:
     if "\\" not in new and not new.split("://", 1)[-1].partition("/")[2]:
         raise ValueError(
             f"{name!r} has a bad replacement, {brief(new)}: it needs both a namespace and a name. "
-            "Write <namespace>/<name>, as in s3://lake/clicks."
+            "Write <namespace>/<name>, as in s3://lake/clicks. To rename a namespace alone, end the regex "
+            "with /(.*) and the replacement with /\\1."
         )
 
 

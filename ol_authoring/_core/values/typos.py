@@ -9,7 +9,7 @@ from ol_authoring._core.errors import closest
 from ol_authoring._fields.kinds import KINDS
 
 _REGEX_SIGN = re.compile(r"[*+?|^$\\()\[\]]")
-_GLOB_STAR = re.compile(r"(?<=[\w/-])(?<!\\\w)\*")
+_GLOB_STAR = re.compile(r"(?<=[\w/=-])(?<!\\\w)\*")
 
 
 @delaying_forks()

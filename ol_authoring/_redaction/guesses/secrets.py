@@ -13,7 +13,7 @@ from ol_authoring._core.patterns import Span
 from ol_authoring._fields.field import REDACTED
 
 #: Every secret key has one of these in it.
-_HINTS = ("pass", "pwd", "secret", "token", "key", "credential", "authorization")
+_HINTS = ("pass", "pw", "secret", "token", "key", "credential", "authorization")
 _WORD_OF_KEY = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _PASSWORD = re.compile(r"pass(?:word|wd|phrase)s?\b")
 #: After "password", a last word that makes the key one about passwords.
@@ -22,8 +22,8 @@ _ABOUT = re.compile(
     r"|at|date|days|count|authentication|encryption|stdin)$"
 )
 _SECRET_ENDING = re.compile(
-    r"(?:(?:secrets?|token|credentials?|\bpwd|\bauthorization)(?: value| string)?|[a-z] pass"
-    r"|(?:api|access|secret|private|account|encryption|signing|license|ssh) ?key)$"
+    r"(?:(?:secrets?|token|credentials?|\bpwd|\bauthorization)(?: value| string)?|[a-z] (?:pass|pw)"
+    r"|(?:api|access|secret|private|account|encryption|signing|license|ssh|fernet|openai|stripe) ?key)$"
 )
 _HARMLESS_ENDING = re.compile(
     r"\b(?:(?:page|next|continuation|idempotency|request) token|(?:first|second|last|single|one|to) pass"
@@ -56,7 +56,19 @@ _WORDS = re.compile(r"[^\W\d]+(?:[.-][^\W\d]+)*|\W*")
 #: What is no secret may hold the next key, so it is read again. A bound on that keeps the search linear.
 _LONGEST_REREAD = 200
 
-_URL_PASSWORD = re.compile(r"""://[^\s/:"']{0,200}:([^\s/"']{1,400})@""")
+#: A password can have an @ or a slash in it. Before a slash, digits or a variable are a port.
+_URL_PASSWORD = re.compile(
+    r"""://[^\s/:"'\[]{0,200}:([^\s/"']{1,400}|(?!\d+/|[${])[^\s/"'@]{1,40}/[^\s"'@]{1,40})@"""
+)
+_ELEMENT = re.compile(r"<([\w:.-]{3,80})>([^<\n]{1,400})</")
+#: A password that follows a user's name, or the one command that takes it under -p.
+_LOGIN = re.compile(
+    r"""(?:\bcurl\ [^\n]{0,400}?(?<=\ )(?:-u|--user)\ ["']?[^\s:]{1,80}:
+        | \b(?:auth=|\w{0,20}Auth)\(["'][^"'\n]{1,80}["'],\ ?["']
+        | \bsshpass\ -p\ ?["']?
+        )([^\s"']+)""",
+    re.VERBOSE,
+)
 _SIGNATURE = re.compile(r"""(?i)[?&;](?:sig|(?:x-\w{1,8}-)?signature)=([^\s&"'\\]+)""")
 _SHAPES = re.compile(
     r"""(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt]))(
@@ -89,7 +101,7 @@ def is_secret_key(key: str) -> bool:
 
 def can_be_secret(key: str, value: str) -> bool:
     """Whether the value of a secret key is more than a reference, or a mask that is there already."""
-    if key in ("PWD", "OLDPWD") and value.startswith("/"):  # the shell's folder
+    if key.upper() in ("PWD", "OLDPWD") and value.startswith("/"):  # the shell's folder
         return False
     return not (_NO_SECRET.fullmatch(value) or _REFERENCE.match(value))
 
@@ -100,6 +112,10 @@ def spans(text: str) -> Iterator[Span]:
         yield from _under_keys(text)
     if "://" in text:
         yield from _first_groups(_URL_PASSWORD, text)
+    if "</" in text:
+        yield from _in_elements(text)
+    if "curl" in text or "auth" in lowered or "sshpass" in text:
+        yield from _first_groups(_LOGIN, text)
     if "sig" in lowered:
         yield from _first_groups(_SIGNATURE, text)
     if _SHAPE_HINT.search(text):
@@ -110,6 +126,12 @@ def spans(text: str) -> Iterator[Span]:
 
 def _first_groups(pattern: re.Pattern[str], text: str) -> Iterator[Span]:
     return (found.span(1) for found in pattern.finditer(text) if can_be_secret("", found[1]))
+
+
+def _in_elements(text: str) -> Iterator[Span]:
+    for found in _ELEMENT.finditer(text):
+        if is_secret_key(found[1]) and can_be_secret(found[1], found[2]):
+            yield found.span(2)
 
 
 def _private_keys(text: str) -> Iterator[Span]:
@@ -144,11 +166,15 @@ def _announces_secret(found: re.Match[str]) -> bool:
     key = found["key"]
     if found["space"] and found["space"].lower().endswith("by "):
         return key.lower() == "identified"
-    if found.string[max(found.start() - 11, 0) : found.start()].lower() == "unexpected ":  # a parser's token
+    if _before(found).lower().endswith("unexpected "):  # a parser's token
         return False
     if (found["space"] or found["listed"]) and key.startswith("--no-"):
         return False
     return is_secret_key(key)
+
+
+def _before(found: re.Match[str]) -> str:
+    return found.string[max(found.start() - 40, 0) : found.start()]
 
 
 def _is_quoted_value(found: re.Match[str], end: int) -> bool:
@@ -156,8 +182,7 @@ def _is_quoted_value(found: re.Match[str], end: int) -> bool:
     if key.startswith("-"):
         return text[found.end() + 1 : found.end() + 3] != "--"
     if found["listed"]:  # a pair, and no list of columns
-        before = text[max(found.start() - 2, 0) : found.start()]
-        return before.startswith(("(", "[")) and text[end + 1 : end + 2] in (")", "]")
+        return _before(found)[-2:].startswith(("(", "[")) and text[end + 1 : end + 2] in (")", "]")
     if found["space"]:  # as SQL has it. In `secret 'db' not found`, it is a name
         return key.lower() in ("password", "identified")
     return True
@@ -176,7 +201,8 @@ def _is_bare_value(found: re.Match[str], end: int) -> bool:
     key, text = found["key"], found.string
     value = text[found.end() : end]
     if found["space"]:
-        return key.startswith("-") and not value.startswith(("-", "|", "<", ">"))
+        takes_value = key.startswith("-") or _before(found).endswith("configure set ")
+        return takes_value and not value.startswith(("-", "|", "<", ">"))
     if "." in value and _WORDS.fullmatch(value) and is_secret_key(value.rpartition(".")[2]):
         return False  # `password=conn.password`
     if found["pair"] or found["sign"] == "=":
@@ -184,5 +210,5 @@ def _is_bare_value(found: re.Match[str], end: int) -> bool:
     # After a colon or between spaces, a mere word is prose or code, unless the two make up a whole line.
     if not _WORDS.fullmatch(value):
         return True
-    before = text[max(found.start() - 40, 0) : found.start()].rstrip(" -")
+    before = _before(found).rstrip(" -")
     return (not before or before.endswith("\n")) and text[end : end + 1] in ("", "\n", "\r")
