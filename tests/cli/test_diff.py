@@ -105,6 +105,16 @@ def test_a_dag_differs_only_in_what_bears_on_its_own_events(project):
     }
 
 
+def test_a_changed_list_names_only_the_rule_that_changed_it(project):
+    sales(project, load={"mask": ["cards"]})
+    project.rules(rule(mask=["secrets"]))
+    project.save()
+    project.rules(rule(mask=["emails"]))
+    found = sections(project.diff())
+    assert found["Lets more out"].endswith("+ sales.load mask: no longer has [secrets]")
+    assert found["Lets less out"].endswith("- sales.load mask: now has [emails], by rule 1 (rules.json:2)")
+
+
 def test_a_lost_lock_is_a_difference(project):
     sales(project, load={})
     project.rules(rule(hook_lineage=False, locked=True))

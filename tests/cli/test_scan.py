@@ -282,6 +282,6 @@ def test_a_note_says_where_the_suggested_masks_would_not_help(project, scan):
         project.rules({**rule(mask=["secrets"]), "locked": locked})
         return scan(events, "--dags", "dags", "--rules", "rules.json").words
 
-    assert "payroll: Where rule 1 (rules.json:1) applies, it locks mask." in words_under(True)
+    assert "payroll: Where rule 1 (rules.json:2) applies, it locks mask." in words_under(True)
     assert "locks mask" not in words_under("floor")
     assert "payroll: Today's policy already masks secrets." in words_under("floor")

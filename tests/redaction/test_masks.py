@@ -68,7 +68,7 @@ def test_an_assets_uri_loses_a_query_that_holds_a_secret():
 
 
 def test_a_pattern_does_not_eat_into_a_mask_and_an_empty_match_changes_nothing():
-    both = plan(mask_patterns=["[a-e]+", "x*"], include_run_conf=False, conf={"who": "Zoo Pk"})
+    both = plan(mask_patterns=["[a-e]+", "[x]*"], include_run_conf=False, conf={"who": "Zoo Pk"})
     assert error(both, "no Zoo Pk in bed")["message"] == "no [redacted] in [redacted]"
 
 

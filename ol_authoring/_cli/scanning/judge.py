@@ -58,13 +58,16 @@ class Judge:
 
     def remarks_on(self, dag_id: str, masks: Sequence[str]) -> Iterator[str]:
         """Why it would not help to put some masks on a DAG."""
-        decisions = [subject.decisions["mask"] for subject in self._dags.get(dag_id, ())]
-        if not decisions:
-            return
-        if present := [mask for mask in masks if all(mask in each.value for each in decisions)]:
+        lacking: set[str] = set()
+        locks: set[str] = set()
+        for subject in self._dags.get(dag_id, ()):
+            missing = set(masks).difference(subject.decisions.names("mask"))
+            lacking |= missing
+            decision = subject.decisions["mask"]
+            if missing and decision.lock and not decision.floor:
+                locks.add(decision.lock.label)
+        if dag_id in self._dags and (present := [mask for mask in masks if mask not in lacking]):
             yield f"Today's policy already masks {', '.join(present)}."
-        frozen = [each for each in decisions if each.lock and not each.floor]
-        locks = {each.lock.label for each in frozen if each.lock and not set(masks) <= set(each.value)}
         for label in sorted(locks):
             yield f"Where {label} applies, it locks mask. Ask an admin to add the masks there."
 

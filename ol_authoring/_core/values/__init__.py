@@ -125,9 +125,8 @@ class Strings(ValueType[tuple[str, ...]]):
 
     def clean(self, name: str, written: object) -> tuple[str, ...]:
         if not isinstance(written, (list, tuple, set, frozenset)):
-            raise ValueError(
-                f"{name!r} must be a list of strings, not {brief(written)}. {self._fix(written)}"
-            )
+            fix = self._fix_for(written)
+            raise ValueError(f"{name!r} must be a list of strings, not {brief(written)}. {fix}")
         for item in written:
             if isinstance(item, re.Pattern):
                 raise ValueError(
@@ -138,7 +137,7 @@ class Strings(ValueType[tuple[str, ...]]):
             check_text(name, item, regex=self._regex)
         return sorted_set(written)
 
-    def _fix(self, written: object) -> str:
+    def _fix_for(self, written: object) -> str:
         if not isinstance(written, str):
             return self.example
         if self._regex:
