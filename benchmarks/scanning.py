@@ -81,7 +81,8 @@ def _repetitive_texts(count: int) -> Iterator[tuple[str, str]]:
     rng = random.Random(1)
     for _ in range(count):
         start, part, end = ("".join(rng.choices(_PIECES, k=rng.randint(least, 4))) for least in (0, 1, 0))
-        repeats = 2000 // len(part)
+        # With an odd number of quotes, only the short text would be refused early.
+        repeats = 1000 // len(part) * 2
         yield start + part * repeats + end, start + part * repeats * 10 + end
 
 
