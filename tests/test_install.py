@@ -77,7 +77,7 @@ def test_from_a_git_url_the_demo_runs(clone, tmp_path):
 
     without, _, output = output.partition("== With the policy")
     assert '@lineage_policy(mask=["secrets", "emails"])' in without
-    assert "payroll.decrypt" in without and "of 1 DAG: no findings." in output
+    assert "dagRun.conf.employee" in without and "of 1 DAG: no findings." in output
     sections = {text.split("\n")[0]: text for text in output.split("\n\n")[1:]}
     assert "sent: nothing" in sections["payroll.decrypt"]
     assert "source: echo done; owner: payroll-team; run conf: none" in sections["payroll.publish"]
