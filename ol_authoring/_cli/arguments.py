@@ -55,7 +55,7 @@ COMMANDS = {
         },
     ),
     "explain": Command(
-        "show what each DAG and task emits, and why",
+        "show what each DAG and task sends, and why",
         {
             **_PATHS,
             "--dag": {"metavar": "ID", "help": "only this DAG"},

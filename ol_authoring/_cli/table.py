@@ -1,4 +1,4 @@
-"""Decisions as a table of 80 columns that leads with what differs from the defaults."""
+"""What each DAG and task sends, and under that the controls that someone has set, in 80 columns."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ol_authoring._cli.analysis.subjects import Subject, by_dag
 from ol_authoring._cli.console import WIDTH, Stream, printable
 from ol_authoring._core.controls import CONTROLS
+from ol_authoring._decisions import summary
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._decisions.origin import Origin
 from ol_authoring._decisions.rows import Row, rows_of
@@ -18,7 +19,7 @@ _STYLES = {"applies": "", "overruled": "dim", "blocked by the lock": "red"}
 
 
 class _Line(NamedTuple):
-    """A row as it is printed. Tasks with the same lines are shown together."""
+    """A row as it is printed."""
 
     start: str
     items: tuple[str, ...]
@@ -26,44 +27,70 @@ class _Line(NamedTuple):
     style: str
 
 
+class _Answer(NamedTuple):
+    """Tasks with the same answer are shown together."""
+
+    sends: tuple[str, ...]
+    lines: tuple[_Line, ...]
+
+
 class Table:
-    def __init__(self, out: Stream, shorten: Callable[[str], str], *, every_control: bool) -> None:
+    def __init__(self, out: Stream, shorten: Callable[[str], str], *, one_task: bool) -> None:
         self._out = out
         self._shorten = shorten
-        self._every_control = every_control
-        self._lines: dict[Decisions, tuple[_Line, ...]] = {}
+        #: One task gets every control, and its DAG no summary, which would leave the others out.
+        self._one_task = one_task
+        self._answers: dict[Decisions, _Answer] = {}
         #: Lines name a rule by its place. Its text is shown once, at the end.
         self._cited: set[Rule] = set()
 
     def show(self, subjects: Sequence[Subject]) -> None:
         plain = []
         for group in sorted(by_dag(subjects).values(), key=_all_at_defaults):
-            if any(self._lines_of(subject.decisions) for subject in group):
+            if any(self._answer(subject.decisions).lines for subject in group):
                 self._show_dag(*group)
             else:
                 plain.append(group[0].target.dag_id)
         if plain:
-            self._out.paragraph(f"DAGs with every control at its default: {', '.join(plain)}", hang=2)
+            self._out.paragraph(
+                f"DAGs with no control set, which may send every kind: {', '.join(plain)}", hang=2
+            )
         for rule in sorted(self._cited, key=lambda rule: (rule.position, rule.where)):
             self._out.paragraph(self._shorten(rule.where), "dim", hang=4)
 
     def _show_dag(self, dag: Subject, *tasks: Subject) -> None:
         self._out.paragraph(f"{dag.target.dag_id} ({self._shorten(dag.file)})", "bold", hang=4)
-        self._show_lines("DAG events", self._lines_of(dag.decisions))
-        alike: dict[tuple[_Line, ...], list[str]] = {}
+        if not self._one_task:
+            self._show_summary(dag, tasks)
+        self._show_answer("DAG events", self._answer(dag.decisions))
+        alike: dict[_Answer, list[str]] = {}
         for task in sorted(tasks, key=lambda task: not task.decisions.changed):
-            alike.setdefault(self._lines_of(task.decisions), []).append(task.target.task_id or "")
-        for lines in sorted(alike, key=lambda lines: not lines):
-            ids = alike[lines]
+            alike.setdefault(self._answer(task.decisions), []).append(task.target.task_id or "")
+        for answer in sorted(alike, key=lambda answer: not answer.lines):
+            ids = alike[answer]
             noun = "task" if len(ids) == 1 else "tasks"
-            self._show_lines(f"{noun} {', '.join(ids)}", lines)
+            self._show_answer(f"{noun} {', '.join(ids)}", answer)
         self._out.line()
 
-    def _show_lines(self, title: str, lines: Sequence[_Line]) -> None:
-        if not lines:
+    def _show_summary(self, dag: Subject, tasks: Sequence[Subject]) -> None:
+        senders = summary.senders_by_kind(dag.decisions.sends, [task.decisions.sends for task in tasks])
+        alike: dict[str, list[str]] = {}
+        for kind in sorted(senders, key=lambda kind: not senders[kind]):
+            alike.setdefault(str(senders[kind]), []).append(kind)
+        if not any(senders.values()):
+            self._out.paragraph("sends nothing", indent=2)
+        else:
+            for words, kinds in alike.items():
+                self._out.paragraph(f"{words}: {', '.join(kinds)}", indent=2, hang=4)
+        self._out.line()
+
+    def _show_answer(self, title: str, answer: _Answer) -> None:
+        if not answer.lines:
             title += ": all defaults"
         self._out.paragraph(title, indent=2, hang=6)
-        for start, items, where, style in lines:
+        for line in answer.sends:
+            self._out.paragraph(line, "cyan", indent=4, hang=4)
+        for start, items, where, style in answer.lines:
             fits = len(start + printable(where)) <= WIDTH
             if fits:
                 start += where
@@ -73,22 +100,29 @@ class Table:
             if not fits:
                 self._out.paragraph(f"from {where}", style, indent=8, hang=2)
 
-    def _lines_of(self, decisions: Decisions) -> tuple[_Line, ...]:
-        if decisions not in self._lines:
-            self._lines[decisions] = tuple(self._new_lines(decisions))
-        return self._lines[decisions]
+    def _answer(self, decisions: Decisions) -> _Answer:
+        if decisions not in self._answers:
+            sends = summary.lines_for(decisions.sends)
+            self._answers[decisions] = _Answer(tuple(sends), tuple(self._lines(decisions)))
+        return self._answers[decisions]
 
-    def _new_lines(self, decisions: Decisions) -> Iterator[_Line]:
+    def _lines(self, decisions: Decisions) -> Iterator[_Line]:
         for control in sorted(decisions.in_effect, key=lambda control: control not in decisions.changed):
-            if decisions[control].source == "default" and not self._every_control:
+            if decisions[control].source == "default" and not self._one_task:
                 continue
             for row in rows_of(control, decisions[control]):
                 style = _STYLES[row.status]
                 if row.status == "applies" and control in decisions.changed:
                     style = "yellow"
                 start = f"    {row.title:{_NAME_WIDTH}} {_in_a_word(row):5} {row.source_and_lock:13} "
-                where = "; ".join(map(self._cite, row.origins))
-                yield _Line(start, row.items or (), self._shorten(where), style)
+                if len(row.origins) > 1 and (by_item := row.origins_by_item):
+                    items = tuple(f"{item} ({self._cite_all(origins)})" for item, origins in by_item.items())
+                    yield _Line(start, items, "", style)
+                else:
+                    yield _Line(start, row.items or (), self._cite_all(row.origins), style)
+
+    def _cite_all(self, origins: Sequence[Origin]) -> str:
+        return self._shorten("; ".join(map(self._cite, origins)))
 
     def _cite(self, origin: Origin) -> str:
         if origin.rule is None:

@@ -19,6 +19,7 @@ from ol_authoring._rules import legacy, rules_file
 
 #: How long a decision that sends no event itself may use the configuration last read.
 _MAX_AGE_SECONDS = 1.0
+_ELSEWHERE = "Workers and schedulers that have a transport send what is shown."
 _ENV_TRUE = ("true", "t", "1")
 
 
@@ -101,8 +102,8 @@ def provider_controls() -> Collection[str]:
 
 
 @delaying_forks()
-def notes(book: Rulebook) -> list[str]:
-    """What keeps events from leaving although no decision does."""
+def notes(book: Rulebook, here: str = "here") -> list[str]:
+    """What keeps this process's events from leaving although no decision does."""
     from airflow.providers.openlineage import conf
 
     if book.sources.disabled:
@@ -110,9 +111,9 @@ def notes(book: Rulebook) -> list[str]:
     try:
         inactive = conf.is_disabled()
     except Exception:  # the provider's message could quote transport settings
-        return ["The provider cannot read its transport settings, so nothing is sent from here."]
+        return [f"The provider cannot read its transport settings {here}. {_ELSEWHERE}"]
     if inactive:
-        return ["No OpenLineage transport is configured here, so nothing is sent from here."]
+        return [f"No OpenLineage transport is configured {here}. {_ELSEWHERE}"]
     return []
 
 

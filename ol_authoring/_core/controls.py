@@ -24,7 +24,7 @@ class Control(NamedTuple):
 _TABLE = (
     Control("emit", Flag(strict=False), True, on_dag_events=True),
     Control("extract_operator_metadata", Flag(strict=False), True),
-    Control("include_source_code", Flag(strict=False), True),
+    Control("include_source_code", Flag(strict=False), True, on_dag_events=True),
     Control("hook_lineage", Flag(strict=False), True),
     Control("include_full_task_info", Flag(strict=False), False),
     Control("include_sql", Flag(strict=False), True, on_dag_events=True),

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, cast
+from operator import attrgetter
+from typing import Literal, NamedTuple, cast
 
 from ol_authoring._core import controls as table
-from ol_authoring._core.concurrency import cached_property
+from ol_authoring._core.concurrency import cached_property, delaying_forks
 from ol_authoring._core.controls import CONTROLS
 from ol_authoring._core.places import Place
 from ol_authoring._core.values import Value
@@ -15,6 +16,11 @@ from ol_authoring._core.values.shaping import Renames
 from ol_authoring._decisions.origin import Origin, Source
 from ol_authoring._rules.rule import Matched, Rule
 
+#: What becomes of one kind of content, and of each.
+Fate = Literal["sent", "masked", "withheld"]
+Sends = Mapping[str, Fate]
+
+_LABEL = attrgetter("label")
 _REMOVE = "Remove the override, or ask an admin to narrow the rule."
 _LETS_MORE_OUT = (
     "So the lock lets more out than the author wants. "
@@ -87,6 +93,8 @@ class Decision:
     rule: Rule | None = field(default=None, repr=False, compare=False)
     #: What `source`, `where` and `rule` are rendered from. A default has none.
     origins: tuple[Origin, ...] = field(default=(), repr=False, compare=False)
+    #: The settings that make up the value.
+    applied: tuple[Setting, ...] = field(default=(), repr=False, compare=False)
 
     @property
     def floor(self) -> bool:
@@ -104,23 +112,28 @@ class BlockedOverride(NamedTuple):
     setting: Setting
 
     def __str__(self) -> str:
-        value_type = table.TYPES[self.control]
-        asked = f"{self.control}={value_type.as_code(self.setting.value)} ({self.setting.where})"
-        if self.decision.floor:
-            return f"{asked} is looser than the floor: {self._cause()}. {_REMOVE}"
-        if value_type.withholds_more(self.setting.value, self.decision.value):
-            return f"{asked} has no effect: {self._cause()}. {_LETS_MORE_OUT}"
-        return f"{asked} has no effect: {self._cause()}. {_REMOVE}"
+        return self.in_words(self.setting.where, _LABEL)
 
-    def _cause(self) -> str:
+    def in_words(self, where: str, name_of: Callable[[Rule], str]) -> str:
+        """`where` says where the author made the setting."""
+        value_type = table.TYPES[self.control]
+        asked = f"{self.control}={value_type.as_code(self.setting.value)} ({where})"
+        cause = self._cause(name_of)
+        if self.decision.floor:
+            return f"{asked} is looser than the floor: {cause}. {_REMOVE}"
+        if value_type.withholds_more(self.setting.value, self.decision.value):
+            return f"{asked} has no effect: {cause}. {_LETS_MORE_OUT}"
+        return f"{asked} has no effect: {cause}. {_REMOVE}"
+
+    def _cause(self, name_of: Callable[[Rule], str]) -> str:
         lock, rule = self.decision.lock, self.decision.rule
         assert lock is not None
         value = table.spell(self.control, self.decision.value)
         if rule is not None and rule is not lock and not table.TYPES[self.control].adds_up:
-            return f"{lock.label} locks it, and {rule.label} sets {value}"
+            return f"{name_of(lock)} locks it, and {name_of(rule)} sets {value}"
         if lock.floor:
-            return f"{lock.label} lets authors only be stricter, so it is {value}"
-        return f"{lock.label} locks it to {value}"
+            return f"{name_of(lock)} lets authors only be stricter, so it is {value}"
+        return f"{name_of(lock)} locks it to {value}"
 
 
 class Contradiction(NamedTuple):
@@ -129,8 +142,11 @@ class Contradiction(NamedTuple):
     later: Rule
 
     def __str__(self) -> str:
+        return self.in_words(_LABEL)
+
+    def in_words(self, name_of: Callable[[Rule], str]) -> str:
         return (
-            f"{self.earlier.label} and {self.later.label} both match, in one tier, and "
+            f"{name_of(self.earlier)} and {name_of(self.later)} both match, in one tier, and "
             f"disagree on {self.control!r}. The later one wins. Remove one, or narrow its scope."
         )
 
@@ -139,14 +155,20 @@ class Decisions:
     """Every decision for one task or DAG. Targets with the same rules and layers share one object."""
 
     def __init__(
-        self, by_control: Mapping[str, Decision], rules: Matched, events: str, *, lacks_bases: bool = False
+        self,
+        by_control: Mapping[str, Decision],
+        rules: Matched,
+        events: str,
+        *,
+        loosest: Mapping[str, Value] | None = None,
     ) -> None:
         self.by_control = by_control
         self.rules = rules
         #: TASK_EVENTS or DAG_EVENTS: which of the two `emit` stands for.
         self.events = events
-        #: Whether rules with `subclasses` were applied that may not match.
-        self.lacks_bases = lacks_bases
+        #: Where rules with `subclasses` were applied that may not match: the most that a worker could allow.
+        self._loosest = loosest
+        self.lacks_bases = loosest is not None
         self._flags: dict[tuple[str, ...], tuple[bool, ...]] = {}
 
     def __getitem__(self, control: str) -> Decision:
@@ -174,6 +196,17 @@ class Decisions:
     def asked_by(self, rule: Rule, control: str) -> Value | None:
         """What a rule sets a control to, for this kind of target."""
         return rule.expanded.get(table.expanded_name(control, self.events))
+
+    @cached_property
+    def values(self) -> Mapping[str, Value]:
+        return {name: decision.value for name, decision in self.by_control.items()}
+
+    @cached_property
+    def sends(self) -> Sends:
+        with delaying_forks():
+            from ol_authoring._decisions.sends import sends_of  # every Airflow process loads this file
+
+        return sends_of(self._loosest or self.values)
 
     @cached_property
     def in_effect(self) -> Mapping[str, Decision]:
@@ -224,7 +257,7 @@ class Decisions:
                 by_control[name] = decision
             else:
                 by_control[name] = replace(other[name], value=value)
-        return Decisions(by_control, self.rules, self.events, lacks_bases=self.lacks_bases)
+        return Decisions(by_control, self.rules, self.events, loosest=self._loosest)
 
     def silenced(self, reason: str) -> Decisions:
         """These decisions with no events, for a reason that beats rules and authors alike."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import reduce
+from itertools import pairwise
 
 from ol_authoring._core import controls as table
 from ol_authoring._core.controls import CONTROLS, Control
@@ -23,7 +24,7 @@ _OWN_TIER = {table.TASK_EVENTS: SCOPE_KEYS["task_id"].tier, table.DAG_EVENTS: SC
 
 def merge(events: str, rules: Matched, layers: Layers, opted_in: bool = False) -> Decisions:
     """Decide every control. `events` says whether `emit` is about a task's events or a DAG's."""
-    by_control = dict(_DEFAULTS)
+    by_control, layers = dict(_DEFAULTS), _without_echoes(layers)
     for name, control in CONTROLS.items():
         key = table.expanded_name(name, events)
         admins, authors = _set_by_rules(key, rules), _set_by_layers(key, layers)
@@ -32,6 +33,16 @@ def merge(events: str, rules: Matched, layers: Layers, opted_in: bool = False) -
         if admins or authors:
             by_control[name] = _decide(control, admins, authors)
     return Decisions(by_control, rules, events)
+
+
+def _without_echoes(layers: Layers) -> Layers:
+    """A decorator on a DAG or a group makes two layers: its own, and a block just outside. It counts once."""
+    kept = list(layers[:1])
+    for inner, outer in pairwise(layers):
+        is_echo = inner.level in ("DAG", "group") and outer.level == "block" and inner.policy == outer.policy
+        if not is_echo:
+            kept.append(outer)
+    return tuple(kept)
 
 
 def _set_by_rules(key: str, rules: Matched) -> list[Setting]:
@@ -88,6 +99,7 @@ def _decide(control: Control, admins: list[Setting], authors: list[Setting]) -> 
         lock=lock,
         rule=origins[0].rule,
         origins=origins,
+        applied=tuple(winners),
     )
 
 
@@ -126,7 +138,7 @@ def _winning_among(control: Control, authors: list[Setting]) -> list[Setting]:
 
 
 def _distinct_origins(settings: Iterable[Setting]) -> tuple[Origin, ...]:
-    """One line of code can make two layers, as a decorator on a DAG does. It counts once."""
+    """One line of code can make several layers, as a shared decorator does. It counts once."""
     first: dict[str, Origin] = {}
     for setting in settings:
         first.setdefault(setting.where, setting.origin)

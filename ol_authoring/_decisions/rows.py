@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from ol_authoring._core import controls as table
 from ol_authoring._core.values import Value
-from ol_authoring._decisions.decision import Decision
+from ol_authoring._decisions.decision import Decision, Setting
 from ol_authoring._decisions.origin import Origin, Source, where_of
 
 Status = Literal["applies", "overruled", "blocked by the lock"]
@@ -22,6 +22,8 @@ class Row(NamedTuple):
     origins: tuple[Origin, ...]
     locked: bool = False
     floor: bool = False
+    #: The settings that make up the value.
+    applied: tuple[Setting, ...] = ()
 
     @property
     def title(self) -> str:
@@ -38,6 +40,18 @@ class Row(NamedTuple):
     def items(self) -> tuple[str, ...] | None:
         """The parts of a list. None for a single value."""
         return table.TYPES[self.control].items(self.value)
+
+    @property
+    def origins_by_item(self) -> dict[str, tuple[Origin, ...]]:
+        """Who added each part of a list that adds up. Empty for any other value."""
+        value_type = table.TYPES[self.control]
+        if not value_type.adds_up:
+            return {}
+        found: dict[str, dict[str, Origin]] = {item: {} for item in self.items or ()}
+        for setting in self.applied:
+            for item in found.keys() & (value_type.items(setting.value) or ()):
+                found[item].setdefault(setting.where, setting.origin)
+        return {item: tuple(origins.values()) for item, origins in found.items()}
 
     @property
     def source_and_lock(self) -> str:
@@ -63,6 +77,7 @@ def rows_of(control: str, decision: Decision) -> list[Row]:
             decision.origins,
             decision.locked,
             decision.floor,
+            decision.applied,
         )
     ]
     for lost in decision.overruled:

@@ -86,7 +86,8 @@ class Rulebook:
         """`opted_in` says whether the provider's `enable_lineage()` was called on the target."""
         events = DAG_EVENTS if target.is_dag else TASK_EVENTS
         rules, opted_in = self.index.matching(target), opted_in and self.selective
-        if target.bases is None and self.uses_subclasses:
+        sends_nothing = self.sources.disabled or self.unreadable
+        if target.bases is None and self.uses_subclasses and not sends_nothing:
             return self._merged_without_bases(rules, self._for_any_class.matching(target), layers, opted_in)
         return self._merged(events, rules, layers, opted_in)
 

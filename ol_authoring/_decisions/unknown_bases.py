@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
+from ol_authoring._core.controls import CONTROLS
+from ol_authoring._core.values import Value
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._rules.rule import Matched, Rule
 
@@ -17,9 +19,24 @@ def strictest(decide: Callable[[Matched], Decisions], sure: Matched, ranked: Mat
     unsure = tuple(rule for rule in ranked if rule not in sure)
     rank = {rule: number for number, rule in enumerate(ranked)}
     decisions = decide(sure)
+    if not unsure:
+        return decisions
+    loosest = _loosest(decisions, unsure)
     for choice in _choices(unsure, rank):
         decisions = decisions.no_looser_than(decide(tuple(sorted((*sure, *choice), key=rank.__getitem__))))
-    return Decisions(decisions.by_control, sure, decisions.events, lacks_bases=bool(unsure))
+    return Decisions(decisions.by_control, sure, decisions.events, loosest=loosest)
+
+
+def _loosest(without: Decisions, unsure: Matched) -> dict[str, Value]:
+    """The values without those rules. A control that one of them could loosen gets its default."""
+    values = dict(without.values)
+    for rule in unsure:
+        blocks_stricter_authors = rule.locked and not rule.floor
+        for name, control in CONTROLS.items():
+            asked = without.asked_by(rule, name)
+            if asked is not None and (blocks_stricter_authors or not control.type.is_strict(asked)):
+                values[name] = control.default
+    return values
 
 
 def _choices(unsure: Matched, rank: dict[Rule, int]) -> Iterator[Matched]:

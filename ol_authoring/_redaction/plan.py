@@ -7,22 +7,15 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ol_authoring._core.concurrency import cached_property
-from ol_authoring._core.values.selections import EVERYTHING
 from ol_authoring._core.values.shaping import Renames
+from ol_authoring._decisions import sends
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._fields import kinds, paths
 from ol_authoring._fields.field import is_generated
-from ol_authoring._fields.kinds import KINDS, Kinds
+from ol_authoring._fields.kinds import Kinds
 from ol_authoring._fields.paths import Path
 from ol_authoring._redaction.guesses.conf import Code, Conf, Rendering
 
-#: The kind that each switch withholds when it is off.
-_SWITCHES = {
-    "include_source_code": "source",
-    "include_sql": "sql",
-    "include_error_details": "errors",
-    "include_run_conf": "conf",
-}
 #: The kind of an attribute, by how the name of its renderer ends: `postgresql` and `tsql` are SQL too.
 _RENDERERS = {"sql": "sql", "hql": "sql", "bash": "source", "powershell": "source"}
 _MAX_DEPTH = 10
@@ -97,21 +90,18 @@ NOTHING = RedactionPlan()
 
 def plan_for(decisions: Decisions, operator: Operator = Operator()) -> RedactionPlan:  # noqa: B008
     """The plan as far as the decisions give it. It equals NOTHING if all may leave."""
-    allowed, excluded = decisions.names("include_only"), decisions.names("exclude_fields")
-    denied = {kind for control, kind in _SWITCHES.items() if control in decisions.changed}
-    denied.update(item for item in excluded if item in KINDS)
-    unlisted = set() if EVERYTHING in allowed else set(KINDS).difference(allowed)
+    denied, unlisted = sends.denied(decisions.values), sends.unlisted(decisions.values)
     facets = set(decisions.names("exclude_facets"))
     masks = frozenset(decisions.names("mask"))
     withheld = denied | unlisted
     if "sql_literals" in masks:
-        withheld.add("sql")
+        withheld |= {"sql"}
     declared = _declared(operator) if withheld else {}
     return RedactionPlan(
-        denied=frozenset(denied),
-        unlisted=frozenset(unlisted),
-        included=frozenset(paths.with_twins(_paths_among(allowed))),
-        excluded=frozenset(paths.with_copies(_paths_among(excluded))),
+        denied=denied,
+        unlisted=unlisted,
+        included=frozenset(sends.included_paths(decisions.values)),
+        excluded=frozenset(sends.excluded_paths(decisions.values)),
         datasets=decisions.names("exclude_datasets"),
         facets=frozenset(facets),
         declared=declared,
@@ -149,10 +139,6 @@ def code_of(
         texts=(*texts, *(pair.written for pair in pairs)),
         renderings=tuple(pair for pair in pairs if pair.written != pair.rendered),
     )
-
-
-def _paths_among(items: tuple[str, ...]) -> list[Path]:
-    return [paths.parsed(item) for item in items if item not in (*KINDS, EVERYTHING)]
 
 
 def _declared(operator: Operator) -> dict[str, Kinds]:

@@ -60,8 +60,7 @@ def _any_task_opted_in(dag: DAG) -> bool:
 def _run_time_layers(instance: Task, otherwise: Decisions) -> Layers:
     """A policy that reaches one instance of a mapped task is in no record, so it may only be stricter."""
     own = marks.of(instance)
-    values = {name: decision.value for name, decision in otherwise.by_control.items()}
-    return tuple(layer.no_looser_than(values) for layer in own.extends + own.keyword)
+    return tuple(layer.no_looser_than(otherwise.values) for layer in own.extends + own.keyword)
 
 
 def _dag_layers(dag: DAG) -> Layers:

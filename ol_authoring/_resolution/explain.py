@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 from ol_authoring._compat import objects
 from ol_authoring._core.concurrency import delaying_forks
+from ol_authoring._core.controls import DAG_EVENTS
 from ol_authoring._core.errors import PolicyError, brief, did_you_mean
 from ol_authoring._core.places import author_place
-from ol_authoring._decisions.decision import LACKS_BASES, Decision, Decisions
+from ol_authoring._decisions.decision import LACKS_BASES, Decision, Decisions, Sends
 from ol_authoring._decisions.rows import rows_of
 from ol_authoring._resolution import decide, rule_warnings
 
@@ -18,11 +19,13 @@ if TYPE_CHECKING:
 
 
 class Explanation(Mapping[str, Decision]):
-    """A mapping from each control to its `Decision`, which prints as a table. `explain()` makes these.
+    """What a task or a DAG sends, and a mapping from each control to its `Decision`. `explain()` makes these.
 
-    Its `emit` is about the object's own events: a task's, or a DAG run's.
+    It is about the object's own events: a task's, or a DAG run's. A DAG's says nothing about its tasks.
 
     Attributes:
+        sends: For each kind of content, "sent", "masked" or "withheld". A withheld kind is in none of
+            these events. The other two mean that it may be.
         subject: The DAG's id, or `dag_id.task_id`.
         notes: What bears on the events without being a decision, such as a missing transport.
 
@@ -30,12 +33,18 @@ class Explanation(Mapping[str, Decision]):
         >>> explanation = explain(DAG("payroll", schedule=None))
         >>> explanation.subject, explanation["emit"].source
         ('payroll', 'default')
+        >>> explanation.sends["conf"]
+        'sent'
     """
 
     def __init__(self, subject: str, decisions: Decisions, notes: Sequence[str] = ()) -> None:
         self.subject = subject
         self.notes = tuple(notes)
         self._decisions = decisions
+
+    @property
+    def sends(self) -> Sends:
+        return self._decisions.sends
 
     def __getitem__(self, control: str) -> Decision:
         if control == self._decisions.events:
@@ -52,13 +61,21 @@ class Explanation(Mapping[str, Decision]):
         return len(self._decisions.by_control)
 
     def __repr__(self) -> str:
+        with delaying_forks():
+            from ol_authoring._decisions import summary  # every Airflow process loads this file
+
+        lines = [self.subject, *summary.lines_for(self.sends)]
+        if self._decisions.events == DAG_EVENTS:
+            lines.append("That is for the DAG's own events. Each task has an answer of its own.")
+        return "\n".join([*lines, "", *self._table(), *(f"note: {note}" for note in self.notes)])
+
+    def _table(self) -> list[str]:
         table = [("control", "value", "source", "where")]
         for control in sorted(self, key=lambda control: self[control].source == "default"):
             for row in rows_of(control, self[control]):
                 table.append((row.title, row.spelt, row.source_and_lock, row.where))
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        lines = ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table]
-        return "\n".join([self.subject, *lines, *(f"note: {note}" for note in self.notes)])
+        return ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table]
 
 
 def explain(obj: object, *, rules: Sequence[Mapping[str, object]] | None = None) -> Explanation:
@@ -69,7 +86,8 @@ def explain(obj: object, *, rules: Sequence[Mapping[str, object]] | None = None)
         rules: Admin rules to use in place of the configured ones. Legacy options still apply.
 
     Returns:
-        A mapping from each control to its `Decision`. Print it for a table.
+        Its `sends` says which kinds of content leave, and it maps each control to its `Decision`.
+        Print it to see both.
 
     Raises:
         PolicyError: `obj` is none of those, or `rules` is no list.
@@ -77,6 +95,8 @@ def explain(obj: object, *, rules: Sequence[Mapping[str, object]] | None = None)
     Example:
         >>> load = BashOperator(task_id="load", bash_command="./load")
         >>> rule = {"scope": {}, "controls": {"include_sql": False}}
+        >>> explain(load, rules=[rule]).sends["sql"]
+        'withheld'
         >>> explain(load, rules=[rule])["include_sql"].where
         'rule 1: {"scope": {}, "controls": {"include_sql": false}}'
     """

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from typing import Annotated
+from urllib.parse import quote, urlencode
 
 from airflow.api_fastapi.app import get_auth_manager
 from airflow.api_fastapi.core_api.security import get_user, requires_access_dag
-from fastapi import Depends, FastAPI, HTTPException
-from fastapi.responses import HTMLResponse
+from fastapi import Depends, FastAPI, HTTPException, Request
+from fastapi.exception_handlers import http_exception_handler
+from fastapi.responses import HTMLResponse, Response
 
 from ol_authoring._compat import config, stored
-from ol_authoring._ui import page, report
+from ol_authoring._ui import page, plugin, report
 
 # Airflow guards no route of a plugin, and FastAPI's own documentation routes would skip this dependency.
 app = FastAPI(openapi_url=None, dependencies=[Depends(requires_access_dag(method="GET"))])
@@ -26,3 +28,15 @@ def tab(dag_id: str, user: Annotated[object, Depends(get_user)]) -> HTMLResponse
     may_read_config = get_auth_manager().is_authorized_configuration(method="GET", user=user)
     found = report.of_dag(config.rulebook(fresh=True), dag, with_causes=may_read_config)
     return HTMLResponse(page.render(found), headers=page.HEADERS)
+
+
+@app.exception_handler(401)
+@app.exception_handler(403)
+async def refusal(request: Request, error: HTTPException) -> Response:
+    """A program that asks for JSON gets Airflow's own answer. A reader gets a way to sign in."""
+    if "application/json" in request.headers.get("accept", ""):
+        return await http_exception_handler(request, error)
+    back = urlencode({"next": plugin.page_path(quote(request.path_params["dag_id"], safe=""))})
+    sign_in_url = f"{plugin.root_path()}/api/v2/auth/login?{back}"
+    html = page.render_refusal(is_signed_out=error.status_code == 401, sign_in_url=sign_in_url)
+    return HTMLResponse(html, error.status_code, {**(error.headers or {}), **page.HEADERS})

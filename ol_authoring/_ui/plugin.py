@@ -17,6 +17,16 @@ _NAME = "Lineage policy"
 _ROUTE = "lineage-policy"
 
 
+def root_path() -> str:
+    """The path of Airflow's base URL, without a slash at its end."""
+    base_url: str = conf.get("api", "base_url", fallback="") or ""
+    return urlsplit(base_url).path.rstrip("/")
+
+
+def page_path(dag_id: str) -> str:
+    return f"{root_path()}/{_ROUTE}/dags/{dag_id}"
+
+
 class LazyApp:
     """Stands for the app until a request comes, which happens in the API server alone."""
 
@@ -33,7 +43,6 @@ class LineagePolicyPlugin(AirflowPlugin):
         if not versions.release().has_plugin_tabs:
             return
         # Airflow mounts the app under the path of its base URL, but takes a view's link as it is.
-        root = urlsplit(conf.get("api", "base_url", fallback="") or "").path.rstrip("/")
-        href = f"{root}/{_ROUTE}/dags/{{DAG_ID}}"
+        href = page_path("{DAG_ID}")
         self.fastapi_apps = [{"name": _NAME, "app": LazyApp(), "url_prefix": f"/{_ROUTE}"}]
         self.external_views = [{"name": _NAME, "href": href, "destination": "dag", "url_route": _ROUTE}]

@@ -66,6 +66,20 @@ class Events(list[Event]):
         """
         return [event["eventType"] for event in self]
 
+    @property
+    def kinds(self) -> set[str]:
+        """The kinds of content that the events hold. An empty field, or a stand-in, counts for none.
+
+        Example:
+            >>> "source" in events.for_task("publish").kinds
+            True
+            >>> events.for_task("decrypt").kinds
+            set()
+        """
+        from ol_authoring._redaction import inventory  # pytest loads this file in every suite
+
+        return {kind for event in self for kind in ("lineage", *inventory.bytes_by_kind(event))}
+
     def find(self, text: str) -> list[str]:
         """Each place that holds a text, as `TYPE job: path`.
 

@@ -13,8 +13,11 @@ from ol_authoring._core.controls import CONTROLS, TYPES
 from ol_authoring._core.patterns import SlowPatternError
 from ol_authoring._core.target import Target
 from ol_authoring._core.values import Value
+from ol_authoring._core.values.selections import EVERYTHING
 from ol_authoring._decisions.decision import Decision
+from ol_authoring._decisions.origin import where_of
 from ol_authoring._decisions.rulebook import Rulebook
+from ol_authoring._decisions.sends import SWITCHES, sends_of
 from ol_authoring._rules.index import RuleIndex
 from ol_authoring._rules.rule import Rule
 
@@ -100,11 +103,37 @@ class _Comparison:
         for loosens, text in TYPES[control].differences(before.value, now.value):
             cause, why = self._lapse(control) or (self._cause(control, before, loosens), "")
             direction, what = self._direction(control, loosens), f"{control}: {text}{why}"
-            where = _cite(control, now)
+            if self._is_withheld_either_way(control, loosens):
+                direction = Direction.SAME
             # Of all that add to a list, only the one that has changed it is to be named.
-            if TYPES[control].adds_up and cause != _BY_AUTHORS:
-                where = "" if why or cause == _BY_REMOVAL else cause
+            if not TYPES[control].adds_up:
+                where = _cite(control, now)
+            elif cause == _BY_AUTHORS:
+                where = _authors_who_added(control, before, now)
+            elif why or cause == _BY_REMOVAL:
+                where = ""
+            else:
+                where = cause
             yield Change(direction, self._target, control, cause, what, where)
+
+    def _is_withheld_either_way(self, control: str, loosens: bool) -> bool:
+        """Whether the change is only about kinds that another control withholds, on its looser side."""
+        saved = {name: each.value for name, each in self._saved.items()}
+        looser, stricter = saved, dict(self._now.values)
+        if loosens:
+            looser, stricter = stricter, looser
+        if control in SWITCHES:
+            moved = {SWITCHES[control]}
+        elif control == "exclude_fields":
+            moved = _items(control, stricter[control]) - _items(control, looser[control])
+        elif control == "include_only":
+            moved = _items(control, looser[control]) - _items(control, stricter[control])
+        else:
+            return False
+        sends = sends_of(looser)
+        if EVERYTHING in moved:
+            moved = set(sends) - _items(control, stricter[control])
+        return all(sends.get(item) == "withheld" for item in moved)
 
     def _of_lock(self, control: str, before: Saved, now: Decision) -> Change:
         if now.locked:
@@ -175,6 +204,15 @@ def _lost_names(entry: Entry, target: Target) -> Iterator[str]:
         for name in names:
             if name not in getattr(target, field):
                 yield f"the {field.removesuffix('s')} {name!r}"
+
+
+def _items(control: str, value: Value) -> set[str]:
+    return set(TYPES[control].items(value) or ())
+
+
+def _authors_who_added(control: str, before: Saved, now: Decision) -> str:
+    added = [each.origin for each in now.applied if not TYPES[control].fulfils(before.value, each.value)]
+    return where_of(origin for origin in now.origins if origin in added)
 
 
 def _withholds(control: str, value: Value) -> bool:

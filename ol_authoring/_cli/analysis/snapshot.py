@@ -56,27 +56,30 @@ def write(subjects: Iterable[Subject], relative: Callable[[str], str], switch: s
     """
 
     @cache
-    def controls(decisions: Decisions, indent: str) -> str:
+    def answers(decisions: Decisions, indent: str) -> str:
+        sends = decisions.sends
         fields = {name: _fields(decision, relative) for name, decision in decisions.by_control.items()}
         if switch:
-            off = _fields(decisions.silenced(switch)["emit"], relative)
-            fields["emit"] = {**off, _IF_ENABLED: fields["emit"]}
+            off = decisions.silenced(switch)
+            sends = off.sends
+            fields["emit"] = {**_fields(off["emit"], relative), _IF_ENABLED: fields["emit"]}
         lines = [f'"{name}": {json.dumps(fields[name])}' for name in sorted(fields)]
-        return _block("{", lines, "}", indent)
+        controls = _block("{", lines, "}", indent)
+        return f'\n{indent}  "sends": {json.dumps(dict(sends), sort_keys=True)}, "controls": {controls}'
 
     def task(subject: Subject) -> str:
         task_id = json.dumps(subject.target.task_id)
         operator = json.dumps(portable_operator(subject.target.operator or ""))
-        own = controls(subject.decisions, "    ")
+        own = answers(subject.decisions, "    ")
         names = _names(owners=subject.target.owners, groups=subject.target.groups)
-        return f'{{"task_id": {task_id}, "operator": {operator}, {names}"controls": {own}}}'
+        return f'{{"task_id": {task_id}, "operator": {operator},{names}{own}}}'
 
     def dag(subject: Subject, *tasks: Subject) -> str:
         dag_id = json.dumps(subject.target.dag_id)
-        own = controls(subject.decisions, "  ")
+        own = answers(subject.decisions, "  ")
         listed = _block("[", [*map(task, tasks)], "]", "  ")
         names = _names(tags=subject.target.tags, owners=subject.target.owners)
-        return f'{{"dag_id": {dag_id}, {names}"controls": {own}, "tasks": {listed}}}'
+        return f'{{"dag_id": {dag_id},{names}{own}, "tasks": {listed}}}'
 
     dags = [dag(*group) for group in by_dag(subjects).values()]
     return f'{{"version": {VERSION}, "dags": {_block("[", dags, "]", "")}}}'
@@ -97,7 +100,7 @@ def _fields(decision: Decision, relative: Callable[[str], str]) -> dict[str, obj
 
 def _names(**by_field: tuple[str, ...]) -> str:
     """The members of a JSON object for the lists that are not empty, each with its comma."""
-    return "".join(f'"{field}": {json.dumps(sorted(names))}, ' for field, names in by_field.items() if names)
+    return "".join(f' "{field}": {json.dumps(sorted(names))},' for field, names in by_field.items() if names)
 
 
 def _block(opening: str, items: Sequence[str], closing: str, indent: str) -> str:

@@ -1,4 +1,4 @@
-"""`explain`: what each DAG and task emits, and why."""
+"""`explain`: what each DAG and task sends, and why."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def run(options: Namespace, console: Console) -> int:
         for_notes = console.err
     else:
         subjects = _switched_off(subjects, book.sources.disabled)
-        Table(console.out, survey.from_here, every_control=options.task is not None).show(subjects)
+        Table(console.out, survey.from_here, one_task=options.task is not None).show(subjects)
         for_notes = console.out
     reports.as_notes([*survey.gaps, *config.notes(book)], for_notes)
     return int(bool(survey.errors))

@@ -1,0 +1,78 @@
+"""From the values of controls to the kinds of content that leave."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import cast
+
+from ol_authoring._core.values import Value
+from ol_authoring._core.values.selections import EVERYTHING
+from ol_authoring._decisions.decision import Fate, Sends
+from ol_authoring._fields import paths
+from ol_authoring._fields.below import kinds_below
+from ol_authoring._fields.kinds import KINDS, Kinds
+
+Values = Mapping[str, Value]
+
+#: The kind that each switch withholds when it is off.
+SWITCHES = {
+    "include_source_code": "source",
+    "include_sql": "sql",
+    "include_error_details": "errors",
+    "include_run_conf": "conf",
+}
+NOTHING: Sends = MappingProxyType(dict.fromkeys(KINDS, "withheld"))
+
+
+def sends_of(values: Values) -> Sends:
+    """What becomes of each kind in the events of one task or DAG. In doubt, a kind is "sent"."""
+    if not values["emit"]:
+        return NOTHING
+    withheld = set(unlisted(values))
+    for path in included_paths(values):
+        withheld -= kinds_below(path)
+    withheld |= denied(values)
+    fates: dict[str, Fate] = dict.fromkeys(KINDS, "sent")
+    fates.update(dict.fromkeys(_masked(values), "masked"))
+    fates.update(dict.fromkeys(withheld, "withheld"))
+    return MappingProxyType(fates)
+
+
+def denied(values: Values) -> Kinds:
+    """The kinds that nothing may send."""
+    switched_off = {kind for control, kind in SWITCHES.items() if not values[control]}
+    return frozenset(switched_off | set(_items(values, "exclude_fields")).intersection(KINDS))
+
+
+def unlisted(values: Values) -> Kinds:
+    """The kinds that `include_only` lacks. They leave only under one of its paths."""
+    allowed = _items(values, "include_only")
+    if EVERYTHING in allowed:
+        return frozenset()
+    return frozenset(KINDS).difference(allowed)
+
+
+def included_paths(values: Values) -> set[paths.Path]:
+    return paths.with_twins(_paths_in(values, "include_only"))
+
+
+def excluded_paths(values: Values) -> set[paths.Path]:
+    return paths.with_copies(_paths_in(values, "exclude_fields"))
+
+
+def _masked(values: Values) -> tuple[str, ...]:
+    masks = set(_items(values, "mask"))
+    if values["mask_patterns"] or masks - {"sql_literals"}:
+        return tuple(kind for kind in KINDS if kind != "lineage")
+    if masks:
+        return ("sql",)
+    return ()
+
+
+def _paths_in(values: Values, control: str) -> list[paths.Path]:
+    return [paths.parsed(item) for item in _items(values, control) if item not in (*KINDS, EVERYTHING)]
+
+
+def _items(values: Values, control: str) -> tuple[str, ...]:
+    return cast("tuple[str, ...]", values[control])

@@ -1,0 +1,95 @@
+"""Why a task or a DAG sends what it does: the controls that someone has set, and the rules behind them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ol_authoring._decisions.decision import Decision, Decisions
+from ol_authoring._decisions.origin import Origin
+from ol_authoring._decisions.rows import Row, rows_of
+from ol_authoring._rules.rule import Rule
+from ol_authoring._ui import words
+
+_VERBS = {"overruled": "Overrules", "blocked by the lock": "Blocks"}
+
+
+class Reason(NamedTuple):
+    control: str
+    #: Empty for a list whose items are given one by one.
+    value: str
+    #: Each item, and who added it.
+    items: tuple[tuple[str, str], ...]
+    lines: tuple[str, ...]
+
+
+class CitedRule(NamedTuple):
+    name: str
+    description: str
+    text: str
+
+
+class Why(NamedTuple):
+    reasons: tuple[Reason, ...] = ()
+    rules: tuple[CitedRule, ...] = ()
+    #: What the filter can pick it by: "author", "admin", "locked" and "blocked".
+    marks: tuple[str, ...] = ()
+
+
+def why(decisions: Decisions) -> Why:
+    are_set = {control: decision for control, decision in decisions.in_effect.items() if decision.origins}
+    rules = dict.fromkeys(rule for decision in are_set.values() for rule in _rules_behind(decision))
+    marks = {mark for decision in are_set.values() for mark in _marks(decision)}
+    return Why(
+        tuple(_reason(control, decision) for control, decision in are_set.items()),
+        tuple(map(_cited, sorted(rules, key=lambda rule: rule.position))),
+        tuple(sorted(marks)),
+    )
+
+
+def _reason(control: str, decision: Decision) -> Reason:
+    applied, *lost = rows_of(control, decision)
+    lines = [*_about_lock(decision), *map(_about_lost, lost)]
+    if by_item := applied.origins_by_item:
+        items = tuple((item, _joined(origins)) for item, origins in by_item.items())
+        return Reason(control, "", items, tuple(lines))
+    return Reason(control, applied.spelt, (), (f"Set by {_joined(applied.origins)}.", *lines))
+
+
+def _about_lock(decision: Decision) -> Iterator[str]:
+    if decision.lock is None:
+        return
+    name = words.for_rule(decision.lock)
+    if decision.floor:
+        yield f"Locked as a floor by {name}: authors may be stricter, and never looser."
+    else:
+        yield f"Locked by {name}: authors cannot change it."
+
+
+def _about_lost(row: Row) -> str:
+    return f"{_VERBS[row.status]} {row.spelt} from {_joined(row.origins)}."
+
+
+def _joined(origins: Iterable[Origin]) -> str:
+    return " and ".join(map(words.for_origin, origins))
+
+
+def _rules_behind(decision: Decision) -> Iterator[Rule]:
+    rules = [origin.rule for origin in decision.origins] + [lost.rule for lost in decision.overruled]
+    return filter(None, [*rules, decision.lock])
+
+
+def _cited(rule: Rule) -> CitedRule:
+    written = rule.as_written()
+    written.pop("description", None)
+    return CitedRule(words.for_rule(rule), rule.description, json.dumps(written, ensure_ascii=False))
+
+
+def _marks(decision: Decision) -> Iterator[str]:
+    for origin in decision.origins:
+        yield "author" if origin.source == "author" else "admin"
+    if decision.locked:
+        yield from ("admin", "locked")
+    if decision.blocked:
+        yield "blocked"
