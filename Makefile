@@ -34,11 +34,12 @@ test: $(VENVS)/3.3/ready $(VENVS)/2.11/ready
 	$(call pytest,2.11) -m 'not services and not slow and not once' tests
 
 # Also needs PostgreSQL, Redis and Chromium.
-test-all: test $(OTHERS:%=$(VENVS)/%/ready) $(VENVS)/catalog/ready $(VENVS)/libraries/ready
+test-all: test $(OTHERS:%=$(VENVS)/%/ready) $(VENVS)/catalog/ready $(VENVS)/libraries/ready $(VENVS)/fab/ready
 	$(UV) pip install -q -p $(VENVS)/3.3 -e '.[services]'
 	$(call pytest,3.3) -m 'services or slow' tests
 	$(call pytest,2.11) -m 'slow and not once' tests
 	$(VENVS)/libraries/bin/python -m pytest -q tests/libraries
+	$(VENVS)/fab/bin/python -m pytest -q tests/ui/fab
 	$(foreach version,$(OTHERS),$(call pytest,$(version)) -m every_version tests &&) true
 
 lint: $(VENVS)/3.3/ready
@@ -68,6 +69,11 @@ $(VENVS)/catalog/ready: Makefile | $(UV)
 $(VENVS)/libraries/ready: pyproject.toml Makefile | $(UV)
 	$(UV) venv -q --clear -p '$(python_3.3)' $(VENVS)/libraries
 	$(UV) pip install -q -p $(VENVS)/libraries -e '.[libraries]' 'apache-airflow==3.3.*'
+	touch $@
+
+$(VENVS)/fab/ready: pyproject.toml Makefile | $(UV)
+	$(UV) venv -q --clear -p '$(python_3.3)' $(VENVS)/fab
+	$(UV) pip install -q -p $(VENVS)/fab -e '.[fab]' 'apache-airflow==3.3.*'
 	touch $@
 
 $(VENVS)/%/ready: pyproject.toml Makefile | $(UV)

@@ -8,8 +8,6 @@ from typing import NamedTuple, get_args
 from ol_authoring._decisions.decision import Fate, Sends
 from ol_authoring._fields.kinds import KINDS
 
-NEVER = "never sent"
-
 
 class Senders(NamedTuple):
     """Who in one DAG may send one kind."""
@@ -26,7 +24,7 @@ class Senders(NamedTuple):
 
     def __str__(self) -> str:
         if not self:
-            return NEVER
+            return "never sent"
         senders = []
         if self.tasks:
             senders.append(f"{self.tasks} of {self.all_tasks} {'task' if self.all_tasks == 1 else 'tasks'}")
@@ -38,7 +36,7 @@ class Senders(NamedTuple):
         if self.dag != "sent" and self.masking_tasks == self.tasks:
             return ", with masks"
         if self.dag == "masked" or self.masking_tasks:
-            return ", not always with masks"
+            return ", some with masks"
         return ""
 
 

@@ -81,7 +81,7 @@ function startFilter() {
     find("input").value = filter.text;
     find("select").value = filter.mark;
     find("#clear").hidden = !(filter.text || filter.mark || chosen);
-    find("#shown").textContent = "Tasks";
+    find("#shown").textContent = "Who sends what";
     if (chosen) {
       const verb = chosen.closest(".leaves") ? "may send" : "never send";
       find("#shown").textContent = `Tasks that ${verb}: ${chosen.dataset.title}`;

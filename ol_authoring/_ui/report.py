@@ -28,6 +28,7 @@ class Answer(NamedTuple):
     notices: tuple[Notice, ...] = ()
     #: Whether it is silent, and named in no other event either.
     is_hidden: bool = False
+    is_undecided: bool = False
 
     def kinds(self, *fates: Fate) -> list[str]:
         return [kind for kind, fate in self.fates if fate in fates]
@@ -74,7 +75,7 @@ def of_dag(book: Rulebook, dag: DAG, *, with_causes: bool) -> Report:
             return shared_answer(decided(book, *target))
         except SlowPatternError as error:
             notice = notices.about_slow_regex(error, with_causes=with_causes)
-            return Answer(tuple(sends.NOTHING.items()), notices=(notice,))
+            return Answer(tuple(sends.NOTHING.items()), notices=(notice,), is_undecided=True)
 
     ids_by_answer: dict[Answer, list[str]] = {}
     try:
@@ -85,9 +86,8 @@ def of_dag(book: Rulebook, dag: DAG, *, with_causes: bool) -> Report:
     except RecordError as error:
         return Report(dag.dag_id, [*alerts, notices.about_record(error)])
     rows = sorted((TaskRow(*pair) for pair in ids_by_answer.items()), key=_rank)
-    senders = summary.senders_by_kind(
-        dict(own.fates), [dict(row.answer.fates) for row in rows for _ in row.ids]
-    )
+    each_tasks_fates = [dict(row.answer.fates) for row in rows for _ in row.ids]
+    senders = summary.senders_by_kind(dict(own.fates), each_tasks_fates)
     remarks = [*_remarks(own, rows), *map(Remark, notices.about_configuration(book, with_causes=with_causes))]
     return Report(dag.dag_id, alerts, senders, remarks, own, rows)
 

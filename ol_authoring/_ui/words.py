@@ -15,7 +15,7 @@ class KindWords(NamedTuple):
 
 
 KINDS = {
-    "lineage": KindWords("Lineage", "Names of jobs, tables and columns, and when they ran"),
+    "lineage": KindWords("Lineage", "Names of jobs, tables and columns; run times"),
     "source": KindWords("Source code", "Python code and shell commands"),
     "sql": KindWords("SQL", "Statements, with the values in them"),
     "errors": KindWords("Error details", "Messages, stack traces and what checks found"),

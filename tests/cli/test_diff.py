@@ -78,6 +78,11 @@ def test_what_lets_more_out_comes_first(project):
         ),
         ({"exclude_fields": ["people"]}, {}, ["Lets more out"]),
         ({"exclude_fields": ["people"]}, {"exclude_fields": ["people", "docs"]}, ["Lets less out"]),
+        ({"include_sql": False}, {"exclude_fields": ["sql"]}, ["Lets out the same"]),
+        ({"exclude_fields": ["sql"]}, {"include_sql": False}, ["Lets out the same"]),
+        ({"exclude_fields": ["sql", "tags"]}, {"include_sql": False}, ["Lets more out", "Lets out the same"]),
+        ({"include_sql": False}, {"include_only": []}, ["Lets less out", "Lets out the same"]),
+        ({"include_sql": False}, {"include_only": ["job.facets.sql"]}, ["Lets more out", "Lets less out"]),
         ({"mask": ["cards"]}, {"mask": ["emails"]}, ["Lets more out", "Lets less out"]),
         ({"mask_patterns": ["E-1"]}, {}, ["Lets more out"]),
         ({}, {"max_event_bytes": 9000}, ["Lets less out"]),
@@ -113,6 +118,16 @@ def test_a_changed_list_names_only_the_rule_that_changed_it(project):
     found = sections(project.diff())
     assert found["Lets more out"].endswith("+ sales.load mask: no longer has [secrets]")
     assert found["Lets less out"].endswith("- sales.load mask: now has [emails], by rule 1 (rules.json:2)")
+
+
+def test_an_authors_new_item_names_the_author_and_no_rule(project):
+    sales(project, load={})
+    project.rules(rule(mask=["secrets"]))
+    project.save()
+    sales(project, load={"mask": ["cards"]})
+    assert sections(project.diff()) == {
+        "Lets less out": "- sales.load mask: now has [cards], by dags/sales.py:3"
+    }
 
 
 def test_a_lost_lock_is_a_difference(project):

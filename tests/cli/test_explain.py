@@ -3,6 +3,7 @@ import json
 import pytest
 
 from ol_authoring._core.controls import CONTROLS
+from ol_authoring._fields.kinds import KINDS
 from tests.cli.project import BASH, rule
 
 PAYROLL = """
@@ -87,22 +88,47 @@ def test_a_path_in_a_rules_own_text_is_left_alone(project):
     assert f'["{project.path}/dags/.*"]' in dag["controls"]["exclude_datasets"]["where"]
 
 
-def test_the_table_leads_with_what_differs_and_shows_what_a_lock_blocked(payroll):
-    assert payroll.on_dags("explain").out.splitlines()[:13] == [
+def test_the_table_leads_with_what_leaves_and_shows_what_a_lock_blocked(payroll):
+    assert payroll.on_dags("explain").out.splitlines()[:22] == [
         "payroll (dags/payroll.py)",
+        "  may be sent by 2 of 3 tasks and the DAG itself: lineage, source, errors, conf,",
+        "      values, people, docs, tags, links, unknown",
+        "  may be sent by 1 of 3 tasks and the DAG itself: sql",
+        "",
         "  DAG events: all defaults",
+        "    sent: every kind",
         "  task decrypt",
+        "    sends nothing",
         "    emit                      false author        dags/payroll.py:5",
         "    exclude_datasets          list  author        dags/payroll.py:5",
         "        - s3://tmp/.*",
         "  task publish",
+        "    sent: lineage, source, errors, conf, values, people, docs, tags, links,",
+        "        unknown",
+        "    withheld: sql",
         "    include_sql               false admin, locked rules.json:2",
         "      blocked by the lock     true  author        dags/payroll.py:3",
         "  task archive: all defaults",
+        "    sent: every kind",
         "",
-        "DAGs with every control at its default: audit",
-        'rule 1 (rules.json:2): {"scope": {"dag_id": "payroll", "task_id": "publish"},',
+        "DAGs with no control set, which may send every kind: audit",
     ]
+
+
+def test_json_says_what_each_dag_and_task_sends(payroll, configure):
+    dag = payroll.on_dags("explain", "--format=json").json["dags"][1]
+    _, decrypt, publish = dag["tasks"]
+    assert dag["sends"] == dict.fromkeys(KINDS, "sent")
+    assert decrypt["sends"] == dict.fromkeys(KINDS, "withheld")
+    assert publish["sends"] == {**dag["sends"], "sql": "withheld"}
+    configure(openlineage__disabled=True)
+    assert payroll.on_dags("explain", "--format=json").json["dags"][1]["sends"] == decrypt["sends"]
+
+
+def test_a_list_says_who_added_each_item(project):
+    project.dag("d", "with DAG('d', schedule=None): Bash(task_id='t', lineage_policy={'mask': ['cards']})")
+    project.rules(rule(mask=["emails"]))
+    assert "- cards (dags/d.py:2) - emails (rules.json:2)" in project.on_dags("explain").words
 
 
 def test_the_table_keeps_to_80_columns_whatever_the_names(project):

@@ -36,6 +36,8 @@ def explained():
 def assert_agree(entry, events):
     says = {name: decision["value"] for name, decision in entry["controls"].items()}
     assert bool(events) == says["emit"]
+    assert [kind for kind in events.kinds if entry["sends"][kind] == "withheld"] == []
+    assert ("conf" in events.kinds) == (entry["sends"]["conf"] == "sent")
     for event in events:
         facets = {**event["run"]["facets"], **event["job"]["facets"]}
         airflow = facets.get("airflowDagRun") or facets["airflow"]

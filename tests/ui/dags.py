@@ -1,10 +1,14 @@
 """The DAGs that the browser looks at. Airflow parses only files that hold its name."""
 
 from ol_authoring import emission_policy, lineage_policy
-from tests.support.compat import DAG, TaskGroup, bash, task
+from tests.support.compat import DAG, TaskGroup, bash, dag, task
 
-with DAG("payroll", default_args={"lineage_policy": {"include_run_conf": False}}):
+LONG_ID = "reconcile_" + "quarterly_ledger_" * 12 + "end"
 
+
+@lineage_policy(include_run_conf=False, exclude_fields=["people"])
+@dag(tags=["pii"])
+def payroll():
     @task
     def notify(team): ...
 
@@ -12,7 +16,7 @@ with DAG("payroll", default_args={"lineage_policy": {"include_run_conf": False}}
     @task
     def compute_salaries(): ...
 
-    with TaskGroup("fetch") as fetch:
+    with emission_policy(mask=["sql_literals"]), TaskGroup("fetch") as fetch:
         bash("contracts")
         bash("timesheets")
     with emission_policy(emit=False):
@@ -20,9 +24,13 @@ with DAG("payroll", default_args={"lineage_policy": {"include_run_conf": False}}
     export = bash("export_to_bank", lineage_policy={"include_source_code": True})
     fetch >> decrypt >> compute_salaries() >> export >> notify.expand(team=["finance", "hr"])
 
-with DAG("weather"):
+
+payroll()
+
+with DAG("weather", default_args={"lineage_policy": {"include_source_code": True}}):
     bash("forecast")
+    bash(LONG_ID, lineage_policy={"exclude_datasets": ["s3://" + "x" * 200]})
 
 with DAG("tables"):
-    for number in range(120):
-        bash(f"copy_{number:03}", lineage_policy={"exclude_datasets": [f".*/table_{number}"]})
+    for number in range(2000):
+        bash(f"copy_{number:04}", lineage_policy={"exclude_datasets": [f".*/table_{number}"]})

@@ -1,121 +1,126 @@
-"""The tab in a real browser, against a real API server whose base URL has a path."""
+"""The tab in a real browser, against a real API server."""
 
 import json
-import shutil
-from pathlib import Path
 
 import pytest
 import requests
+from playwright.sync_api import expect
 
-from tests.support.cluster import Cluster
+from tests.support import browser as support
 from tests.support.compat import AIRFLOW
 
 pytestmark = [
     pytest.mark.services,
+    pytest.mark.every_version,
     pytest.mark.skipif(AIRFLOW < (3, 1), reason="Airflow shows a plugin's tabs from 3.1 on"),
-]
-
-RULES = [
-    {"scope": {}, "controls": {"include_source_code": False}, "locked": True},
-    {"scope": {"dag_id": "payroll"}, "controls": {"include_error_details": False}},
-]
-QUIET_CHROMIUM = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-    "--no-first-run",
 ]
 
 
 @pytest.fixture(scope="module")
 def cluster(new_home):
-    home = new_home(
-        core__auth_manager="tests.ui.auth.ViewerKeptFromPayroll",
-        openlineage__emission_policy=RULES,
-        ol_authoring__rules_file="rules.json",
-    )
-    (home.path / "rules.json").write_text("[]")
-    home.add_dags(Path(__file__).with_name("dags.py"))
-    home.airflow("dags", "reserialize")
-    (home.dags / "dags.py").unlink()  # the tab must do without the code
-    with Cluster(home) as running:
-        running.url += "/tools/airflow"
-        home.configure(api__base_url=running.url)
-        running.start("api-server")
+    home = new_home(core__auth_manager="tests.ui.auth.ViewerKeptFromPayroll")
+    support.store_dags(home)
+    with support.api_server(home) as running:
         yield running
 
 
 @pytest.fixture(scope="module")
-def expect():
-    from playwright.sync_api import expect
-
-    expect.set_options(timeout=60_000)
-    return expect
+def browser():
+    with support.chromium() as running:
+        yield running
 
 
 @pytest.fixture(scope="module")
-def page(cluster):
-    """Airflow's UI, after an admin has logged in and clicked from the DAG's page to the tab."""
-    from playwright.sync_api import sync_playwright
-
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert chromium, "Chromium is not on PATH"
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET_CHROMIUM)
-        context = browser.new_context(viewport={"width": 1760, "height": 900}, color_scheme="light")
-        context.set_default_timeout(120_000)
-        page = context.new_page()
-        page.goto(f"{cluster.url}/auth/login")
-        page.locator("input[name=username]").fill("admin")
-        page.locator("input[name=password]").fill(cluster.password("admin"))
-        page.locator("button[type=submit]").click()
-        page.wait_for_url(lambda url: "/auth/" not in url)
-        page.goto(f"{cluster.url}/dags/payroll")
-        page.get_by_role("link", name="Lineage policy").click()
-        yield page
-        browser.close()
+def page(cluster, browser):
+    """Airflow's UI, after an admin has signed in and clicked from the DAG's page to the tab."""
+    page = support.new_page(browser)
+    page.goto(f"{cluster.url}/auth/login")
+    support.sign_in(page, "admin", cluster.password("admin"))
+    support.open_tab(page, cluster, "payroll")
+    return page
 
 
 @pytest.fixture
 def tab(page):
     frame = page.frame_locator("iframe[title='Lineage policy']")
-    frame.get_by_label("Filter by id").fill("")
-    frame.get_by_label("Filter by mark").select_option("")
+    frame.get_by_label("Filter by id").fill("anything")
+    frame.get_by_text("Show all").click()
     return frame
 
 
-def get(cluster, path, user=None):
-    headers = {"Authorization": f"Bearer {cluster.token(user)}"} if user else {}
+@pytest.fixture
+def other_page(page):
+    other = page.context.new_page()
+    yield other
+    other.close()
+
+
+def get(cluster, path, user=None, **headers):
+    if user:
+        headers["Authorization"] = f"Bearer {cluster.token(user)}"
     return requests.get(f"{cluster.url}/lineage-policy{path}", headers=headers, timeout=120)
 
 
-def test_a_click_from_the_dag_page_shows_who_decided_what(tab, expect):
+def test_a_line_of_the_summary_shows_the_tasks_that_it_counts(tab):
+    line = tab.get_by_role("button", name="SQL: may be sent by 4 of 6 tasks")
+    line.click()
+    expect(tab.locator(".task li:visible")).to_have_text(
+        ["export_to_bank", "notify", "fetch.contracts", "fetch.timesheets"]
+    )
+    expect(tab.locator("output")).to_have_text("4 of 6 tasks")
+    expect(tab.get_by_role("heading", name="Tasks that may send: SQL")).to_be_in_viewport()
+    line.click()
     expect(tab.locator("output")).to_have_text("6 tasks")
-    emit = tab.locator("tbody", has_text="decrypt_accounts").locator("td").first
-    expect(emit).to_have_text("false author block")
-    export = tab.locator("tbody", has_text="export_to_bank")
-    expect(export.get_by_text("has no effect: rule 1 locks it to false")).to_be_visible()
+    tab.get_by_role("button", name="Run conf: never sent").click()
+    expect(tab.get_by_role("heading", name="Tasks that never send: Run conf")).to_be_visible()
+    expect(tab.locator("output")).to_have_text("6 tasks")
 
-    reason = export.get_by_text(json.dumps(RULES[1]))
-    expect(reason).to_be_hidden()
+
+def test_controls_and_rules_are_one_click_deeper(tab):
+    expect(tab.locator("article", has_text="decrypt_accounts").get_by_text("Sends nothing")).to_be_visible()
+    export = tab.locator("article", has_text="export_to_bank")
+    deeper = [export.get_by_text(text) for text in ("include_source_code = false", "Code stays in Airflow")]
+    for each in deeper:
+        expect(each).to_be_hidden()
     export.get_by_text("Why").click()
-    expect(reason).to_be_visible()
+    for each in deeper:
+        expect(each).to_be_visible()
 
 
-def test_the_filter_keeps_the_ids_that_hold_its_text(tab, expect):
-    tab.get_by_label("Filter by id").fill("TimeSheet")
-    expect(tab.locator("li:visible")).to_have_text(["fetch.timesheets"])
-    expect(tab.locator("tbody:visible")).to_have_count(1)
-    expect(tab.locator("output")).to_have_text("1 of 6 tasks")
+@pytest.mark.parametrize(
+    ("text", "ids"),
+    [
+        ("TimeSheet", ["fetch.timesheets"]),
+        ("payroll.fetch.timesheets ", ["fetch.timesheets"]),
+        ("payroll.fetch", ["fetch.contracts", "fetch.timesheets"]),
+        ("payroll", ["payroll"]),
+        ("weather.notify", []),
+    ],
+)
+def test_the_filter_finds_a_part_of_an_id_or_the_name_that_a_catalog_shows(tab, text, ids):
+    tab.get_by_label("Filter by id").fill(text)
+    expect(tab.locator("li:visible")).to_have_text(ids)
+    expect(tab.get_by_text("Nothing matches")).to_be_visible(visible=not ids)
 
 
-def test_the_filter_finds_blocked_overrides(tab, expect):
-    tab.get_by_label("Filter by mark").select_option("blocked")
+def test_the_filter_finds_blocked_overrides(tab):
+    tab.get_by_label("Filter by who decided").select_option("blocked")
     expect(tab.locator("li:visible")).to_have_text(["export_to_bank"])
 
 
-def test_the_tab_follows_airflows_theme_as_it_changes(page, tab, expect):
+def test_the_filter_is_still_there_after_back(page, tab):
+    tab.get_by_role("button", name="SQL: may be sent").click()
+    tab.get_by_label("Filter by id").fill("o")
+    tab.get_by_label("Filter by who decided").select_option("blocked")
+    page.get_by_role("link", name="Runs", exact=True).click()
+    expect(page.locator("iframe")).to_have_count(0)
+    page.go_back()
+    expect(tab.locator("li:visible")).to_have_text(["export_to_bank"])
+    expect(tab.get_by_label("Filter by id")).to_have_value("o")
+    expect(tab.get_by_role("button", pressed=True)).to_contain_text("SQL")
+
+
+def test_the_tab_follows_airflows_theme_as_it_changes(page, tab):
     background = "body => getComputedStyle(body).backgroundColor"
     seen = set()
     for theme in ("dark", "light"):
@@ -128,27 +133,53 @@ def test_the_tab_follows_airflows_theme_as_it_changes(page, tab, expect):
     assert len(seen) == 2
 
 
-def test_a_long_table_comes_in_parts_and_the_filter_searches_all_of_it(cluster, page, expect):
-    alone = page.context.new_page()
-    alone.goto(f"{cluster.url}/lineage-policy/dags/tables")
-    expect(alone.locator("tbody:visible")).to_have_count(100)
-    alone.get_by_text("Show more rows").click()
-    expect(alone.locator("tbody:visible")).to_have_count(121)
-    expect(alone.get_by_text("Show more rows")).to_be_hidden()
-    alone.get_by_label("Filter by id").fill("copy_119")
-    expect(alone.locator("li:visible")).to_have_text(["copy_119"])
-    alone.close()
+STICKING_OUT = """html => {
+    for (const details of html.querySelectorAll("details")) details.open = true;
+    const sticksOut = (it) =>
+        it.getBoundingClientRect().right > html.clientWidth || it.scrollWidth > it.clientWidth + 1;
+    return [html, ...html.querySelectorAll("body *")].filter(sticksOut).map((it) => it.tagName);
+}"""
 
 
-def test_an_anonymous_request_is_refused(cluster):
-    response = get(cluster, "/dags/payroll")
-    assert response.status_code == 401
-    assert "decrypt" not in response.text
+def test_in_a_narrow_window_nothing_needs_sideways_scrolling(cluster, other_page):
+    tab = support.open_tab(other_page, cluster, "weather")
+    expect(tab.locator("li", has_text="quarterly_ledger_end")).to_be_visible()
+    expect(tab.locator(".notice", has_text="Blocked override")).to_be_visible()
+    for width in (1024, 768):
+        other_page.set_viewport_size({"width": width, "height": 900})
+        assert tab.locator("html").evaluate(STICKING_OUT) == []
+
+
+def test_2000_different_tasks_come_in_parts_and_the_filter_searches_all(cluster, other_page):
+    other_page.goto(f"{cluster.url}/lineage-policy/dags/tables")
+    expect(other_page.get_by_text("may be sent by 2000 of 2000 tasks").first).to_be_visible()
+    expect(other_page.locator("article:visible")).to_have_count(100)
+    other_page.get_by_text("Show more rows").click()
+    expect(other_page.locator("article:visible")).to_have_count(200)
+    other_page.get_by_label("Filter by id").fill("copy_1999")
+    expect(other_page.locator("li:visible")).to_have_text(["copy_1999"])
+    expect(other_page.get_by_text("Show more rows")).to_be_hidden()
+
+
+def test_a_signed_out_reader_can_sign_in_and_then_sees_the_page(cluster, browser):
+    page = support.new_page(browser)
+    assert page.goto(f"{cluster.url}/lineage-policy/dags/payroll").status == 401
+    assert "decrypt" not in page.content()
+    page.get_by_role("link", name="sign in").click()
+    support.sign_in(page, "admin", cluster.password("admin"))
+    expect(page.get_by_role("button", name="Run conf: never sent")).to_be_visible()
+    page.close()
+
+
+def test_a_program_that_asks_for_json_is_refused_in_json(cluster):
+    response = get(cluster, "/dags/payroll", Accept="application/json")
+    assert (response.status_code, response.json()) == (401, {"detail": "Not authenticated"})
 
 
 def test_a_user_sees_only_the_dags_that_they_may_read(cluster):
     assert "forecast" in get(cluster, "/dags/weather", "viewer").text
-    assert get(cluster, "/dags/payroll", "viewer").status_code == 403
+    refused = get(cluster, "/dags/payroll", "viewer")
+    assert refused.status_code == 403 and "You may not read this DAG" in refused.text
     assert get(cluster, "/dags/payroll?dag_id=weather", "viewer").status_code == 403
     assert get(cluster, "/dags/~", "viewer").status_code == 400
 
@@ -172,7 +203,8 @@ def test_the_page_may_load_nothing_from_anywhere(cluster):
 
 def test_an_edited_rule_shows_at_once_and_its_fault_only_to_who_may_read_the_config(cluster):
     rules = cluster.home.path / "rules.json"
-    rules.write_text(json.dumps([{**RULES[1], "scope": {"dag_id": "merger_("}, "match_mode": "regex"}]))
+    invalid = {"scope": {"dag_id": "merger_("}, "match_mode": "regex", "controls": {"emit": False}}
+    rules.write_text(json.dumps([invalid]))
     try:
         admin, viewer = (get(cluster, "/dags/weather", user).text for user in ("admin", "viewer"))
     finally:

@@ -6,21 +6,23 @@ from html import unescape
 
 import pytest
 
-from ol_authoring import emission_policy
+from ol_authoring import emission_policy, lineage_policy
 from ol_authoring._core import record
-from ol_authoring._core.controls import CONTROLS
 from ol_authoring._decisions.rulebook import Rulebook, Sources
+from ol_authoring._fields.kinds import KINDS
 from ol_authoring._ui import page, report
-from tests.support.compat import AIRFLOW, DAG, bash, round_trip
+from ol_authoring._ui import words as ui_words
+from tests.support.compat import AIRFLOW, DAG, bash, dag, round_trip, task_group
 
 pytestmark = pytest.mark.skipif(AIRFLOW < (3, 1), reason="Airflow shows a plugin's tabs from 3.1 on")
 
 LOCK = {"scope": {}, "controls": {"include_source_code": False}, "locked": True}
 SECRET_AND_INVALID = {"scope": {"dag_id": "merger_("}, "match_mode": "regex", "controls": {"emit": False}}
+RULE_1, RULE_2 = (f"rule {number} of [openlineage] emission_policy" for number in (1, 2))
 
 
-def stored(**policies):
-    with DAG("payroll") as live:
+def stored(on_dag=None, /, **policies):
+    with DAG("payroll", default_args={"lineage_policy": on_dag}) as live:
         for task_id, policy in (policies or {"load": None}).items():
             bash(task_id, lineage_policy=policy)
     return round_trip(live)
@@ -32,80 +34,144 @@ def render(dag, *rules, with_causes=True, **sources):
 
 
 def words(html):
-    return " ".join(unescape(re.sub(r"<[^>]*>", " ", html.rpartition("<body>")[2])).split())
+    inline = re.sub(r"</?(code|q)>", "", html.rpartition("<body>")[2])
+    return " ".join(unescape(re.sub(r"<[^>]*>", " ", inline)).split())
 
 
 def row(html, name):
-    (found,) = [body for body in re.findall(r"<tbody.*?</tbody>", html, re.S) if f"<li>{name}</li>" in body]
+    (found,) = [it for it in re.findall(r"<article.*?</article>", html, re.S) if f"<li>{name}</li>" in it]
     return found
 
 
-def cells(html, name):
-    return dict(zip(CONTROLS, map(words, re.findall(r"<td.*?</td>", row(html, name), re.S)), strict=False))
+def marks(html, name):
+    return re.search(r'data-marks="(.*?)"', row(html, name))[1].split()
+
+
+def summary(html):
+    return [words(line) for line in re.findall(r"<span><b>.*?</span>", html)]
+
+
+def test_every_kind_has_words():
+    assert tuple(ui_words.KINDS) == KINDS
 
 
 @pytest.mark.every_version
-def test_each_value_is_marked_in_words_with_its_origin():
-    rule = {"scope": {"dag_id": "payroll"}, "controls": {"hook_lineage": False}}
-    shown = cells(render(stored(load={"include_sql": False}), LOCK, rule), "load")
-    assert shown["emit"] == "true default"
-    assert shown["include_sql"] == "false author task"
-    assert shown["hook_lineage"] == "false admin rule 2"
-    assert shown["include_source_code"] == "false locked rule 1"
+def test_the_summary_counts_who_may_send_each_kind_and_has_what_leaves_first():
+    policies = {"a": {"include_only": ["sql"]}, "b": {"include_only": ["sql", "docs"]}, "c": {"emit": False}}
+    lines = summary(render(stored({"include_only": ["tags"]}, **policies)))
+    assert lines[:5] == [
+        "Lineage: may be sent by 2 of 3 tasks and the DAG itself",
+        "SQL: may be sent by 2 of 3 tasks",
+        "Descriptions: may be sent by 1 of 3 tasks",
+        "Tags: may be sent by the DAG itself",
+        "Source code: never sent",
+    ]
+    assert "Run conf: never sent" in lines[5:] and len(lines) == len(KINDS)
+
+
+def test_masked_content_counts_as_sent_and_says_so():
+    html = render(stored({"mask": ["sql_literals"]}, a=None, b={"mask": ["emails"]}))
+    assert "SQL: may be sent by 2 of 2 tasks and the DAG itself, with masks" in summary(html)
+    assert "People: may be sent by 2 of 2 tasks and the DAG itself, some with masks" in summary(html)
+    assert "With masks SQL" in words(row(html, "a"))
+
+
+def test_a_dag_that_sends_nothing_says_so_first():
+    html = render(stored({"emit": False}))
+    assert words(html).startswith("This DAG sends nothing to the lineage catalog Never sent")
+    assert all(line.endswith(": never sent") for line in summary(html))
+
+
+def test_a_silent_task_sends_nothing_and_may_still_be_named():
+    html = render(stored(a={"emit": False}, b={"emit": False, "hide_silenced_tasks": True}))
+    assert words(row(html, "a")).startswith("a Sends nothing Other events of this DAG can still name it.")
+    assert words(row(html, "b")).startswith("b Sends nothing No other event names it.")
 
 
 def test_the_dags_row_leaves_out_controls_that_only_tasks_have():
-    rule = {"scope": {}, "controls": {"emit_dag_events": False, "hook_lineage": False}}
-    html = render(stored(), rule)
-    assert cells(html, "payroll")["emit"] == "false admin rule 1"
-    assert cells(html, "payroll")["hook_lineage"] == "\N{EN DASH}"
-    assert cells(html, "load")["emit"] == "true default"
+    html = render(stored(), {"scope": {}, "controls": {"emit_dag_events": False, "hook_lineage": False}})
+    assert f"Sends nothing Why emit = false Set by {RULE_1}. Rule 1" in words(row(html, "payroll"))
+    assert "hook_lineage = false" in words(row(html, "load"))
 
 
 def test_the_reason_names_the_winner_and_what_it_overrules():
     rule = {"scope": {}, "controls": {"emit": False}}
     text = words(row(render(stored(load={"emit": True}), rule), "load"))
-    assert f"emit = true the task's own policy Overrules false from rule 1: {json.dumps(rule)}" in text
+    assert f"emit = true Set by the task's own policy. Overrules false from {RULE_1}." in text
+    assert text.endswith(json.dumps(rule))
 
 
 def test_a_lock_is_named_when_another_rule_gives_the_value():
     rule = {"scope": {"dag_id": "payroll"}, "controls": {"include_source_code": True}}
-    html = render(stored(), LOCK, rule)
-    assert cells(html, "load")["include_source_code"] == "true locked rule 2"
-    assert f"Locked by rule 1: {json.dumps(LOCK)}" in words(html)
+    text = words(row(render(stored(), LOCK, rule), "load"))
+    assert f"include_source_code = true Set by {RULE_2}. Locked by {RULE_1}" in text
 
 
-def test_a_list_is_counted_in_its_cell_and_spelt_out_in_the_reason():
-    rule = {"scope": {}, "controls": {"exclude_facets": ["sql"]}}
-    html = render(stored(load={"exclude_facets": ["schema"]}), rule)
-    assert cells(html, "load")["exclude_facets"] == "2 listed author task"
-    assert "exclude_facets = [schema, sql]" in words(row(html, "load"))
+def test_a_list_says_who_added_each_item():
+    rule = {"scope": {}, "controls": {"exclude_facets": ["sql", "tags"]}}
+    dag = stored({"exclude_facets": ["tags"]}, load={"exclude_facets": ["schema"]})
+    assert (
+        f"schema is added by the task's own policy. sql is added by {RULE_1}. "
+        f"tags is added by the DAG's policy and {RULE_1}."
+    ) in words(row(render(dag, rule), "load"))
+
+
+def test_one_decorator_is_credited_once():
+    @lineage_policy(exclude_facets=["sql"])
+    @task_group
+    def steps():
+        bash("load")
+
+    @lineage_policy(exclude_facets=["tags"])
+    @dag
+    def payroll():
+        steps()
+
+    text = words(row(render(round_trip(payroll())), "steps.load"))
+    assert text.endswith("sql is added by the policy of its task group. tags is added by the DAG's policy.")
+
+
+def test_the_first_rule_of_the_option_and_of_the_file_have_different_names():
+    content = b'[{"scope": {}, "controls": {"include_source_code": true}}]'
+    html = render(stored(), LOCK, path="/etc/private/rules.json", content=content)
+    assert f"Set by rule 1 of rules.json. Locked by {RULE_1}" in words(row(html, "load"))
+    assert f"Contradiction: {RULE_1} and rule 1 of rules.json both match" in words(html)
+    assert "private" not in html
+
+
+@pytest.mark.parametrize(
+    ("rules", "policy", "expected"),
+    [
+        ([], None, []),
+        ([], {"include_sql": False}, ["author"]),
+        ([{**LOCK, "locked": False}], None, ["admin"]),
+        ([LOCK], None, ["admin", "locked"]),
+        ([LOCK], {"include_source_code": True}, ["admin", "blocked", "locked"]),
+        ([{"scope": {}, "controls": {"mask": ["cards"]}}], {"mask": ["emails"]}, ["admin", "author"]),
+    ],
+)
+def test_the_filter_counts_every_rule_as_the_admins_locked_or_not(rules, policy, expected):
+    assert marks(render(stored(load=policy), *rules), "load") == expected
 
 
 def test_a_legacy_option_counts_as_the_admins():
     html = render(stored(), legacy={"disable_source_code": "True"})
-    assert cells(html, "load")["include_source_code"] == "false admin config"
-    assert "[openlineage] disable_source_code" in words(html)
+    assert marks(html, "load") == ["admin"]
+    assert "Set by [openlineage] disable_source_code" in words(html)
 
 
-def test_a_blocked_override_comes_first_and_names_both_sides():
-    html = render(stored(a=None, z={"include_source_code": True}), LOCK)
-    assert cells(html, "z")["include_source_code"] == "false locked rule 1 blocked"
-    assert "include_source_code=True (task) has no effect: rule 1 locks it to false" in words(row(html, "z"))
-    assert re.findall(r"<li>(.*?)</li>", html) == ["payroll", "z", "a"]
+def test_a_blocked_override_of_the_dag_is_told_once_with_whom_it_concerns():
+    policies = {name: {"exclude_facets": [f"facet_{name}"]} for name in "abcde"}
+    text = words(render(stored({"include_source_code": True}, **policies), LOCK))
+    assert text.count("Blocked override") == 1
+    assert f"include_source_code=True (the DAG's policy) has no effect: {RULE_1} locks it to false" in text
+    assert "Concerns the DAG itself, a, b, c and 2 more." in text
 
 
-def test_rules_that_contradict_each_other_are_named():
-    rules = [{"scope": {}, "controls": {"hook_lineage": value}} for value in (True, False)]
-    assert "rule 1 and rule 2 both match" in words(row(render(stored(), *rules), "load"))
-
-
-def test_an_unreadable_policy_is_shown_with_its_cause_and_silences_every_row():
-    html = render(stored(), text='[{"scope": ')
-    assert "The policy is unreadable, so no event is sent. [openlineage] emission_policy: line 1" in words(
-        html
-    )
-    assert cells(html, "load")["emit"] == cells(html, "payroll")["emit"] == "false locked config"
+def test_unreadable_rules_come_first_with_their_line_once_and_silence_every_row():
+    text = words(render(stored(), path="/etc/rules.json", content=b'[\n{"scope": '))
+    assert text.startswith("The rules are unreadable, so no event is sent. /etc/rules.json: line 2, column")
+    assert "This DAG sends nothing" in text and text.count("Sends nothing") == 2
 
 
 @pytest.mark.parametrize("strict", ["False", "True"])
@@ -116,11 +182,12 @@ def test_a_fault_in_the_rules_is_quoted_only_to_who_may_know_its_cause(strict):
     assert "merger_" in full
     assert "merger_" not in bare
     assert "emission_policy, rule 1 is invalid" in words(bare)
+    assert "<code>ol-authoring check</code>" in bare and "`" not in words(bare)
 
 
-def test_many_invalid_rules_do_not_bury_the_table():
+def test_many_invalid_rules_do_not_bury_the_tasks():
     text = words(render(stored(), *[SECRET_AND_INVALID] * 40))
-    assert text.count("A rule is skipped") == 5
+    assert text.partition("More notices")[0].count("A rule is skipped") == 4
     assert "40 rules are skipped in all" in text
 
 
@@ -133,34 +200,44 @@ def test_the_rules_of_other_dags_stay_out():
 
 def test_the_kill_switch_is_shown(configure):
     html = page.render(report.of_dag(configure(openlineage__disabled=True), stored(), with_causes=False))
-    assert "No event is sent. OpenLineage is switched off by [openlineage] disabled" in words(html)
-    assert cells(html, "load")["emit"] == "false locked config"
+    assert words(html).startswith("No event is sent. OpenLineage is switched off by [openlineage] disabled")
+    assert "This DAG sends nothing" in html
+
+
+def test_a_missing_transport_is_said_of_the_server_and_not_of_the_dag():
+    text = words(render(stored()))
+    assert "No OpenLineage transport is configured on this API server. Workers and schedulers" in text
+    assert "SQL: may be sent by 1 of 1 task" in text
 
 
 @pytest.mark.parametrize(("text", "cause"), [("{", "is damaged"), ('{"v": 99}', "has format 99")])
-def test_a_record_that_cannot_be_read_is_shown_in_place_of_the_table(text, cause):
+def test_a_record_that_cannot_be_read_is_shown_in_place_of_an_answer(text, cause):
     dag = stored(load={"emit": False})
     dag.default_args[record.KEY] = text
     html = render(dag)
-    assert f"This DAG's events are withheld: the DAG's policy record {cause}" in words(html)
-    assert "<table>" not in html
+    assert f"This DAG's policy cannot be shown: the DAG's policy record {cause}" in words(html)
+    assert "<main" not in html
 
 
-def test_a_regex_without_an_answer_withholds_only_the_task_that_it_is_slow_on():
-    scope = {"dag_id": "payroll", "task_id": r"(a|aa)+\d"}
-    html = render(stored(**{"a" * 80: None, "load": None}), {**LOCK, "scope": scope, "match_mode": "regex"})
-    assert "Events are withheld: the regex" in words(row(html, "a" * 80))
-    assert cells(html, "load")["emit"] == "true default"
+@pytest.mark.parametrize("with_causes", [True, False])
+def test_a_slow_regex_silences_its_task_and_is_quoted_only_to_who_may_read_the_rules(with_causes):
+    scope = {"dag_id": ".*", "task_id": r"merger|(a|aa)+\d"}
+    rule = {**LOCK, "scope": scope, "match_mode": "regex"}
+    html = render(stored(**{"a" * 80: None, "load": None}), rule, with_causes=with_causes)
+    assert "Sends nothing A regex in the rules gives no answer" in words(row(html, "a" * 80))
+    assert "May send" in words(row(html, "load"))
+    assert ("merger" in html) == with_causes
 
 
 def test_ids_and_rule_text_stay_text():
-    markup = "<img src=x>&amp;"
+    markup = "`<img src=x>`&amp;"
     dag = stored()
     dag.dag_id = markup
     dag.task_dict[markup + "task"] = dag.task_dict["load"]
-    html = render(dag, {"scope": {}, "controls": {"exclude_datasets": [markup]}}, {markup: 1})
+    rule = {"description": markup, "scope": {}, "controls": {"exclude_datasets": [markup]}}
+    html = render(dag, rule, {markup: 1})
     assert "<img" not in html + page.render(report.of_missing(markup))
-    assert f"exclude_datasets = [{markup}]" in words(html)
+    assert f"{markup} is added by" in words(html)
     assert f"{markup}task" in words(html)
 
 
@@ -170,16 +247,20 @@ def test_tasks_with_the_same_decisions_share_a_row_so_a_large_dag_stays_small():
             bash(f"task_{number}", lineage_policy={"emit": bool(number % 2)})
     html = render(round_trip(live), LOCK)
     assert html.count("<li>") == 2001
-    assert html.count("<tbody") == 3
+    assert html.count("<article") == 3
     assert len(html) < 60_000
 
 
-def test_a_floor_a_description_and_unknown_bases_are_shown():
-    floor = {"description": "<b>HR</b>", "scope": {"owner": "airflow"}, "controls": {"include_sql": True}}
-    by_class = {"scope": {"operator": "a.B"}, "subclasses": True, "controls": {"hook_lineage": False}}
-    html = render(stored(load={"include_sql": False}), {**floor, "locked": "floor"}, by_class)
-    assert cells(html, "load")["include_sql"] == "false locked task"
-    assert cells(html, "load")["hook_lineage"] == "false admin rule 2"
-    shown = words(row(html, "load"))
-    assert "The lock is a floor" in shown and "does not list this operator's base classes" in shown
-    assert "<b>HR</b>" in shown and "<b>HR" not in html
+def test_a_floor_and_a_description_are_shown():
+    floor = {"description": "HR", "scope": {}, "controls": {"include_sql": True}, "locked": "floor"}
+    text = words(row(render(stored(load={"include_sql": False}), floor), "load"))
+    assert f"include_sql = false Set by the task's own policy. Locked as a floor by {RULE_1}" in text
+    assert "emission_policy HR {" in text
+
+
+def test_what_a_rule_withholds_that_may_not_match_is_not_called_never_sent():
+    by_class = {"scope": {"operator": "a.B"}, "subclasses": True, "controls": {"include_sql": False}}
+    html = render(stored({"include_run_conf": False}), by_class)
+    assert "SQL: may be sent by 1 of 1 task and the DAG itself" in summary(html)
+    assert "Run conf: never sent" in summary(html)
+    assert "does not list this operator's base classes" in words(html)

@@ -1,0 +1,100 @@
+"""Which kinds are said to leave."""
+
+import itertools
+import json
+import random
+
+import pytest
+
+from ol_authoring import Policy
+from ol_authoring._core.places import Place
+from ol_authoring._core.policy import Layer
+from ol_authoring._core.target import Target
+from ol_authoring._decisions.rulebook import Rulebook, Sources
+from ol_authoring._fields.kinds import KINDS
+
+pytestmark = pytest.mark.once
+CONTENT = set(KINDS) - {"lineage"}
+NAMED = {"source", "sql", "errors", "conf", "people", "docs", "links"}
+
+
+def sends(target=Target("d", "t", "op"), rules=(), **controls):  # noqa: B008
+    layer = Layer(Policy(**controls), "DAG", Place("dag.py", 1))
+    return Rulebook(Sources(text=json.dumps(rules))).decide(target, (layer,)).sends
+
+
+def with_fate(fate, answer):
+    assert tuple(answer) == KINDS
+    return {kind for kind in answer if answer[kind] == fate}
+
+
+@pytest.mark.parametrize("target", [Target("d", "t", "op"), Target("d")], ids=["task", "DAG"])
+@pytest.mark.parametrize(
+    ("controls", "withheld", "masked"),
+    [
+        ({}, set(), set()),
+        ({"emit": False, "mask": ["emails"]}, set(KINDS), set()),
+        ({"include_source_code": False, "include_run_conf": False}, {"source", "conf"}, set()),
+        ({"include_sql": False, "include_error_details": False}, {"sql", "errors"}, set()),
+        ({"exclude_fields": ["people", "job.facets.sql"]}, {"people"}, set()),
+        ({"include_only": []}, CONTENT, set()),
+        ({"include_only": ["sql", "docs"], "include_sql": False}, CONTENT - {"docs"}, set()),
+        ({"mask": ["sql_literals"]}, set(), {"sql"}),
+        ({"mask": ["sql_literals"], "include_sql": False}, {"sql"}, set()),
+        ({"mask": ["cards"], "exclude_fields": ["tags"]}, {"tags"}, CONTENT - {"tags"}),
+        ({"mask_patterns": ["E-1"]}, set(), CONTENT),
+        # Each of these takes a part of a kind at most.
+        ({"extract_operator_metadata": False, "hook_lineage": False}, set(), set()),
+        ({"exclude_facets": ["sql", "ownership"], "max_event_bytes": 1000}, set(), set()),
+    ],
+)
+def test_each_control_gives_its_kinds_their_fate(target, controls, withheld, masked):
+    answer = sends(target, **controls)
+    assert (with_fate("withheld", answer), with_fate("masked", answer)) == (withheld, masked)
+
+
+@pytest.mark.parametrize(
+    ("path", "kinds"),
+    [
+        ("outputs.facets.schema.fields.name", set()),
+        ("run.facets.airflow.dag.fileloc", {"links"}),
+        ("run.facets.*.dag.owner", CONTENT),
+        ("job.facets.sql.query", {"sql"}),
+        ("run.facets.airflow.task.retries", {"values"}),
+        ("run.facets.airflow.task.inlets.uri", {"values"}),
+        ("run.facets.airflow.task.op_kwargs", {"values"} | NAMED),
+        ("run.facets.acme_audit", {"unknown"} | NAMED),
+        ("run.facets", CONTENT),
+    ],
+)
+def test_a_path_of_the_allow_list_sends_each_kind_that_it_can_lead_to(path, kinds):
+    assert with_fate("sent", sends(include_only=[path])) == kinds | {"lineage"}
+    assert sends(include_only=[path], include_sql=False)["sql"] == "withheld"
+
+
+def test_without_base_classes_a_kind_is_withheld_only_if_it_is_for_every_class():
+    choose = random.Random(15)
+    values = {
+        "emit": [True, False],
+        "include_sql": [True, False],
+        "include_only": [["lineage"], ["docs"], ["everything"]],
+        "exclude_fields": [["people"], ["docs"]],
+    }
+
+    def controls():
+        return {name: choose.choice(values[name]) for name in choose.sample(list(values), 2)}
+
+    withheld = 0
+    for _ in range(300):
+        scopes = [{"scope": {"operator": f"a.{name}"}, "subclasses": True} for name in "AB"]
+        scopes += [{"scope": {}}, {"scope": {"dag_id": "d"}}]
+        rules = [
+            {**scope, "controls": controls(), "locked": choose.choice([False, False, True, "floor"])}
+            for scope in scopes
+        ]
+        own = controls()
+        unsure = with_fate("withheld", sends(Target("d", "t", "op", bases=None), rules, **own))
+        withheld += len(unsure)
+        for bases in itertools.product(["a.A", "x"], ["a.B", "y"]):
+            assert unsure <= with_fate("withheld", sends(Target("d", "t", "op", bases=bases), rules, **own))
+    assert withheld > 300
