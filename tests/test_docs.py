@@ -4,27 +4,34 @@ import configparser
 import json
 import re
 import subprocess
-from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import time_machine
+from airflow.models import DagRun
 
 from ol_authoring import Policy
 from ol_authoring._core import record
 from ol_authoring._core.controls import NAMES
-from ol_authoring._core.places import Place
-from ol_authoring._core.policy import Layer
 from ol_authoring._core.target import Target
 from ol_authoring._decisions.rulebook import Rulebook, Sources
+from ol_authoring._enforcement import issuing
 from ol_authoring._redaction.event import redact
-from ol_authoring._redaction.plan import plan_for
 from ol_authoring._seams import all_seams
-from tests.support.docs import PAGES, blocks
+from tests.support.docs import PAGES, blocks, is_part_of
 from tests.support.home import ROOT
+
+OWNERS = ("typing", "cli", "install", "record", "recipe", "libraries", "tutorial", "readme")
 
 
 def check_python(block, namespace):
     exec(compile(block.text, block.heading, "exec"), namespace)
+
+
+def target_of(rule):
+    names = {key: text.replace(".*", "x") for key, text in rule.scope.items()}
+    lists = {f"{key}s": (names[key],) for key in ("tag", "owner", "group") if key in names}
+    return Target(names.get("dag_id", "d"), names.get("task_id", "t"), names.get("operator", "op"), **lists)
 
 
 @time_machine.travel("2026-12-01")  # an example expires
@@ -36,6 +43,11 @@ def check_rules(block, _):
     else:
         book = Rulebook(Sources(path=f"rules.{block.language}", content=block.text.encode()))
     assert book.rules and not book.findings and not book.lenient
+    for rule in book.rules:
+        decisions = book.decide(target_of(rule))
+        assert {control: decisions[control].value for control in rule.controls} == rule.controls
+    if block.file:
+        Path(block.file).write_text(block.text)
 
 
 def check_make(block, _):
@@ -45,16 +57,25 @@ def check_make(block, _):
         subprocess.run(["make", "--dry-run", *arguments], cwd=ROOT, check=True, capture_output=True)
 
 
-def check_before_and_after(block, _):
+def before_and_after(block):
     lines = block.text.splitlines()
-    before, after = (json.loads("".join(line[1:] for line in lines if line[0] != other)) for other in "+-")
-    policy = eval(f"Policy({block.heading.strip('`')})", {"Policy": Policy})
-    decisions = Rulebook(Sources()).decide(Target("d", "t", "op"), (Layer(policy, "task", Place("task")),))
+    return [json.loads("".join(line[1:] for line in lines if line[0] != other)) for other in "+-"]
+
+
+def check_before_and_after(block, namespace):
+    """The control in the heading goes on the page's DAG, whose task then gets its permit as in a run."""
+    before, after = before_and_after(block)
     conf = before.get("run", {}).get("facets", {}).get("airflow", {}).get("dagRun", {}).get("conf")
-    plan = replace(plan_for(decisions), conf=conf)
-    if decisions.flag("hide_silenced_tasks"):
-        plan = replace(plan, dag_id="d", hidden=frozenset({"decrypt"}))
-    assert redact(before, plan) == after
+
+    def plan_under(policy):
+        task = namespace["payroll"](policy).get_task("pay")
+        run = DagRun("payroll", "manual__2026-03-01T00:00:00+00:00", conf=conf)
+        return issuing.for_task(task, "payroll", "pay", run).plan
+
+    policy = eval(f"Policy({block.heading.strip('`')})", {"Policy": Policy})
+    assert redact(before, plan_under(policy)) == after != before
+    unset = plan_under(Policy())
+    assert unset is None or redact(before, unset) == before
 
 
 CHECKS = {
@@ -67,15 +88,45 @@ CHECKS = {
 
 @pytest.mark.once
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_of_a_page_hold_and_its_links_lead_somewhere(page):
+def test_the_examples_of_a_page_hold_and_its_links_lead_somewhere(
+    page, lineage_events, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
     namespace = {"__name__": page.stem}
     for block in blocks(page):
         if block.owner:
-            assert block.owner in ("typing", "cli", "install", "record", "recipe", "libraries")
+            assert block.owner in OWNERS
         else:
             CHECKS[block.language](block, namespace)
-    links = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    for name, test in namespace.items():
+        if name.startswith("test_"):
+            test(lineage_events)
+    links = re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", page.read_text())
+    assert [link for link in links if not leads_somewhere(page, *link)] == []
+
+
+def leads_somewhere(page, file, anchor):
+    target = page.parent / file if file else page
+    if not anchor:
+        return target.exists()
+    headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+    return anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.once
+def test_the_readme_shows_real_events_before_and_after(lineage_events):
+    code = blocks("README.md")[0].text
+    before, after = before_and_after(*blocks("README.md", "readme"))
+
+    def event_of(text):
+        namespace = {"__name__": "readme"}
+        exec(text, namespace)
+        return lineage_events(namespace["payroll"](), conf={"employee": "E-20417"}).for_task("pay")
+
+    assert is_part_of(before, event_of(re.sub("@lineage_policy.*", "", code))[-1])
+    events = event_of(code)
+    assert is_part_of(after, events[-1])
+    assert events.kinds == {"lineage"}
 
 
 @pytest.mark.once

@@ -140,11 +140,11 @@ print(json.dumps(results))
 
 
 @pytest.mark.once
-def test_with_the_readmes_pins_lifted_it_installs_and_an_uninstall_does_what_the_manual_says(clone, tmp_path):
+def test_with_the_manuals_pins_lifted_it_installs_and_an_uninstall_does_what_the_manual_says(clone, tmp_path):
     kept = [pin for pin in PINS.splitlines() if pin.split("==")[0] not in OLD_PINS]
     old = [f"{name}=={version}" for name, version in OLD_PINS.items()]
     (tmp_path / "constraints.txt").write_text("\n".join(kept + old))
-    grep, pip = blocks("README.md", "install")[1].text.splitlines()
+    grep, pip = blocks("docs/upgrading.md", "install")[0].text.splitlines()
     run("sh", "-c", grep, cwd=tmp_path)
     assert (tmp_path / "lifted.txt").read_text().splitlines() == kept
     pip = re.sub(r"==\S+", f"=={metadata.version('apache-airflow')}", pip)

@@ -10,8 +10,8 @@ import yaml
 
 from ol_authoring._cli.arguments import COMMANDS
 from ol_authoring._core.findings import ERRORS
-from tests.support import docs
 from tests.support.compat import AIRFLOW
+from tests.support.docs import is_part_of
 from tests.support.home import ROOT
 
 pytestmark = [pytest.mark.once, pytest.mark.skipif(AIRFLOW < (3, 0), reason="the examples are for Airflow 3")]
@@ -24,14 +24,6 @@ FILES = {text.splitlines()[0].removeprefix("# "): text for language, text in BLO
 
 def blocks(wanted):
     return [pytest.param(text, id=text[:30]) for language, text in BLOCKS if language == wanted]
-
-
-def is_part_of(part, whole):
-    if isinstance(part, dict):
-        return all(key in whole and is_part_of(value, whole[key]) for key, value in part.items())
-    if isinstance(part, list):
-        return all(any(is_part_of(item, other) for other in whole) for item in part)
-    return part == whole
 
 
 @pytest.fixture
@@ -75,13 +67,6 @@ def test_commands_print_what_is_shown(shell, session):
         assert done.out + done.err == shown
 
 
-def test_the_readme_shows_a_part_of_what_scan_prints(shell):
-    (block,) = docs.blocks("README.md", "cli")
-    line, *shown = block.text.splitlines()
-    printed = shell(line.removeprefix("$ ")).out
-    assert all(f"{part}\n" in printed for part in "\n".join(shown).split("\n  ...\n"))
-
-
 @pytest.mark.parametrize("text", blocks("json"))
 def test_json_samples_are_part_of_real_output(shell, text):
     sample = json.loads(text)
@@ -106,7 +91,9 @@ def test_the_pre_commit_hook_passes_the_examples_and_fails_a_broken_dag(shell, p
 
 
 def test_the_github_workflow_annotates_a_line(shell, project):
-    line = yaml.safe_load(FILES[".github/workflows/lineage.yml"])["jobs"]["lineage"]["steps"][-1]["run"]
-    assert shell(line).status == 0
+    steps = yaml.safe_load(FILES[".github/workflows/lineage.yml"])["jobs"]["lineage"]["steps"]
+    line, diff = (step["run"] for step in steps[-2:])
+    shell("ol-authoring explain examples --rules examples/rules.yaml --format json > lineage.json")
+    assert shell(line).status == shell(diff).status == 0
     (project.path / "examples" / "broken.py").write_text("raise ValueError  # airflow dag")
     assert shell(line).out.startswith("::error file=examples/broken.py,line=1,title=import-error::")
