@@ -179,7 +179,7 @@ def overhead(bench: Bench) -> Iterator[Row]:
 
 def redacting(bench: Bench) -> Iterator[Row]:
     (times,) = bench.by_turns(("ours", "redaction"))
-    work = "Building and serializing an event, with redaction by every control that withholds added"
+    work = "Building and serializing an event, with redaction by seven controls added"
     both = times["event"] + times["redaction"]
     yield at_most(work, duration(times["event"]), duration(both), both / times["event"], 1.1)
     whole = times["end to end"]

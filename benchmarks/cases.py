@@ -226,7 +226,7 @@ def redaction() -> Numbers:
 
     plain = issuing.for_task(task, "big", "query", run)
     event = permits.call_under(plain, send)
-    extend(made, workloads.EVERY_CONTROL)
+    extend(made, workloads.SEVEN_CONTROLS)
     plan_and_redact = worker.redactor(task, run, event)
     assert plain.plan is None and len(plan_and_redact().inputs) == len(event.inputs) - 1
     assert "Acme" in worker.as_text(event) and "Acme" not in worker.as_text(plan_and_redact())

@@ -13,7 +13,7 @@ from openlineage.client.facet_v2 import sql_job
 from benchmarks import pipeline, worker, workloads
 from benchmarks.measuring import Numbers, least_by_turns
 
-_EXCLUDED = workloads.EVERY_CONTROL["exclude_datasets"]
+_EXCLUDED = workloads.SEVEN_CONTROLS["exclude_datasets"]
 #: It closes each long text. If it arrives, the text was not withheld whole at some first match.
 _END = "That is the last line."
 
@@ -53,7 +53,7 @@ def _source(size: int) -> Sample:
     lines = [f"python export.py --region {n} --to s3://lake/sales/{n}.csv || exit 1\n" for n in range(size)]
     script = "".join(lines) + f"python clean.py sales.tmp_stage  # {_END}"
     task = BashOperator(task_id="load", bash_command=script, dag=DAG("source"))
-    policy = workloads.EVERY_CONTROL | {"include_source_code": True}
+    policy = workloads.SEVEN_CONTROLS | {"include_source_code": True}
     return Sample(task, "The command returned exit code 1.", policy, "tmp_stage")
 
 

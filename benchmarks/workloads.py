@@ -12,7 +12,7 @@ BASH = "airflow.providers.standard.operators.bash.BashOperator"
 
 
 def rules(count: int, regexes: int) -> list[dict[str, Any]]:
-    """Rules over all three scopes. Two of them match every task of a DAG named `big_*`."""
+    """Rules by DAG, task and operator. Two of them match every task of a DAG named `big_*`."""
     made: list[dict[str, Any]] = [
         {"scope": {"dag_id": "big_.*"}, "match_mode": "regex", "controls": {"include_source_code": False}},
         {"scope": {"operator": BASH}, "controls": {"hook_lineage": False}},
@@ -65,7 +65,7 @@ def team_dag(tasks: int) -> Any:
     return made
 
 
-def dag(tasks: int, policy: str = "none", dag_id: str = "big") -> Any:
+def dag(tasks: int, policy: str = "none") -> Any:
     """A chain of tasks with no policy, one on the DAG, or one on each task, in each side's own way."""
     from airflow.providers.standard.operators.bash import BashOperator
     from airflow.sdk import DAG
@@ -73,7 +73,7 @@ def dag(tasks: int, policy: str = "none", dag_id: str = "big") -> Any:
     controls: dict[str, Any] = {"include_source_code": False}
     on_dag = {"lineage_policy": controls} if OURS and policy == "dag" else {}
     on_task: dict[str, Any] = {"lineage_policy": controls} if OURS and policy == "each" else {}
-    with DAG(dag_id, schedule=None, default_args=on_dag) as made:
+    with DAG("big", schedule=None, default_args=on_dag) as made:
         before = None
         for n in range(tasks):
             task = BashOperator(task_id=f"task_{n:05}", bash_command="true", **on_task)
@@ -97,7 +97,7 @@ with DAG("big_{number}", schedule=None, default_args={{"lineage_policy": {{"incl
         BashOperator(task_id=f"task_{{n}}", bash_command="true")
 """
 
-EVERY_CONTROL: dict[str, Any] = {
+SEVEN_CONTROLS: dict[str, Any] = {
     "include_source_code": False,
     "include_sql": False,
     "include_error_details": False,

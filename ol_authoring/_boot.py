@@ -21,7 +21,7 @@ except Exception:  # `import airflow` must go on; a DAG that uses a policy then 
     logging.getLogger("ol_authoring").exception("ol-authoring could not start.")
 
 
-@hookimpl(trylast=True)  # after the admin's cluster policies, so that their slips are seen too
+@hookimpl(trylast=True)  # after the admin's cluster policies, so that their mistakes are seen too
 def dag_policy(dag: DAG) -> None:
     # A policy can have been put into `default_args` after the DAG was made.
     defaults.replace_with_layer(dag.default_args, "DAG", defaults.file_of(dag))

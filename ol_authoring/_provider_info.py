@@ -23,7 +23,7 @@ def get_provider_info() -> dict[str, object]:
                         "default": "",
                     },
                     "strict": {
-                        "description": "If true, one invalid rule makes the whole policy unreadable, "
+                        "description": "If true, one invalid rule makes all rules unreadable, "
                         "and no event is sent until it is mended.",
                         "version_added": "0.1.0",
                         "type": "boolean",

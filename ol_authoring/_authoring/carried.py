@@ -43,7 +43,7 @@ def layers_of(function: object, level: Level) -> Layers:
 
 
 def layers_behind(function: object, level: Level) -> Layers:
-    """The same, also through decorators that do not say what they wrap. It costs more."""
+    """Like `layers_of`, but slower: it also searches the closures of wrappers that lack `__wrapped__`."""
     if function is None:
         return ()
     return tuple(carrier.layers[level] for carrier in carriers_behind(function))
@@ -115,6 +115,6 @@ def _held_by(wrapper: object) -> Iterator[object]:
 
 
 def _is_neighbour(held: object, name: str, user: types.FunctionType) -> bool:
-    """A function that is defined beside another, and called by its own name, is used and not wrapped."""
+    """Whether `held` is a helper that `user` calls by its name, and not a function that it wraps."""
     scope, _, own_name = str(_attribute(held, "__qualname__")).rpartition(".")
     return own_name == name and bool(scope) and user.__qualname__.startswith(f"{scope}.")

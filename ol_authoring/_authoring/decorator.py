@@ -92,7 +92,7 @@ class Decorator:
 
 def _on_class(cls: type, layer: Layer) -> type:
     warn_if_about_dag_events(layer)
-    if not _has_a_name(cls):
+    if not _is_already_bound(cls):
         setattr(cls, marks.CLASS_ATTRIBUTE, (*marks.of_class(cls), layer))
         return cls
     # The class may be in use elsewhere, so the policy goes on a subclass that rules and events name alike.
@@ -106,8 +106,8 @@ def _on_class(cls: type, layer: Layer) -> type:
     return metaclass(cls.__name__, (cls,), namespace)
 
 
-def _has_a_name(cls: type) -> bool:
-    """A class statement binds its name only after its decorators ran."""
+def _is_already_bound(cls: type) -> bool:
+    """False where we decorate a `class` statement, whose name is bound only afterwards."""
     frame = calling_frame()
     named = [*frame.f_locals.values(), *frame.f_globals.values(), factories.published_as(cls)]
     return any(value is cls for value in named)

@@ -9,7 +9,7 @@ from ol_authoring._authoring import marks
 from ol_authoring._authoring.given import bare, layers_for
 from ol_authoring._authoring.marks import KEYWORD
 from ol_authoring._core.places import Place, author_place
-from ol_authoring._core.policy import Layer, Layers, Level, as_policy
+from ol_authoring._core.policy import Layer, Layers, Level, Policy, as_policy
 
 if TYPE_CHECKING:
     from ol_authoring._compat.objects import DAG, TaskGroup
@@ -46,9 +46,12 @@ def keep_in_override(override: dict[str, object], replaced: Mapping[str, object]
         return
     given = override["default_args"] or {}
     if isinstance(given, Mapping):
-        place = author_place()
-        policy = as_policy(bare(earlier), place) | as_policy(bare(policy_in(given)), place)
-        override["default_args"] = {**given, KEYWORD: policy}
+        override["default_args"] = {**given, KEYWORD: combined(earlier, policy_in(given), author_place())}
+
+
+def combined(farther: object, nearer: object, place: Place) -> Policy:
+    """One policy for two values of our keyword."""
+    return as_policy(bare(farther), place) | as_policy(bare(nearer), place)
 
 
 def is_inherited(group: TaskGroup) -> bool:
@@ -58,7 +61,7 @@ def is_inherited(group: TaskGroup) -> bool:
 
 
 def of_dag(dag: DAG) -> Layers:
-    """It keeps the policy that it was made with if its `default_args` are replaced by some without one."""
+    """If the DAG's `default_args` were replaced by some without a policy, the first policy still applies."""
     if not has_keyword(dag):
         return marks.of(dag).defaults
     return _layers(dag.default_args[KEYWORD], "DAG", dag)

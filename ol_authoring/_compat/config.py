@@ -17,7 +17,7 @@ from ol_authoring._core.errors import UnreadableError
 from ol_authoring._decisions.rulebook import Interim, Rulebook, Sources
 from ol_authoring._rules import legacy, rules_file
 
-#: How long a decision that sends no event itself may use the configuration last read.
+#: How long the last reading is reused, unless the caller asks for a fresh one.
 _MAX_AGE_SECONDS = 1.0
 _ELSEWHERE = "Workers and schedulers that have a transport send what is shown."
 _ENV_TRUE = ("true", "t", "1")
@@ -103,7 +103,7 @@ def provider_controls() -> Collection[str]:
 
 @delaying_forks()
 def notes(book: Rulebook, here: str = "here") -> list[str]:
-    """What keeps this process's events from leaving although no decision does."""
+    """Why this process sends no event whatever is decided: OpenLineage is off, or has no transport."""
     from airflow.providers.openlineage import conf
 
     if book.sources.disabled:

@@ -135,7 +135,7 @@ def is_mapped(task: object) -> TypeGuard[MappedOperator]:
     return type(task).__name__.endswith("MappedOperator") and hasattr(task, "partial_kwargs")
 
 
-def is_unmapped(task: Task) -> bool:
+def is_mapped_instance(task: Task) -> bool:
     """Whether this is the operator that a worker built for one instance of a mapped task."""
     return bool(getattr(task, "_BaseOperator__from_mapped", False))
 

@@ -65,9 +65,9 @@ def _versions(run: DagRun) -> list[DAG]:
         from airflow.models.serialized_dag import SerializedDagModel
 
     with _session(run) as session:
-        latest = SerializedDagModel.get(run.dag_id, session=session)
+        newest = SerializedDagModel.get(run.dag_id, session=session)
         created = getattr(getattr(run, "created_dag_version", None), "serialized_dag", None)
-        rows = [latest, created]
+        rows = [newest, created]
         if getattr(run, "bundle_version", None):
             rows.reverse()
         return [_deserialized(row) for row in rows if row is not None]

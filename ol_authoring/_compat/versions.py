@@ -68,7 +68,7 @@ class Release(NamedTuple):
     sqlite_executor: str = "SequentialExecutor"
     #: Whether the task SDK's runner runs a task, and not the task instance itself.
     has_task_runner: bool = False
-    #: What `dag.test()` needs loaded. Airflow 2's notes refer to the users' table.
+    #: What `dag.test()` needs loaded. On Airflow 2, the table of notes has a foreign key to FAB's users.
     test_run_modules: tuple[str, ...] = ("airflow.providers.fab.auth_manager.models",)
     #: Whether `dag.test()` builds an execution API anew for each task.
     execution_api_per_task: bool = False

@@ -100,7 +100,7 @@ class Rulebook:
         if self.sources.disabled:
             return decisions.silenced(self.sources.disabled)
         if self.unreadable:
-            return decisions.silenced(f"the policy is unreadable: {self.unreadable}")
+            return decisions.silenced(f"the rules are unreadable: {self.unreadable}")
         return decisions
 
     @cached_property

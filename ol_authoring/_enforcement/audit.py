@@ -25,7 +25,7 @@ log = logging.getLogger("ol_authoring")
 def decided(book: Rulebook, name: str, decisions: Decisions) -> None:
     rule_warnings.log_findings(book)
     if book.unreadable:
-        log.error("%s: no event is sent, as the policy is unreadable: %s", name, book.unreadable)
+        log.error("%s: no event is sent, as the rules are unreadable: %s", name, book.unreadable)
         _count("unreadable_rules")
         return
     rule_warnings.log_contradictions(book, name, decisions)

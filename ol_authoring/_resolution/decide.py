@@ -24,7 +24,7 @@ def for_task(book: Rulebook, task: Task, dag_id: str, task_id: str) -> Decisions
         layers = _with_flags(record.tasks.get(task.task_id, record.dag), flags.layers)
         return book.decide(targets.of_task(task, dag_id, task_id, record.bases), layers, flags.opted_in)
     target = targets.of_task(task, dag_id, task_id)
-    if dag is not None and objects.is_unmapped(task):
+    if dag is not None and objects.is_mapped_instance(task):
         return _for_instance(book, task, dag, target, flags)
     return book.decide(target, _with_flags(layering.of_task(task, dag), flags.layers), flags.opted_in)
 

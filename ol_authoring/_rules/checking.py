@@ -202,6 +202,8 @@ def _right_spelling(key: str, known: Collection[str]) -> str | None:
     for meant, words in _OTHER_WORDS.items():
         if str(key).lower() not in words:
             continue
+        if key == "name" and "dag_id" in known:  # moving it out would leave a rule that covers everything
+            return None
         if meant in known:
             return f"Did you mean {meant!r}?"
         return f"Did you mean {meant!r}? {_right_level(meant)}"

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import date
 from typing import NamedTuple
 
 from ol_authoring._core.errors import UnreadableError, brief
 
 MAX_BYTES = 5_000_000
 MAX_DEPTH = 32
-TOO_LARGE = "the policy is larger than 5 MB. Use regex rules to cover many DAGs at once."
-TOO_DEEP = f"the policy is nested more than {MAX_DEPTH} deep. Check its brackets: a rule needs four levels."
+TOO_LARGE = "the rules are larger than 5 MB. Use regex rules to cover many DAGs at once."
+TOO_DEEP = f"the rules are nested more than {MAX_DEPTH} deep. Check the brackets: a rule needs four levels."
 CODE_FENCE = "``` is a code fence, as Markdown has around an example. Remove that line and the closing one."
 CURLY_QUOTES = "\u2018\u2019\u201c\u201d\u201e"
 _CONFLICT_MARKER = re.compile(r"^(?:<{7,}|={7,}|>{7,}|\|{7,})(?= |\r?$)", re.MULTILINE)
@@ -72,7 +73,7 @@ def entries_of(value: object) -> Sequence[object]:
         if "scope" in value or "controls" in value:
             return [value]
         raise UnreadableError(
-            f"the policy is an object with the keys {brief(list(value))}. Write the list of rules alone."
+            f"the text is an object with the keys {brief(list(value))}. Write the list of rules alone."
         )
     if isinstance(value, list):
         if any(isinstance(entry, list) for entry in value):
@@ -81,4 +82,13 @@ def entries_of(value: object) -> Sequence[object]:
     fix = "Write [] for none."
     if str(value).lstrip().startswith(("[", "{")):
         fix = "Remove the quotes around it."
-    raise UnreadableError(f"the policy is {brief(value)}, not a list of rules. {fix}")
+    raise UnreadableError(f"the text is {brief(value)}, not a list of rules. {fix}")
+
+
+def as_json(value: date | Mapping[str, object] | set[str]) -> object:
+    """The `default` of `json.dumps`, for what a rule in YAML or Python can hold and JSON lacks."""
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, Mapping):
+        return dict(value)
+    return sorted(value)

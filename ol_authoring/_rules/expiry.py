@@ -40,6 +40,10 @@ def _why_no_date(text: str) -> str:
     if found := _YEAR_FIRST.fullmatch(text):
         year, month, day = filter(None, found.groups())
         iso = f"{year}-{month:0>2}-{day:0>2}"
+        try:
+            date.fromisoformat(iso)
+        except ValueError:
+            return f"and there is no such day. {_FORM}"
         return f"but ISO form has plain hyphens, and two digits each for month and day. Write {iso}."
     if _YEAR_LAST.fullmatch(text):
         return f"in which the order of day, month and year depends on the country. {_FORM}"

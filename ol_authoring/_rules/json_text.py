@@ -147,9 +147,9 @@ def _in_double_quotes(text: str) -> str:
 def _cause(error: json.JSONDecodeError) -> str:
     rest = error.doc[error.pos :].strip()
     if not error.doc.strip():
-        return "the policy holds only comments. Write [] for no rules."
+        return "the text holds only comments. Write [] for no rules."
     if not rest:
-        return "the text ends before the policy does. Add what is missing, and close every bracket."
+        return "the text ends before the rules do. Add what is missing, and close every bracket."
     if rest[0] in document.CURLY_QUOTES:
         return document.curly_quote_cause(rest[0])
     if rest.startswith("```"):
@@ -161,7 +161,7 @@ def _cause(error: json.JSONDecodeError) -> str:
     if rest.startswith("/*"):
         return "a comment is never closed. End it with */."
     if error.msg == "Extra data":
-        return "more text follows the policy. Put all rules in one pair of square brackets."
+        return "more text follows the rules. Put all rules in one pair of square brackets."
     if "',' delimiter" in error.msg:
         return f"a comma or a closing bracket is missing before {rest[:20]!r}. Add it."
     if "':' delimiter" in error.msg:

@@ -141,7 +141,7 @@ def _is_cut_short(last: object) -> bool:
     has_unknown_key = any(key not in checking.RULE_KEYS for key in last)
     if len(last) == 1 or not (has_unknown_key or {"scope", "controls"} <= last.keys()):
         return True
-    values = list(last.values())
+    values = [value for key, value in last.items() if key != "description"]  # that one may be empty
     for part in last.values():
         if isinstance(part, dict):
             values += part.values()

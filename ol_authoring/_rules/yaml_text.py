@@ -161,7 +161,7 @@ def _check_limits(text: str) -> None:
         if len(opened) + height > document.MAX_DEPTH:
             raise _at(event.start_mark, document.TOO_DEEP)
         if size > 2 * document.MAX_BYTES:
-            raise _at(event.start_mark, "aliases expand the policy past its size limit. Use fewer of them.")
+            raise _at(event.start_mark, "aliases expand the rules past their size limit. Use fewer of them.")
 
 
 def _at(mark: _Mark | None, cause: str) -> UnreadableError:
@@ -188,4 +188,6 @@ def _cause(error: yaml.MarkedYAMLError) -> str:
         return f"{problem}. Quote a text that has a colon in it, and line up the keys of a rule."
     if "single document" in problem:
         return f"{problem}. Remove the '---' between rules."
-    return f"{problem}. Indent with spaces, line up the keys of a rule, and quote text with special signs."
+    return (
+        f"{problem}. Indent with spaces, line up the keys of a rule, and quote text with special characters."
+    )

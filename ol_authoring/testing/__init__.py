@@ -82,7 +82,7 @@ class LineageEvents:
 
 @pytest.fixture(scope="session")
 def lineage_events(tmp_path_factory: pytest.TempPathFactory, pytestconfig: pytest.Config) -> LineageEvents:
-    """`lineage_events(dag, *, rules=None, conf=None)` runs a DAG and returns the events that it sent.
+    """`lineage_events(dag, *, rules=None, conf=None, expect_failure=False)` gives a real run's events.
 
     Args:
         tmp_path_factory: Given by pytest. Each run has a throwaway Airflow home there.

@@ -14,12 +14,12 @@ import sys
 import traceback
 import warnings
 from collections.abc import Callable, Mapping
-from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ol_authoring._compat import config
 from ol_authoring._core.errors import PolicyError
+from ol_authoring._rules.document import as_json
 from ol_authoring.testing import _dag_test
 from ol_authoring.testing._database import empty_database
 from ol_authoring.testing._events import Event
@@ -61,7 +61,7 @@ def _rules_file(rules: Rules | None, home: Home) -> Path:
     if rules is None:
         rules = []
     file = home.path / "rules.json"
-    file.write_text(json.dumps(rules, default=date.isoformat), encoding="utf-8")
+    file.write_text(json.dumps(rules, default=as_json), encoding="utf-8")
     return file
 
 

@@ -274,6 +274,17 @@ def test_a_new_rule_is_tried_on_old_events(project, scan):
     assert "No policy was tried on 1 event" in done.words and "Most are of: gone." in done.words
 
 
+def test_a_query_with_a_name_of_its_own_and_a_dag_named_like_a_task_get_their_own_policies(project, scan):
+    project.dag("a", 'with DAG("a", schedule=None) as a: Bash(task_id="b", lineage_policy={"emit": False})')
+    project.dag("ab", 'ab = DAG("a.b", schedule=None)')
+    query, of_dag = event("totals"), event("a.b")
+    query["job"]["facets"]["jobType"] = {"jobType": "QUERY"}
+    query["run"]["facets"]["parent"] = {"job": {"name": "a.b"}}
+    of_dag["job"]["facets"]["jobType"] = {"jobType": "DAG"}
+    findings = scan(lines(query, of_dag), "--dags", "dags", "--format=json").json["findings"]
+    assert [(each["job"], each["path"]) for each in findings] == [("totals", "*")]
+
+
 def test_a_note_says_where_the_suggested_masks_would_not_help(project, scan):
     project.dag("payroll", 'with DAG("payroll", schedule=None) as payroll:\n    Bash(task_id="notify")')
     events = lines(event(message="password=hunter2 of zoe@example.org"))

@@ -256,7 +256,7 @@ def test_an_edit_of_the_rules_file_takes_effect_without_a_restart(cluster):
     assert [e["run"]["facets"]["airflowDagRun"]["dagRun"]["run_id"] for e in cluster.events("hot")] == [
         "whole"
     ] * 2
-    assert "hot: no event is sent, as the policy is unreadable" in cluster.log("scheduler")
+    assert "hot: no event is sent, as the rules are unreadable" in cluster.log("scheduler")
 
 
 def test_a_hidden_task_that_was_renamed_is_not_named_when_an_old_run_is_cleared(cluster):

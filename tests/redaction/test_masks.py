@@ -67,6 +67,16 @@ def test_an_assets_uri_loses_a_query_that_holds_a_secret():
     assert task_info(ALL, inlets=str(assets)) == {"inlets": str(masked)}
 
 
+@pytest.mark.parametrize("policy", [ALL, plan(exclude_fields=["values"])], ids=["masked", "withheld"])
+@pytest.mark.parametrize(
+    "login", ["u:hunter2", "u:p@ssw0rd", "u:hunter#2", "u:hun?ter2", "u:hun/ter2", "u@x:y"]
+)
+def test_a_uri_loses_its_whole_password_and_keeps_its_host(policy, login):
+    harmless = [{"uri": "https://h:8080/to/a@b"}, {"uri": "abfss://files@account/a:b@c"}]
+    assets = [{"uri": f"postgres://{login}@h/db"}, *harmless]
+    assert task_info(policy, inlets=str(assets)) == {"inlets": str([{"uri": "postgres://h/db"}, *harmless])}
+
+
 def test_a_pattern_does_not_eat_into_a_mask_and_an_empty_match_changes_nothing():
     both = plan(mask_patterns=["[a-e]+", "[x]*"], include_run_conf=False, conf={"who": "Zoo Pk"})
     assert error(both, "no Zoo Pk in bed")["message"] == "no [redacted] in [redacted]"

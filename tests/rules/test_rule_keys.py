@@ -45,6 +45,7 @@ def test_an_iso_date_is_read_quoted_or_not(name, text):
         ("20270131", "Write 2027-01-31."),
         ('"2027\u201301\u201331"', "plain hyphens"),
         ("2027-02-30", "there is no such day"),
+        ("2027/31/01", "there is no such day"),
         ("2027-01-31T12:00:00Z", "has a time"),
         ('"2027-01"', "names no whole day"),
         ('"31 Jan 2027"', "no date in digits"),
@@ -65,6 +66,11 @@ def test_any_other_spelling_of_a_date_names_its_cause_and_costs_one_rule(typed, 
 @pytest.mark.parametrize("end", ["expires: 2027", "expires: 2027-0", "expires: 2027-01-3", "locked: flo"])
 def test_a_file_that_ends_inside_a_date_or_a_floor_is_unreadable(end):
     assert "the last rule is not whole" in str(read("r.yaml", f"{YAML}  {end}").unreadable)
+
+
+def test_a_name_in_the_scope_is_not_taken_for_a_description():
+    (finding,) = read("r.json", json.dumps({**OFF, "scope": {"name": "payroll"}})).findings
+    assert "dag_id" in finding.message and "description" not in finding.message
 
 
 def test_a_rule_applies_through_its_day_in_utc_and_ends_without_a_restart(configure, monkeypatch):

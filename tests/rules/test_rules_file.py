@@ -121,6 +121,7 @@ def test_a_last_rule_that_is_not_whole_is_unreadable(last, ending):
         "- scope: {}\n  contols: {emit: false}",
         "- scope: {}\n  controls: {emit: false}\n  match_mode: regexp",
         "- controls: {emitt: false}\n  scope: {dag_id: f}",
+        "- description:\n  scope: {}\n  controls: {emitt: false}",
     ],
 )
 def test_a_typo_in_a_whole_last_rule_skips_that_rule(last, ending):

@@ -24,6 +24,13 @@ def test_invalid_rules_do_not_pass_as_no_events(lineage_events):
         lineage_events(one_task("true"), rules=[{"scope": {}, "controls": {"emitt": False}}])
 
 
+@pytest.mark.once
+def test_a_rule_may_hold_a_set_and_the_events_say_which_kinds_they_hold(lineage_events):
+    rules = [{"scope": {}, "controls": {"include_only": {"people"}}}]
+    events = lineage_events(one_task("true"), rules=rules)
+    assert (events.kinds, events.for_task("work").kinds) == ({"lineage", "people"}, set())
+
+
 def test_a_dag_function_is_no_dag(lineage_events):
     with pytest.raises(pytest.fail.Exception, match="call it first"):
         lineage_events(dag(schedule=None)(lambda: None))

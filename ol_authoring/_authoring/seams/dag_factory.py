@@ -9,7 +9,6 @@ from ol_authoring._authoring.marks import KEYWORD
 from ol_authoring._compat.patching import Function, Seam
 from ol_authoring._compat.versions import Release
 from ol_authoring._core.places import author_place
-from ol_authoring._core.policy import as_policy
 
 
 def seams(release: Release) -> list[Seam]:
@@ -26,7 +25,7 @@ def _move_keyword(original: Function) -> Function:
         if params.get(KEYWORD) is None:
             return params
         default_args = params.get("default_args") or {}
-        policy = as_policy(defaults.policy_in(default_args), place) | as_policy(params[KEYWORD], place)
+        policy = defaults.combined(defaults.policy_in(default_args), params[KEYWORD], place)
         return {**params, "default_args": {**default_args, KEYWORD: policy}}
 
     return get_dag_params

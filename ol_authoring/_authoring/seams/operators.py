@@ -103,7 +103,7 @@ def _mark(task: BaseOperator, given: list[_Given]) -> None:
     if is_probe(task.task_id):
         return
     misspelt = [key for each in given for key in each.misspelt if not _has_own_argument(type(task), key)]
-    if misspelt and not objects.is_unmapped(task):
+    if misspelt and not objects.is_mapped_instance(task):
         ignored.warn_about_misspelt(misspelt, task)
     inherited = _inherited_default(task)
     keywords = _distinct([each.keyword for each in given], inherited)
@@ -112,7 +112,7 @@ def _mark(task: BaseOperator, given: list[_Given]) -> None:
     if not (keywords or own_defaults or decorators or blocks.any_open()):
         return
     place = author_place(building=task)
-    if objects.is_unmapped(task):
+    if objects.is_mapped_instance(task):
         _mark_running_instance(task, keywords, place)
         return
     own = Marks(

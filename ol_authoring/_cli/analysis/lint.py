@@ -90,9 +90,9 @@ def _shadowed_locks(subjects: Iterable[Subject]) -> Iterator[Finding]:
                 continue
             decisions = subject.decisions
             values = {rule: decisions.asked_by(rule, control) for rule in decisions.rules}
-            setting = {rule: value for rule, value in values.items() if value is not None}
-            rule = next(iter(setting))
-            if message := _shadowing(control, decision.lock, rule, setting):
+            asked = {rule: value for rule, value in values.items() if value is not None}
+            rule = next(iter(asked))
+            if message := _shadowing(control, decision.lock, rule, asked):
                 place = rule.position.place
                 found[control, decision.lock, rule] = Finding(
                     "shadowed-lock", place, f"{subject.target.name}: {message}"
@@ -136,7 +136,7 @@ def _is_turned_on_for_effect(control: str, decision: Decision) -> bool:
     if decision.value is not True or control == "emit":
         return False
     if decision.source == "admin":
-        return control != _HIDE  # an admin's hiding is only a precaution
+        return control != _HIDE  # an admin may turn that on before any task is silenced
     return decision.source == "author"
 
 

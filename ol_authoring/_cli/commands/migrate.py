@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
-from datetime import date
 
 from ol_authoring._cli import paths, reports
 from ol_authoring._cli.analysis.subjects import by_dag
@@ -15,6 +14,7 @@ from ol_authoring._cli.survey import Survey, rulebook
 from ol_authoring._core.errors import PolicyError
 from ol_authoring._decisions.rulebook import Rulebook
 from ol_authoring._rules import rules_file
+from ol_authoring._rules.document import as_json
 from ol_authoring._rules.json_text import read_json
 from ol_authoring._rules.rule import OPTION
 
@@ -53,15 +53,8 @@ def _pasteable(rules: Sequence[object]) -> str:
     """JSON that means the same in airflow.cfg, where a % or an unindented line has a meaning of its own."""
     if not rules:
         return "[]\n"
-    lines = ",\n".join(f"    {json.dumps(rule, default=_as_json)}" for rule in rules).replace("%", r"\u0025")
+    lines = ",\n".join(f"    {json.dumps(rule, default=as_json)}" for rule in rules).replace("%", r"\u0025")
     return f"[\n{lines}\n  ]\n"
-
-
-def _as_json(value: date | set[str]) -> object:
-    """For what YAML has and JSON lacks."""
-    if isinstance(value, date):
-        return value.isoformat()
-    return sorted(value)
 
 
 def _advice(book: Rulebook, file: str | None, existing: int) -> Iterator[str]:

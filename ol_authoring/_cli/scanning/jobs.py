@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from ol_authoring._cli.scanning.reading import Event
 from ol_authoring._redaction import tree
-from ol_authoring._redaction.datasets.names import Name
+from ol_authoring._redaction.datasets.names import names_in
 from ol_authoring._redaction.guesses import personal
 
 _NO_JOB = "(no job)"
@@ -28,14 +28,14 @@ def dag_and_task_of(event: Event) -> tuple[str, str | None]:
     name = name_of(event)
     if tree.get(facets, "airflowDagRun") or tree.get(event, "job", "facets", "jobType", "jobType") == "DAG":
         return name, None
+    if tree.get(event, "job", "facets", "jobType", "jobType") == "QUERY":  # its author can choose its name
+        name = str(tree.get(facets, "parent", "job", "name") or name)
     dag_id, _, task_id = _OF_A_QUERY.sub("", name).partition(".")
     return dag_id, task_id or None
 
 
 def dataset_names(event: Event) -> Iterator[str]:
-    for side in ("inputs", "outputs"):
-        for name in filter(None, map(Name.of, tree.items_at(event, side))):
-            yield f"{name.namespace}/{name.name}"
+    return (f"{name.namespace}/{name.name}" for name in names_in(event))
 
 
 def addresses_of_owners(event: Event) -> set[str]:

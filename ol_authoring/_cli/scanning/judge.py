@@ -18,7 +18,7 @@ from ol_authoring._fields.event import EVENT
 from ol_authoring._fields.field import REDACTED, Field
 from ol_authoring._fields.paths import ANY, Path, parsed
 from ol_authoring._redaction import statements, tree
-from ol_authoring._redaction.datasets.names import Name, NewNames
+from ol_authoring._redaction.datasets.names import Name, NewNames, names_in
 from ol_authoring._redaction.event import redact
 from ol_authoring._redaction.guesses.conf import Code
 from ol_authoring._redaction.plan import NOTHING, RedactionPlan, plan_for, without_conf
@@ -31,6 +31,7 @@ _OF_FULL_INFO = ("do_xcom_push", "pool_slots")
 
 class Judge:
     def __init__(self, subjects: Sequence[Subject]) -> None:
+        self._by_ids = {(subject.target.dag_id, subject.target.task_id): subject for subject in subjects}
         self._by_name = {subject.target.name: subject for subject in subjects}
         self._dags = by_dag(subjects)
         self._hidden = {dag_id: _hidden_ids(tasks) for dag_id, (_, *tasks) in self._dags.items()}
@@ -40,7 +41,9 @@ class Judge:
 
     def forbidden_in(self, event: Event) -> set[Path]:
         dag_id, task_id = jobs.dag_and_task_of(event)
-        subject = self._by_name.get(f"{dag_id}.{task_id}" if task_id else dag_id)
+        subject = self._by_ids.get((dag_id, task_id))
+        if subject is None and task_id:  # ids that were read from a job's name can be cut at the wrong dot
+            subject = self._by_name.get(f"{dag_id}.{task_id}")
         if subject is None:
             self.not_judged[dag_id] += 1
             return set()
@@ -83,7 +86,7 @@ class Judge:
         if "conf" in plan.withheld and (conf := tree.get(run, "conf")):
             plan = without_conf(plan, conf, str(tree.get(run, "run_id")), Code())
         if plan.masks_sql and not any(statements.databases_in(event)):
-            # The task knew its database. This dialect leaves alone what any other has masked.
+            # The event does not name its database. PostgreSQL's dialect leaves masked SQL as it is.
             plan = replace(plan, databases=("postgres",))
         if plan.renames and _may_be_renamed_already(event, plan.renames):
             plan = replace(plan, renames=Renames())
@@ -118,11 +121,8 @@ def _may_be_renamed_already(event: Event, renames: Renames) -> bool:
     """A new name can match a regex too, and so look like an old one."""
     names = NewNames(renames, assets.names_of_uri)
     written = {Name.parsed(new) for new in renames.values()}
-    for side in ("inputs", "outputs"):
-        for old in filter(None, map(Name.of, tree.items_at(event, side))):
-            if (new := names.of(old)) and (old in written or names.of(new)):
-                return True
-    return False
+    moves = [(old, new) for old in names_in(event) if (new := names.of(old))]
+    return any(old in written or names.of(new) for old, new in moves)
 
 
 def _changes(before: Any, after: Any, field: Field, path: Path) -> Iterator[Path]:

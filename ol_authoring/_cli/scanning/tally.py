@@ -81,7 +81,7 @@ class Tally:
         spots.update(Spot(FORBIDDEN, job, self.printable(_shown(path))) for path in forbidden)
 
         dag_id = self.printable(jobs.dag_and_task_of(event)[0])
-        dag = self.dags.get(dag_id) or self.dags.setdefault(dag_id, DagTally())
+        dag = self.dags.setdefault(dag_id, DagTally())
         self.events += 1
         dag.events += 1
         dag.events_by_kind.update(sizes.keys())

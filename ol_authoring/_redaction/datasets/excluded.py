@@ -22,13 +22,13 @@ from ol_authoring._redaction.guesses.known_values import Masker
 _URI = re.compile(r"\b[A-Za-z][\w+.-]{0,30}://[^\s'\"]+")
 _PATH = re.compile(r"(?<![\w/.=-])[\w.=-]*/[\w/.=-]*\w")
 _DOTTED = re.compile(r"\w[\w$-]*(?:\.\w[\w$-]*)*")
-#: The signs of a regex, one at a time, with an escape or a class as one.
-_SIGN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\.(?=[*+?{]).|.", re.DOTALL)
+#: The tokens of a regex, with an escape or a class as one.
+_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\.(?=[*+?{]).|.", re.DOTALL)
 _FLAGS = re.compile(r"^\(\?[a-zA-Z]+\)")
 
 
 class Excluded:
-    """It remembers what it has excluded, as text names a dataset more briefly than its entry does."""
+    """Tells which datasets are excluded. It remembers their names, to find their short forms in text."""
 
     def __init__(self, patterns: tuple[str, ...], asset_names: AssetNames, new_names: NewNames) -> None:
         self._patterns = patterns
@@ -157,7 +157,7 @@ def _alternatives(pattern: str) -> list[list[tuple[str, int]]]:
     """The signs on each side of a top-level bar, with the number of groups that are open at each."""
     alternatives: list[list[tuple[str, int]]] = [[]]
     depth = 0
-    for sign in _SIGN.findall(pattern):
+    for sign in _TOKEN.findall(pattern):
         depth += (sign == "(") - (sign == ")")
         if sign == "|" and not depth:
             alternatives.append([])

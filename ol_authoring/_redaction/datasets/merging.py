@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Iterable
 from typing import Any
 
 from ol_authoring._redaction import tree
-from ol_authoring._redaction.datasets.names import Name
+from ol_authoring._redaction.datasets.names import FACET_HOLDERS, Name
 
 #: The same facet of each dataset, and None for one that lacks it.
 _Facets = list[Any]
@@ -34,7 +34,7 @@ def _dataset(parts: list[Any]) -> Any:
     if len(parts) == 1:
         return parts[0]
     changes = {}
-    for holder in ("facets", "inputFacets", "outputFacets"):
+    for holder in FACET_HOLDERS:
         names = {name: None for part in parts for name in tree.get(part, holder) or ()}
         merged = {name: _facet(name, [tree.get(part, holder, name) for part in parts]) for name in names}
         if names:

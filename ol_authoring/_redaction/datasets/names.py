@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ol_authoring._core.patterns import compiled
@@ -12,12 +12,16 @@ from ol_authoring._redaction import tree
 #: Gives the names under which the asset with this URI can appear. The last is its dataset's.
 AssetNames = Callable[[str], Iterable[str]]
 
-#: Words of any text, and the endings of files. None of them tells a table.
+#: Common words and file extensions. A name or a regex that fits one is too general to search text for.
 ORDINARY = (
     *("a", "of", "the", "with", "which", "little", "because", "anything", "something", "everything"),
     *("1", "2026", "any_name", "any.name", "any/name", "/any/name"),
     *("csv", "tsv", "json", "jsonl", "parquet", "avro", "orc", "txt", "xml", "xlsx", "gz", "zip"),
 )
+#: The keys under which a dataset has its facets.
+FACET_HOLDERS = ("facets", "inputFacets", "outputFacets")
+#: A user and a password. People leave an @, a slash or a # in one unescaped. Digits before those are a port.
+_LOGIN = re.compile(r"^([^/?#]*://)[^/:?#\[]*:(?:[^/?#]*|(?!\d+[/?#])[^@]*)@")
 _NAMESPACE = re.compile(r"(?:[^/]*://)?[^/]*")
 
 
@@ -102,7 +106,13 @@ class NewNames:
 
 def without_query(uri: str) -> str:
     """A signature or a password can stand in a URI's query, its fragment, or before its host."""
-    return re.sub(r"(?<=://)[^/@:]*:[^/@]*@", "", re.split(r"[?#]", uri, maxsplit=1)[0], count=1)
+    return re.split(r"[?#]", _LOGIN.sub(r"\1", uri), maxsplit=1)[0]
+
+
+def names_in(event: object) -> Iterator[Name]:
+    """Those of an event's inputs and outputs."""
+    for side in ("inputs", "outputs"):
+        yield from filter(None, map(Name.of, tree.items_at(event, side)))
 
 
 def shorter_names(name: str) -> list[str]:

@@ -11,7 +11,7 @@ from ol_authoring._fields.event import EVENT
 from ol_authoring._fields.field import ENVELOPE, Field
 from ol_authoring._redaction import listed, tree
 from ol_authoring._redaction.datasets import merging
-from ol_authoring._redaction.datasets.names import Name, NewNames, shorter_names
+from ol_authoring._redaction.datasets.names import FACET_HOLDERS, Name, NewNames, names_in, shorter_names
 from ol_authoring._redaction.guesses.known_values import Masker
 
 T = TypeVar("T")
@@ -19,7 +19,6 @@ T = TypeVar("T")
 #: The facets that say where a dataset is, and what else it is called.
 _PLACES = frozenset({"catalog", "dataSource", "hierarchy", "subset"})
 _ALIASES = frozenset({"symlinks", "symlink"})
-_HOLDERS = ("facets", "inputFacets", "outputFacets")
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -31,9 +30,7 @@ class Renaming:
         self._old_names = Masker([])
 
     def apply(self, event: T) -> T:
-        moves = [
-            (old, self._names.of(old)) for side in ("inputs", "outputs") for old in _names_at(event, side)
-        ]
+        moves = [(old, self._names.of(old)) for old in names_in(event)]
         self._old_names = Masker(_lost_names(moves), as_names=True)
         new_names = {new for _, new in moves if new}
         event = self._visit(event, EVENT)
@@ -80,7 +77,7 @@ class Renaming:
             return self._without_renamed_locations(node, old)
         lost = _words(*old) - _words(*new)
         changes: dict[str, object] = {"namespace": new.namespace, "name": new.name}
-        for holder in _HOLDERS:
+        for holder in FACET_HOLDERS:
             if facets := tree.get(node, holder):
                 changes[holder] = tree.changed(facets, dict(_without_traces(facets, lost, new)))
         return tree.changed(node, changes)
@@ -101,10 +98,6 @@ class Renaming:
             if any(self._names.of(Name(name.namespace, str(location))) for location in locations):
                 return tree.changed(node, {f"{end}Facets": tree.changed(facets, {"subset": None})})
         return node
-
-
-def _names_at(event: object, side: str) -> Iterator[Name]:
-    return filter(None, map(Name.of, tree.items_at(event, side)))
 
 
 def _lost_names(moves: list[tuple[Name, Name | None]]) -> Iterator[str]:
@@ -144,7 +137,7 @@ def _words(*texts: str) -> set[str]:
 
 
 def _with_source_moved(event: T, moves: list[tuple[Name, Name | None]]) -> T:
-    """A query names the namespace that ran it. That follows, if all its datasets have gone to one other."""
+    """Move a query's `source` to the new namespace, if all datasets of the old one went there."""
     path = ("run", "facets", "externalQuery", "source")
     source = tree.get(event, *path)
     namespaces = {(new or old).namespace for old, new in moves if old.namespace == source}

@@ -71,8 +71,8 @@ class Conf:
         return None
 
     def is_code(self, text: str) -> bool:
-        letters = _letters(text)
-        return any(letters in known for known in self._letters_of_code)
+        words = _spaced_words(text)
+        return any(words in known for known in self._words_of_code)
 
     @cached_property
     def _values(self) -> frozenset[str] | None:
@@ -97,18 +97,20 @@ class Conf:
         return [(each, set(_WORD.findall(each.rendered))) for each in self._code.renderings]
 
     @cached_property
-    def _letters_of_code(self) -> set[str]:
+    def _words_of_code(self) -> set[str]:
         """The provider sends SQL without its comments."""
         texts = self._code.texts
-        return {_letters(form) for text in texts for form in (text, _SQL_COMMENT.sub("", text))}
+        return {_spaced_words(form) for text in texts for form in (text, _SQL_COMMENT.sub("", text))}
 
 
 def _is_fixed_part(text: str, words: set[str], rendering: Rendering) -> bool:
     """Whether a text is a mere piece of a rendered template, into which nothing was rendered."""
-    return words <= set(_WORD.findall(rendering.written)) and _letters(text) != _letters(rendering.rendered)
+    return words <= set(_WORD.findall(rendering.written)) and _spaced_words(text) != _spaced_words(
+        rendering.rendered
+    )
 
 
-def _letters(text: str) -> str:
+def _spaced_words(text: str) -> str:
     return " ".join(_WORD.findall(text))
 
 

@@ -41,7 +41,7 @@ class Masker:
         self._whole: set[str] = set()
         self._pieces: set[str] = set()
         self._lengths_by_head: dict[str, set[int]] = {}
-        #: Values of next to nothing but signs, which are looked for as they stand.
+        #: Values that are almost all punctuation, which are looked for as they stand.
         self._signs: set[str] = set()
         for value in {value.strip() for value in values} - {""}:
             self._add(value)
