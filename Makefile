@@ -24,7 +24,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 pytest = $(VENVS)/$(1)/bin/python -m pytest -q -n 2 --dist loadfile
 
-.PHONY: demo test test-all lint bench clean
+.PHONY: demo test test-all test-libraries test-fab lint bench clean
 
 demo: $(VENVS)/3.3/ready
 	@$(VENVS)/3.3/bin/python demo/run.py
@@ -34,13 +34,18 @@ test: $(VENVS)/3.3/ready $(VENVS)/2.11/ready
 	$(call pytest,2.11) -m 'not services and not slow and not once' tests
 
 # Also needs PostgreSQL, Redis and Chromium.
-test-all: test $(OTHERS:%=$(VENVS)/%/ready) $(VENVS)/catalog/ready $(VENVS)/libraries/ready $(VENVS)/fab/ready
+test-all: test $(OTHERS:%=$(VENVS)/%/ready) $(VENVS)/catalog/ready
 	$(UV) pip install -q -p $(VENVS)/3.3 -e '.[services]'
 	$(call pytest,3.3) -m 'services or slow' tests
 	$(call pytest,2.11) -m 'slow and not once' tests
-	$(VENVS)/libraries/bin/python -m pytest -q tests/libraries
-	$(VENVS)/fab/bin/python -m pytest -q tests/ui/fab
+	$(MAKE) -j 2 --output-sync test-libraries test-fab
 	$(foreach version,$(OTHERS),$(call pytest,$(version)) -m every_version tests &&) true
+
+test-libraries: $(VENVS)/libraries/ready
+	$(VENVS)/libraries/bin/python -m pytest -q tests/libraries
+
+test-fab: $(VENVS)/fab/ready
+	$(VENVS)/fab/bin/python -m pytest -q tests/ui/fab
 
 lint: $(VENVS)/3.3/ready
 	$(VENVS)/3.3/bin/ruff check

@@ -205,7 +205,12 @@ def test_an_explanation_prints_what_was_overruled():
         {"scope": {}, "controls": {"include_sql": True}, "locked": True},
     ]
     explanation = explain(new_task(emit=True, include_sql=False), rules=rules)
-    assert [line.split()[:3] for line in str(explanation).splitlines()[2:6]] == [
+    sends, table = str(explanation).split("\n\n")
+    assert sends.splitlines()[1:] == [
+        "sent: lineage, source, errors, conf, values, people, docs, tags, links, unknown",
+        "withheld: sql",
+    ]
+    assert [line.split()[:3] for line in table.splitlines()[1:5]] == [
         ["emit", "true", "author"],
         ["overruled", "false", "admin"],
         ["include_sql", "true", "admin,"],

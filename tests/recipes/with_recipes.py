@@ -48,7 +48,7 @@ def test_a_number_is_checked_layered_locked_recorded_and_shown():
     lock = rule(max_rows=9, locked=True)
     assert "max_rows 9 admin, locked" in " ".join(str(explain(stored.get_task("t"), rules=[lock])).split())
     html = page.render(report.of_dag(Rulebook(Sources(text=json.dumps([lock]))), stored, with_causes=True))
-    assert "max_rows=5 (task) has no effect: rule 1 locks it to 9" in html
+    assert "max_rows=5 (the task&#39;s own policy) has no effect" in html and "locks it to 9" in html
 
 
 def test_the_command_line_knows_them(project):
