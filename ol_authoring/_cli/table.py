@@ -38,7 +38,7 @@ class Table:
     def __init__(self, out: Stream, shorten: Callable[[str], str], *, one_task: bool) -> None:
         self._out = out
         self._shorten = shorten
-        #: One task gets every control, and its DAG no summary, which would leave the others out.
+        #: One task comes first, with every control. Its DAG gets no summary, as the others are left out.
         self._one_task = one_task
         self._answers: dict[Decisions, _Answer] = {}
         #: Lines name a rule by its place. Its text is shown once, at the end.
@@ -61,8 +61,10 @@ class Table:
     def _show_dag(self, dag: Subject, *tasks: Subject) -> None:
         self._out.paragraph(f"{dag.target.dag_id} ({self._shorten(dag.file)})", "bold", hang=4)
         if not self._one_task:
-            self._show_summary(dag, tasks)
-        self._show_answer("DAG events", self._answer(dag.decisions))
+            for line in summary.lines_for_dag(dag.decisions, [task.decisions for task in tasks]):
+                self._out.paragraph(line, indent=2, hang=4)
+            self._out.line()
+            self._show_answer("DAG events", self._answer(dag.decisions))
         alike: dict[_Answer, list[str]] = {}
         for task in sorted(tasks, key=lambda task: not task.decisions.changed):
             alike.setdefault(self._answer(task.decisions), []).append(task.target.task_id or "")
@@ -70,18 +72,8 @@ class Table:
             ids = alike[answer]
             noun = "task" if len(ids) == 1 else "tasks"
             self._show_answer(f"{noun} {', '.join(ids)}", answer)
-        self._out.line()
-
-    def _show_summary(self, dag: Subject, tasks: Sequence[Subject]) -> None:
-        senders = summary.senders_by_kind(dag.decisions.sends, [task.decisions.sends for task in tasks])
-        alike: dict[str, list[str]] = {}
-        for kind in sorted(senders, key=lambda kind: not senders[kind]):
-            alike.setdefault(str(senders[kind]), []).append(kind)
-        if not any(senders.values()):
-            self._out.paragraph("sends nothing", indent=2)
-        else:
-            for words, kinds in alike.items():
-                self._out.paragraph(f"{words}: {', '.join(kinds)}", indent=2, hang=4)
+        if self._one_task:
+            self._show_answer("DAG events", self._answer(dag.decisions))
         self._out.line()
 
     def _show_answer(self, title: str, answer: _Answer) -> None:
@@ -102,7 +94,7 @@ class Table:
 
     def _answer(self, decisions: Decisions) -> _Answer:
         if decisions not in self._answers:
-            sends = summary.lines_for(decisions.sends)
+            sends = summary.lines_for(decisions)
             self._answers[decisions] = _Answer(tuple(sends), tuple(self._lines(decisions)))
         return self._answers[decisions]
 

@@ -201,12 +201,17 @@ class Decisions:
     def values(self) -> Mapping[str, Value]:
         return {name: decision.value for name, decision in self.by_control.items()}
 
+    @property
+    def loosest(self) -> Mapping[str, Value]:
+        """The values, unless a worker could allow more than they do."""
+        return self._loosest or self.values
+
     @cached_property
     def sends(self) -> Sends:
         with delaying_forks():
             from ol_authoring._decisions.sends import sends_of  # every Airflow process loads this file
 
-        return sends_of(self._loosest or self.values)
+        return sends_of(self.loosest)
 
     @cached_property
     def in_effect(self) -> Mapping[str, Decision]:

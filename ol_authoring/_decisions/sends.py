@@ -22,20 +22,25 @@ SWITCHES = {
     "include_error_details": "errors",
     "include_run_conf": "conf",
 }
-NOTHING: Sends = MappingProxyType(dict.fromkeys(KINDS, "withheld"))
+_NOTHING: Sends = MappingProxyType(dict.fromkeys(KINDS, "withheld"))
 
 
 def sends_of(values: Values) -> Sends:
     """What becomes of each kind in the events of one task or DAG. In doubt, a kind is "sent"."""
     if not values["emit"]:
-        return NOTHING
+        return _NOTHING
     withheld = set(unlisted(values))
     for path in included_paths(values):
         withheld -= kinds_below(path)
     withheld |= denied(values)
-    fates: dict[str, Fate] = dict.fromkeys(KINDS, "sent")
-    fates.update(dict.fromkeys(_masked(values), "masked"))
-    fates.update(dict.fromkeys(withheld, "withheld"))
+    fates: dict[str, Fate] = {}
+    for kind in KINDS:
+        if kind in withheld:
+            fates[kind] = "withheld"
+        elif masks_on(kind, values):
+            fates[kind] = "masked"
+        else:
+            fates[kind] = "sent"
     return MappingProxyType(fates)
 
 
@@ -61,13 +66,14 @@ def excluded_paths(values: Values) -> set[paths.Path]:
     return paths.with_copies(_paths_in(values, "exclude_fields"))
 
 
-def _masked(values: Values) -> tuple[str, ...]:
-    masks = set(_items(values, "mask"))
-    if values["mask_patterns"] or masks - {"sql_literals"}:
-        return tuple(kind for kind in KINDS if kind != "lineage")
-    if masks:
-        return ("sql",)
-    return ()
+def masks_on(kind: str, values: Values) -> tuple[str, ...]:
+    """The masks that apply to a kind. `mask_patterns` counts as one."""
+    if kind == "lineage":
+        return ()
+    masks = [mask for mask in _items(values, "mask") if mask != "sql_literals" or kind == "sql"]
+    if values["mask_patterns"]:
+        masks.append("mask_patterns")
+    return tuple(masks)
 
 
 def _paths_in(values: Values, control: str) -> list[paths.Path]:

@@ -2,63 +2,102 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple, get_args
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
-from ol_authoring._decisions.decision import Fate, Sends
+from ol_authoring._decisions.decision import Decisions, Sends
+from ol_authoring._decisions.sends import masks_on
 from ol_authoring._fields.kinds import KINDS
+
+#: The kinds that may leave, each with its masks. "Masked" alone would promise more than one mask does.
+Leaving = Mapping[str, tuple[str, ...]]
+
+_MASKS = {
+    "secrets": "passwords and keys",
+    "emails": "e-mail addresses",
+    "cards": "card numbers",
+    "sql_literals": "SQL literals",
+    "mask_patterns": "custom patterns",
+}
 
 
 class Senders(NamedTuple):
     """Who in one DAG may send one kind."""
 
-    #: What the DAG's own events do with it.
-    dag: Fate
+    dag: bool
     tasks: int
-    #: Those among `tasks` that mask it.
-    masking_tasks: int
     all_tasks: int
+    #: Those that every sender applies.
+    masks: tuple[str, ...]
 
     def __bool__(self) -> bool:
-        return self.dag != "withheld" or self.tasks > 0
+        return self.dag or self.tasks > 0
 
     def __str__(self) -> str:
         if not self:
             return "never sent"
         senders = []
         if self.tasks:
-            senders.append(f"{self.tasks} of {self.all_tasks} {'task' if self.all_tasks == 1 else 'tasks'}")
-        if self.dag != "withheld":
+            noun = "task" if self.all_tasks == 1 else "tasks"
+            senders.append(f"{self.tasks} of {self.all_tasks} {noun}")
+        if self.dag:
             senders.append("the DAG itself")
-        return f"may be sent by {' and '.join(senders)}{self._masks()}"
-
-    def _masks(self) -> str:
-        if self.dag != "sent" and self.masking_tasks == self.tasks:
-            return ", with masks"
-        if self.dag == "masked" or self.masking_tasks:
-            return ", some with masks"
-        return ""
+        return f"may be sent by {' and '.join(senders)}{_with_masks(self.masks)}"
 
 
-def senders_by_kind(dag: Sends, tasks: Sequence[Sends]) -> dict[str, Senders]:
+def leaving(decisions: Decisions) -> Leaving:
+    sends = decisions.sends
+    return {kind: masks_on(kind, decisions.loosest) for kind in sends if sends[kind] != "withheld"}
+
+
+def senders_by_kind(dag: Leaving, tasks: Sequence[Leaving]) -> dict[str, Senders]:
     found: dict[str, Senders] = {}
     for kind in KINDS:
-        fates = [task[kind] for task in tasks]
-        sending = len(fates) - fates.count("withheld")
-        found[kind] = Senders(dag[kind], sending, fates.count("masked"), len(fates))
+        each_senders_masks = {sender[kind] for sender in (dag, *tasks) if kind in sender}
+        shared = [mask for mask in _MASKS if all(mask in masks for masks in each_senders_masks)]
+        found[kind] = Senders(kind in dag, sum(kind in task for task in tasks), len(tasks), tuple(shared))
     return found
 
 
-def kinds_by_fate(sends: Sends) -> dict[Fate, list[str]]:
-    """What leaves comes first. A fate that no kind has is left out."""
-    found = {fate: [kind for kind in sends if sends[kind] == fate] for fate in get_args(Fate)}
-    return {fate: kinds for fate, kinds in found.items() if kinds}
+def most_sent(answers: Sequence[Sends]) -> Sends:
+    """For each kind, the fate that lets most out among several answers."""
+    order = ("sent", "masked", "withheld")
+    return {kind: min((answer[kind] for answer in answers), key=order.index) for kind in KINDS}
 
 
-def lines_for(sends: Sends) -> list[str]:
-    by_fate = kinds_by_fate(sends)
-    if list(by_fate) == ["withheld"]:
+def lines_for(decisions: Decisions) -> list[str]:
+    """For the events of one task or DAG."""
+    leaves = leaving(decisions)
+    if not leaves:
         return ["sends nothing"]
-    if list(by_fate) == ["sent"]:
-        return ["sent: every kind"]
-    return [f"{fate}: {', '.join(kinds)}" for fate, kinds in by_fate.items()]
+    words = {kind: f"may be sent{_with_masks(masks)}" for kind, masks in leaves.items()}
+    return _lines(words | {kind: "withheld" for kind in KINDS if kind not in leaves})
+
+
+def lines_for_dag(dag: Decisions, tasks: Sequence[Decisions]) -> list[str]:
+    """For the events of a DAG and all its tasks."""
+    leaves = {decisions: leaving(decisions) for decisions in {dag, *tasks}}
+    senders = senders_by_kind(leaves[dag], [leaves[task] for task in tasks])
+    if not any(senders.values()):
+        return ["sends nothing"]
+    return _lines({kind: str(senders[kind]) for kind in sorted(senders, key=lambda kind: not senders[kind])})
+
+
+def masks_in_words(masks: Collection[str]) -> str:
+    return ", ".join(words for mask, words in _MASKS.items() if mask in masks)
+
+
+def _with_masks(masks: tuple[str, ...]) -> str:
+    if not masks:
+        return ""
+    return f", with {masks_in_words(masks)} masked"
+
+
+def _lines(words_by_kind: Mapping[str, str]) -> list[str]:
+    """Kinds of which the same is said share a line."""
+    alike: dict[str, list[str]] = {}
+    for kind, words in words_by_kind.items():
+        alike.setdefault(words, []).append(kind)
+    if len(alike) == 1:
+        return [f"{words}: every kind" for words in alike]
+    return [f"{words}: {', '.join(kinds)}" for words, kinds in alike.items()]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ol_authoring._compat import objects
@@ -15,17 +17,20 @@ from ol_authoring._decisions.rows import rows_of
 from ol_authoring._resolution import decide, rule_warnings
 
 if TYPE_CHECKING:
+    from ol_authoring._compat.objects import DAG
     from ol_authoring._decisions.rulebook import Rulebook
 
 
 class Explanation(Mapping[str, Decision]):
     """What a task or a DAG sends, and a mapping from each control to its `Decision`. `explain()` makes these.
 
-    It is about the object's own events: a task's, or a DAG run's. A DAG's says nothing about its tasks.
+    It is about the object's own events: a task's, or a DAG run's. Only `sends_with_tasks` covers both.
 
     Attributes:
         sends: For each kind of content, "sent", "masked" or "withheld". A withheld kind is in none of
             these events. The other two mean that it may be.
+        sends_with_tasks: The same for a DAG's own events together with those of all its tasks.
+            For a task it equals `sends`.
         subject: The DAG's id, or `dag_id.task_id`.
         notes: What bears on the events without being a decision, such as a missing transport.
 
@@ -37,14 +42,28 @@ class Explanation(Mapping[str, Decision]):
         'sent'
     """
 
-    def __init__(self, subject: str, decisions: Decisions, notes: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        subject: str,
+        decisions: Decisions,
+        notes: Sequence[str] = (),
+        decide_tasks: Callable[[], list[Decisions]] = list,
+    ) -> None:
         self.subject = subject
         self.notes = tuple(notes)
         self._decisions = decisions
+        self._decide_tasks = decide_tasks
 
     @property
     def sends(self) -> Sends:
         return self._decisions.sends
+
+    @property
+    def sends_with_tasks(self) -> Sends:
+        with delaying_forks():
+            from ol_authoring._decisions import summary  # every Airflow process loads this file
+
+        return summary.most_sent([each.sends for each in {self._decisions, *self._decide_tasks()}])
 
     def __getitem__(self, control: str) -> Decision:
         if control == self._decisions.events:
@@ -64,10 +83,13 @@ class Explanation(Mapping[str, Decision]):
         with delaying_forks():
             from ol_authoring._decisions import summary  # every Airflow process loads this file
 
-        lines = [self.subject, *summary.lines_for(self.sends)]
+        lines = summary.lines_for(self._decisions)
         if self._decisions.events == DAG_EVENTS:
-            lines.append("That is for the DAG's own events. Each task has an answer of its own.")
-        return "\n".join([*lines, "", *self._table(), *(f"note: {note}" for note in self.notes)])
+            whole = summary.lines_for_dag(self._decisions, self._decide_tasks())
+            lines = [*whole, "", "The DAG's own events", *lines]
+        return "\n".join(
+            [self.subject, *lines, "", *self._table(), *(f"note: {note}" for note in self.notes)]
+        )
 
     def _table(self) -> list[str]:
         table = [("control", "value", "source", "where")]
@@ -78,19 +100,22 @@ class Explanation(Mapping[str, Decision]):
         return ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table]
 
 
-def explain(obj: object, *, rules: Sequence[Mapping[str, object]] | None = None) -> Explanation:
+def explain(
+    obj: object, *, rules: Sequence[Mapping[str, object]] | str | os.PathLike[str] | None = None
+) -> Explanation:
     """What a task or a DAG sends, and who decided that.
 
     Args:
         obj: A DAG, a task, or the XComArg of one task. An `@asset` stands for its DAG.
-        rules: Admin rules to use in place of the configured ones. Legacy options still apply.
+        rules: Admin rules to use in place of the configured ones, as a list or the path of a rules file.
+            Legacy options still apply.
 
     Returns:
         Its `sends` says which kinds of content leave, and it maps each control to its `Decision`.
         Print it to see both.
 
     Raises:
-        PolicyError: `obj` is none of those, or `rules` is no list.
+        PolicyError: `obj` is none of those, or `rules` is neither a list nor a file.
 
     Example:
         >>> load = BashOperator(task_id="load", bash_command="./load")
@@ -103,21 +128,34 @@ def explain(obj: object, *, rules: Sequence[Mapping[str, object]] | None = None)
     with delaying_forks():
         from ol_authoring._compat import config  # every Airflow process loads this file, and few read rules
 
-    if rules is not None and not isinstance(rules, (list, tuple)):
-        raise PolicyError(f"{author_place()}: `rules` must be a list of rules, not {brief(rules)}.")
+    if rules is None:
+        book = config.rulebook(fresh=True)
+    elif isinstance(rules, (list, tuple)):
+        book = config.stand_in(entries=rules)
+    elif isinstance(rules, (str, os.PathLike)) and os.path.isfile(rules):  # noqa: PTH113
+        book = config.stand_in(paths=[os.fspath(rules)])
+    else:
+        raise PolicyError(
+            f"{author_place()}: `rules` must be a list of rules or the path of a file, not {brief(rules)}."
+        )
     obj = objects.dag_behind(obj) or obj
     if not objects.is_dag(obj) and len(objects.tasks_behind(obj)) != 1:
         raise PolicyError(
             f"{author_place()}: explain() takes a DAG, a task, or the XComArg of one task, not {brief(obj)}. "
             "For a decorated function, pass what calling it returns."
         )
-    book = config.rulebook(fresh=True) if rules is None else config.stand_in(entries=rules)
     rule_warnings.log_findings(book)
     name, decisions = _named_decisions(book, obj)
     notes = [*map(str, book.findings), *map(str, decisions.contradictions), *config.notes(book)]
     if decisions.lacks_bases:
         notes.append(LACKS_BASES)
+    if objects.is_dag(obj):
+        return Explanation(name, decisions, notes, partial(_of_tasks, book, obj))
     return Explanation(name, decisions, notes)
+
+
+def _of_tasks(book: Rulebook, dag: DAG) -> list[Decisions]:
+    return [decide.for_task(book, task, dag.dag_id, task_id) for task_id, task in dag.task_dict.items()]
 
 
 def _named_decisions(book: Rulebook, obj: object) -> tuple[str, Decisions]:

@@ -77,15 +77,15 @@ class Rule:
         """What a sentence calls the rule."""
         if not self.description:
             return self.position.label
-        return f"{self.position.label} {self._short_description()}"
+        return f"{self.position.label} {self.short_description()}"
 
     def finding(self, code: str, message: str) -> Finding:
         """For a message that does not name the rule itself."""
         if self.description:
-            message = f"{self._short_description()}: {message}"
+            message = f"{self.short_description()}: {message}"
         return Finding(code, self.position.place, message)
 
-    def _short_description(self) -> str:
+    def short_description(self) -> str:
         text = " ".join(self.description.split())
         if len(text) > _DESCRIPTION_IN_A_SENTENCE:
             text = f"{text[:_DESCRIPTION_IN_A_SENTENCE]}..."

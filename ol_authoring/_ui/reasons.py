@@ -12,8 +12,6 @@ from ol_authoring._decisions.rows import Row, rows_of
 from ol_authoring._rules.rule import Rule
 from ol_authoring._ui import words
 
-_VERBS = {"overruled": "Overrules", "blocked by the lock": "Blocks"}
-
 
 class Reason(NamedTuple):
     control: str
@@ -26,7 +24,6 @@ class Reason(NamedTuple):
 
 class CitedRule(NamedTuple):
     name: str
-    description: str
     text: str
 
 
@@ -61,14 +58,16 @@ def _about_lock(decision: Decision) -> Iterator[str]:
     if decision.lock is None:
         return
     name = words.for_rule(decision.lock)
+    if [origin.rule for origin in decision.origins] == [decision.lock]:
+        name = "that rule"
     if decision.floor:
-        yield f"Locked as a floor by {name}: authors may be stricter, and never looser."
+        yield f"Authors may withhold more, but never less: {name} is a floor."
     else:
-        yield f"Locked by {name}: authors cannot change it."
+        yield f"Authors cannot change this: {name} locks it."
 
 
 def _about_lost(row: Row) -> str:
-    return f"{_VERBS[row.status]} {row.spelt} from {_joined(row.origins)}."
+    return f"The value {row.spelt} from {_joined(row.origins)} is {row.status}."
 
 
 def _joined(origins: Iterable[Origin]) -> str:
@@ -81,9 +80,7 @@ def _rules_behind(decision: Decision) -> Iterator[Rule]:
 
 
 def _cited(rule: Rule) -> CitedRule:
-    written = rule.as_written()
-    written.pop("description", None)
-    return CitedRule(words.for_rule(rule), rule.description, json.dumps(written, ensure_ascii=False))
+    return CitedRule(words.for_position(rule.position), json.dumps(rule.as_written(), ensure_ascii=False))
 
 
 def _marks(decision: Decision) -> Iterator[str]:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ol_authoring._core.patterns import SlowPatternError
 from ol_authoring._core.record import RecordError
-from ol_authoring._decisions import sends, summary
-from ol_authoring._decisions.decision import Decisions, Fate
+from ol_authoring._decisions import summary
+from ol_authoring._decisions.decision import Decisions
 from ol_authoring._decisions.rulebook import Rulebook
 from ol_authoring._decisions.summary import Senders
 from ol_authoring._resolution import decide
@@ -23,15 +23,21 @@ if TYPE_CHECKING:
 class Answer(NamedTuple):
     """What a task, or the DAG itself, sends and why. Tasks with equal answers share a row."""
 
-    fates: tuple[tuple[str, Fate], ...]
+    #: Each kind that may leave, with its masks.
+    leaving: tuple[tuple[str, tuple[str, ...]], ...] = ()
     why: reasons.Why = reasons.Why()
     notices: tuple[Notice, ...] = ()
     #: Whether it is silent, and named in no other event either.
     is_hidden: bool = False
     is_undecided: bool = False
 
-    def kinds(self, *fates: Fate) -> list[str]:
-        return [kind for kind, fate in self.fates if fate in fates]
+    @property
+    def kinds(self) -> list[str]:
+        return [kind for kind, _ in self.leaving]
+
+    @property
+    def masks(self) -> str:
+        return summary.masks_in_words({mask for _, masks in self.leaving for mask in masks})
 
 
 class TaskRow(NamedTuple):
@@ -75,7 +81,7 @@ def of_dag(book: Rulebook, dag: DAG, *, with_causes: bool) -> Report:
             return shared_answer(decided(book, *target))
         except SlowPatternError as error:
             notice = notices.about_slow_regex(error, with_causes=with_causes)
-            return Answer(tuple(sends.NOTHING.items()), notices=(notice,), is_undecided=True)
+            return Answer(notices=(notice,), is_undecided=True)
 
     ids_by_answer: dict[Answer, list[str]] = {}
     try:
@@ -86,8 +92,8 @@ def of_dag(book: Rulebook, dag: DAG, *, with_causes: bool) -> Report:
     except RecordError as error:
         return Report(dag.dag_id, [*alerts, notices.about_record(error)])
     rows = sorted((TaskRow(*pair) for pair in ids_by_answer.items()), key=_rank)
-    each_tasks_fates = [dict(row.answer.fates) for row in rows for _ in row.ids]
-    senders = summary.senders_by_kind(dict(own.fates), each_tasks_fates)
+    of_each_task = [dict(row.answer.leaving) for row in rows for _ in row.ids]
+    senders = summary.senders_by_kind(dict(own.leaving), of_each_task)
     remarks = [*_remarks(own, rows), *map(Remark, notices.about_configuration(book, with_causes=with_causes))]
     return Report(dag.dag_id, alerts, senders, remarks, own, rows)
 
@@ -96,12 +102,12 @@ def _answer(book: Rulebook, decisions: Decisions) -> Answer:
     if book.unreadable and not book.sources.disabled:  # the alert has the cause, for those who may see it
         decisions = decisions.silenced("the unreadable rules")
     about = tuple(notices.about_decisions(decisions))
-    return Answer(tuple(decisions.sends.items()), reasons.why(decisions), about, decisions.hidden)
+    return Answer(tuple(summary.leaving(decisions).items()), reasons.why(decisions), about, decisions.hidden)
 
 
 def _rank(row: TaskRow) -> tuple[int, int]:
     """Those that send most come first, and among them the exceptions before the bulk."""
-    return len(row.answer.kinds("withheld")), len(row.ids)
+    return -len(row.answer.leaving), len(row.ids)
 
 
 def _remarks(own: Answer, rows: Sequence[TaskRow]) -> list[Remark]:

@@ -6,7 +6,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from ol_authoring._decisions.origin import Origin
-from ol_authoring._rules.rule import Rule
+from ol_authoring._rules.rule import Position, Rule
 
 
 class KindWords(NamedTuple):
@@ -15,7 +15,7 @@ class KindWords(NamedTuple):
 
 
 KINDS = {
-    "lineage": KindWords("Lineage", "Names of jobs, tables and columns; run times"),
+    "lineage": KindWords("Lineage", "Names of jobs, tables, files and columns"),
     "source": KindWords("Source code", "Python code and shell commands"),
     "sql": KindWords("SQL", "Statements, with the values in them"),
     "errors": KindWords("Error details", "Messages, stack traces and what checks found"),
@@ -24,7 +24,7 @@ KINDS = {
     "people": KindWords("People", "Owners, e-mail addresses and who started a run"),
     "docs": KindWords("Descriptions", "Documentation, labels and notes"),
     "tags": KindWords("Tags", "Those of DAGs, runs and datasets"),
-    "links": KindWords("Links", "Log addresses, file locations and typed run ids"),
+    "links": KindWords("Links", "Log addresses, code locations and run names"),
     "unknown": KindWords("Unknown fields", "Whatever else a provider or a plugin adds"),
 }
 
@@ -38,14 +38,20 @@ _LEVELS = {
 }
 
 
-def for_rule(rule: Rule) -> str:
+def for_position(position: Position) -> str:
     """The option and the file each number their rules from 1, so a number alone would not do."""
-    holder, number, line = rule.position
+    holder, number, line = position
     if not number:
         return holder
     if line:
         holder = PurePath(holder).name
     return f"rule {number} of {holder}"
+
+
+def for_rule(rule: Rule) -> str:
+    if not rule.description:
+        return for_position(rule.position)
+    return f"{for_position(rule.position)} ({rule.short_description()})"
 
 
 def for_origin(origin: Origin) -> str:

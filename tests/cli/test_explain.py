@@ -96,20 +96,20 @@ def test_the_table_leads_with_what_leaves_and_shows_what_a_lock_blocked(payroll)
         "  may be sent by 1 of 3 tasks and the DAG itself: sql",
         "",
         "  DAG events: all defaults",
-        "    sent: every kind",
+        "    may be sent: every kind",
         "  task decrypt",
         "    sends nothing",
         "    emit                      false author        dags/payroll.py:5",
         "    exclude_datasets          list  author        dags/payroll.py:5",
         "        - s3://tmp/.*",
         "  task publish",
-        "    sent: lineage, source, errors, conf, values, people, docs, tags, links,",
-        "        unknown",
+        "    may be sent: lineage, source, errors, conf, values, people, docs, tags,",
+        "        links, unknown",
         "    withheld: sql",
         "    include_sql               false admin, locked rules.json:2",
         "      blocked by the lock     true  author        dags/payroll.py:3",
         "  task archive: all defaults",
-        "    sent: every kind",
+        "    may be sent: every kind",
         "",
         "DAGs with no control set, which may send every kind: audit",
     ]
@@ -123,6 +123,14 @@ def test_json_says_what_each_dag_and_task_sends(payroll, configure):
     assert publish["sends"] == {**dag["sends"], "sql": "withheld"}
     configure(openlineage__disabled=True)
     assert payroll.on_dags("explain", "--format=json").json["dags"][1]["sends"] == decrypt["sends"]
+
+
+def test_json_sums_up_a_dag_with_its_tasks_unless_some_are_left_out(project):
+    project.dag("d", "with DAG('d', schedule=None): Bash(task_id='t', lineage_policy={'include_sql': True})")
+    project.rules(rule(include_sql=False, include_run_conf=False))
+    (dag,) = project.on_dags("explain", "--format=json").json["dags"]
+    assert (dag["sends"]["sql"], dag["sends_with_tasks"]) == ("withheld", {**dag["sends"], "sql": "sent"})
+    assert "sends_with_tasks" not in project.on_dags("explain", "--format=json", "--task", "t").out
 
 
 def test_a_list_says_who_added_each_item(project):

@@ -199,6 +199,24 @@ def test_an_overruled_setting_is_a_tuple_of_value_source_where_and_rule():
     assert decision.overruled == decision.blocked == ((True, "author", "task", None),)
 
 
+def test_a_dags_explanation_leads_with_what_it_and_its_tasks_send(tmp_path):
+    dag = new_task(include_only=["sql", "docs"], mask=["sql_literals"]).dag
+    (tmp_path / "rules.json").write_text('[{"scope": {}, "controls": {"include_only": []}}]')
+    explanation = explain(dag, rules=tmp_path / "rules.json")
+    assert [explanation.sends[kind] for kind in ("lineage", "sql", "docs")] == [
+        "sent",
+        "withheld",
+        "withheld",
+    ]
+    assert explanation.sends_with_tasks == {**explanation.sends, "sql": "masked", "docs": "sent"}
+    assert str(explanation).splitlines()[1:5] == [
+        "may be sent by 1 of 1 task and the DAG itself: lineage",
+        "may be sent by 1 of 1 task, with SQL literals masked: sql",
+        "may be sent by 1 of 1 task: docs",
+        "never sent: source, errors, conf, values, people, tags, links, unknown",
+    ]
+
+
 def test_an_explanation_prints_what_was_overruled():
     rules = [
         {"scope": {}, "controls": {"emit": False}},
@@ -206,10 +224,7 @@ def test_an_explanation_prints_what_was_overruled():
     ]
     explanation = explain(new_task(emit=True, include_sql=False), rules=rules)
     sends, table = str(explanation).split("\n\n")
-    assert sends.splitlines()[1:] == [
-        "sent: lineage, source, errors, conf, values, people, docs, tags, links, unknown",
-        "withheld: sql",
-    ]
+    assert sends.splitlines()[1:] == ["may be sent: every kind"]
     assert [line.split()[:3] for line in table.splitlines()[1:5]] == [
         ["emit", "true", "author"],
         ["overruled", "false", "admin"],

@@ -59,6 +59,7 @@ def test_explain_agrees_with_the_events(lineage_events, explained, monkeypatch, 
     (dag,) = (value for value in runpy.run_path(EXAMPLES / file).values() if isinstance(value, DAG))
     events = lineage_events(dag, rules=RULES, conf={"employee": "E-20417"})
 
+    assert "withheld" not in {explained[dag.dag_id]["sends_with_tasks"][kind] for kind in events.kinds}
     assert_agree(explained[dag.dag_id], events.for_dag())
     assert {task["task_id"] for task in explained[dag.dag_id]["tasks"]} == set(dag.task_dict)
     for task in explained[dag.dag_id]["tasks"]:

@@ -79,7 +79,9 @@ def test_a_line_of_the_summary_shows_the_tasks_that_it_counts(tab):
 def test_controls_and_rules_are_one_click_deeper(tab):
     expect(tab.locator("article", has_text="decrypt_accounts").get_by_text("Sends nothing")).to_be_visible()
     export = tab.locator("article", has_text="export_to_bank")
-    deeper = [export.get_by_text(text) for text in ("include_source_code = false", "Code stays in Airflow")]
+    deeper = [
+        export.get_by_text(text).first for text in ("include_source_code = false", "Code stays in Airflow")
+    ]
     for each in deeper:
         expect(each).to_be_hidden()
     export.get_by_text("Why").click()
@@ -92,6 +94,7 @@ def test_controls_and_rules_are_one_click_deeper(tab):
     [
         ("TimeSheet", ["fetch.timesheets"]),
         ("payroll.fetch.timesheets ", ["fetch.timesheets"]),
+        ("payroll.notify.query.1", ["notify"]),
         ("payroll.fetch", ["fetch.contracts", "fetch.timesheets"]),
         ("payroll", ["payroll"]),
         ("weather.notify", []),

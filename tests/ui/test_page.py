@@ -34,7 +34,7 @@ def render(dag, *rules, with_causes=True, **sources):
 
 
 def words(html):
-    inline = re.sub(r"</?(code|q)>", "", html.rpartition("<body>")[2])
+    inline = re.sub(r"</?code>", "", html.rpartition("<body>")[2])
     return " ".join(unescape(re.sub(r"<[^>]*>", " ", inline)).split())
 
 
@@ -69,11 +69,19 @@ def test_the_summary_counts_who_may_send_each_kind_and_has_what_leaves_first():
     assert "Run conf: never sent" in lines[5:] and len(lines) == len(KINDS)
 
 
-def test_masked_content_counts_as_sent_and_says_so():
-    html = render(stored({"mask": ["sql_literals"]}, a=None, b={"mask": ["emails"]}))
-    assert "SQL: may be sent by 2 of 2 tasks and the DAG itself, with masks" in summary(html)
-    assert "People: may be sent by 2 of 2 tasks and the DAG itself, some with masks" in summary(html)
-    assert "With masks SQL" in words(row(html, "a"))
+def test_masked_content_counts_as_sent_and_only_the_masks_of_every_sender_are_named():
+    html = render(stored({"mask": ["secrets"]}, a=None, b={"mask": ["sql_literals"]}))
+    assert "SQL: may be sent by 2 of 2 tasks and the DAG itself, with passwords and keys masked" in summary(
+        html
+    )
+    assert "Lineage: may be sent by 2 of 2 tasks and the DAG itself" in summary(html)
+    assert "May send Lineage Source code SQL" in words(row(html, "a"))
+    assert "Masks passwords and keys where" in words(row(html, "a"))
+    assert "Masks passwords and keys, SQL literals where" in words(row(html, "b"))
+
+
+def test_what_is_never_sent_comes_with_its_caveat():
+    assert "can still leave if the DAG copies it" in words(render(stored({"include_run_conf": False})))
 
 
 def test_a_dag_that_sends_nothing_says_so_first():
@@ -97,14 +105,14 @@ def test_the_dags_row_leaves_out_controls_that_only_tasks_have():
 def test_the_reason_names_the_winner_and_what_it_overrules():
     rule = {"scope": {}, "controls": {"emit": False}}
     text = words(row(render(stored(load={"emit": True}), rule), "load"))
-    assert f"emit = true Set by the task's own policy. Overrules false from {RULE_1}." in text
+    assert f"emit = true Set by the task's own policy. The value false from {RULE_1} is overruled." in text
     assert text.endswith(json.dumps(rule))
 
 
 def test_a_lock_is_named_when_another_rule_gives_the_value():
     rule = {"scope": {"dag_id": "payroll"}, "controls": {"include_source_code": True}}
     text = words(row(render(stored(), LOCK, rule), "load"))
-    assert f"include_source_code = true Set by {RULE_2}. Locked by {RULE_1}" in text
+    assert f"include_source_code = true Set by {RULE_2}. Authors cannot change this: {RULE_1} locks" in text
 
 
 def test_a_list_says_who_added_each_item():
@@ -134,7 +142,7 @@ def test_one_decorator_is_credited_once():
 def test_the_first_rule_of_the_option_and_of_the_file_have_different_names():
     content = b'[{"scope": {}, "controls": {"include_source_code": true}}]'
     html = render(stored(), LOCK, path="/etc/private/rules.json", content=content)
-    assert f"Set by rule 1 of rules.json. Locked by {RULE_1}" in words(row(html, "load"))
+    assert f"Set by rule 1 of rules.json. Authors cannot change this: {RULE_1}" in words(row(html, "load"))
     assert f"Contradiction: {RULE_1} and rule 1 of rules.json both match" in words(html)
     assert "private" not in html
 
@@ -165,7 +173,7 @@ def test_a_blocked_override_of_the_dag_is_told_once_with_whom_it_concerns():
     text = words(render(stored({"include_source_code": True}, **policies), LOCK))
     assert text.count("Blocked override") == 1
     assert f"include_source_code=True (the DAG's policy) has no effect: {RULE_1} locks it to false" in text
-    assert "Concerns the DAG itself, a, b, c and 2 more." in text
+    assert "Concerns the DAG itself and the tasks a, b, c and 2 more." in text
 
 
 def test_unreadable_rules_come_first_with_their_line_once_and_silence_every_row():
@@ -254,8 +262,8 @@ def test_tasks_with_the_same_decisions_share_a_row_so_a_large_dag_stays_small():
 def test_a_floor_and_a_description_are_shown():
     floor = {"description": "HR", "scope": {}, "controls": {"include_sql": True}, "locked": "floor"}
     text = words(row(render(stored(load={"include_sql": False}), floor), "load"))
-    assert f"include_sql = false Set by the task's own policy. Locked as a floor by {RULE_1}" in text
-    assert "emission_policy HR {" in text
+    assert "include_sql = false Set by the task's own policy. Authors may withhold more" in text
+    assert f'{RULE_1} ("HR") is a floor.' in text
 
 
 def test_what_a_rule_withholds_that_may_not_match_is_not_called_never_sent():

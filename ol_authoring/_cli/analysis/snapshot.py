@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
@@ -13,6 +13,7 @@ from ol_authoring._core.errors import PolicyError, brief
 from ol_authoring._core.target import Target
 from ol_authoring._core.text import text_of
 from ol_authoring._core.values import Value
+from ol_authoring._decisions import summary
 from ol_authoring._decisions.decision import Decision, Decisions
 from ol_authoring._rules.document import WithDuplicate, mapping_of
 
@@ -48,7 +49,13 @@ class Entry(NamedTuple):
 Snapshot = Mapping[Target, Entry]
 
 
-def write(subjects: Iterable[Subject], relative: Callable[[str], str], switch: str = "") -> str:
+def write(
+    subjects: Iterable[Subject],
+    relative: Callable[[str], str],
+    switch: str = "",
+    *,
+    has_all_tasks: bool = True,
+) -> str:
     """JSON with one decision on each line, so that it reads well in a review.
 
     `subjects` has each DAG before its tasks. `relative` rewrites the paths in a text. `switch` is the
@@ -57,15 +64,13 @@ def write(subjects: Iterable[Subject], relative: Callable[[str], str], switch: s
 
     @cache
     def answers(decisions: Decisions, indent: str) -> str:
-        sends = decisions.sends
         fields = {name: _fields(decision, relative) for name, decision in decisions.by_control.items()}
         if switch:
-            off = decisions.silenced(switch)
-            sends = off.sends
-            fields["emit"] = {**_fields(off["emit"], relative), _IF_ENABLED: fields["emit"]}
+            off = _fields(decisions.silenced(switch)["emit"], relative)
+            fields["emit"] = {**off, _IF_ENABLED: fields["emit"]}
         lines = [f'"{name}": {json.dumps(fields[name])}' for name in sorted(fields)]
         controls = _block("{", lines, "}", indent)
-        return f'\n{indent}  "sends": {json.dumps(dict(sends), sort_keys=True)}, "controls": {controls}'
+        return f'\n{indent}  "sends": {_sends([decisions], switch)}, "controls": {controls}'
 
     def task(subject: Subject) -> str:
         task_id = json.dumps(subject.target.task_id)
@@ -77,12 +82,21 @@ def write(subjects: Iterable[Subject], relative: Callable[[str], str], switch: s
     def dag(subject: Subject, *tasks: Subject) -> str:
         dag_id = json.dumps(subject.target.dag_id)
         own = answers(subject.decisions, "  ")
+        if has_all_tasks:
+            whole = _sends({each.decisions for each in (subject, *tasks)}, switch)
+            own = f'\n    "sends_with_tasks": {whole},{own}'
         listed = _block("[", [*map(task, tasks)], "]", "  ")
         names = _names(tags=subject.target.tags, owners=subject.target.owners)
         return f'{{"dag_id": {dag_id},{names}{own}, "tasks": {listed}}}'
 
     dags = [dag(*group) for group in by_dag(subjects).values()]
     return f'{{"version": {VERSION}, "dags": {_block("[", dags, "]", "")}}}'
+
+
+def _sends(decided: Collection[Decisions], switch: str) -> str:
+    if switch:
+        decided = [decisions.silenced(switch) for decisions in decided]
+    return json.dumps(summary.most_sent([decisions.sends for decisions in decided]), sort_keys=True)
 
 
 def _fields(decision: Decision, relative: Callable[[str], str]) -> dict[str, object]:

@@ -27,7 +27,10 @@ def run(options: Namespace, console: Console) -> int:
     if options.task is not None:
         subjects = _only_task(subjects, options.task, options.dag)
     if options.format == "json":
-        console.out.raw(snapshot.write(subjects, survey.portable, book.sources.disabled) + "\n")
+        text = snapshot.write(
+            subjects, survey.portable, book.sources.disabled, has_all_tasks=options.task is None
+        )
+        console.out.raw(f"{text}\n")
         for_notes = console.err
     else:
         subjects = _switched_off(subjects, book.sources.disabled)
