@@ -11,6 +11,7 @@ from ol_authoring._compat import objects
 from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._core.controls import DAG_EVENTS
 from ol_authoring._core.errors import PolicyError, brief, did_you_mean
+from ol_authoring._core.patterns import SlowPatternError
 from ol_authoring._core.places import author_place
 from ol_authoring._decisions.decision import LACKS_BASES, Decision, Decisions, Sends
 from ol_authoring._decisions.rows import rows_of
@@ -56,7 +57,7 @@ class Explanation(Mapping[str, Decision]):
 
     @property
     def sends(self) -> Sends:
-        return self._decisions.sends
+        return dict(self._decisions.sends)
 
     @property
     def sends_with_tasks(self) -> Sends:
@@ -150,12 +151,18 @@ def explain(
     if decisions.lacks_bases:
         notes.append(LACKS_BASES)
     if objects.is_dag(obj):
-        return Explanation(name, decisions, notes, partial(_of_tasks, book, obj))
+        return Explanation(name, decisions, notes, partial(_of_tasks, book, obj, decisions))
     return Explanation(name, decisions, notes)
 
 
-def _of_tasks(book: Rulebook, dag: DAG) -> list[Decisions]:
-    return [decide.for_task(book, task, dag.dag_id, task_id) for task_id, task in dag.task_dict.items()]
+def _of_tasks(book: Rulebook, dag: DAG, of_dag: Decisions) -> list[Decisions]:
+    decided = []
+    for task_id, task in dag.task_dict.items():
+        try:
+            decided.append(decide.for_task(book, task, dag.dag_id, task_id))
+        except SlowPatternError as error:  # its events are withheld
+            decided.append(of_dag.silenced(str(error)))
+    return decided
 
 
 def _named_decisions(book: Rulebook, obj: object) -> tuple[str, Decisions]:

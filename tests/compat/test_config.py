@@ -217,6 +217,13 @@ def test_a_dags_explanation_leads_with_what_it_and_its_tasks_send(tmp_path):
     ]
 
 
+def test_a_task_on_which_a_regex_is_too_slow_counts_as_silent_in_its_dags_explanation():
+    dag = bash("a" * 80, dag=DAG("d", schedule=None)).dag
+    scope = {"dag_id": "d", "task_id": r"(a|aa)+\d"}
+    rules = [{"scope": scope, "match_mode": "regex", "controls": {"hook_lineage": False}}]
+    assert "may be sent by the DAG itself: every kind" in str(explain(dag, rules=rules))
+
+
 def test_an_explanation_prints_what_was_overruled():
     rules = [
         {"scope": {}, "controls": {"emit": False}},
