@@ -22,30 +22,39 @@ export PATH := $(PATH)$(PYENV_BINS)
 # Without cached bytecode, each process that the tests start would take three times as long to import Airflow.
 unexport PYTHONDONTWRITEBYTECODE
 
-pytest = $(VENVS)/$(1)/bin/python -m pytest -q -n 2 --dist loadfile
+pytest = $(VENVS)/$(1)/bin/python -m pytest -q
+on_both_cores := -n 2 --dist loadfile
 
-.PHONY: demo test test-all test-libraries test-fab lint bench clean
+PARTS := test-services test-slow-2.11 $(OTHERS:%=test-%) test-libraries test-fab
+
+.PHONY: demo test test-all $(PARTS) lint bench clean
 
 demo: $(VENVS)/3.3/ready
 	@$(VENVS)/3.3/bin/python demo/run.py
 
 test: $(VENVS)/3.3/ready $(VENVS)/2.11/ready
-	$(call pytest,3.3) -m 'not services and not slow'
-	$(call pytest,2.11) -m 'not services and not slow and not once' tests
+	$(call pytest,3.3) $(on_both_cores) -m 'not services and not slow'
+	$(call pytest,2.11) $(on_both_cores) -m 'not services and not slow and not once' tests
 
-# Also needs PostgreSQL, Redis and Chromium.
-test-all: test $(OTHERS:%=$(VENVS)/%/ready) $(VENVS)/catalog/ready
+# Also needs PostgreSQL, Redis and Chromium. Its parts often wait for servers, so three run at once.
+test-all: test
+	$(MAKE) -j 3 --output-sync $(PARTS)
+
+test-services: $(VENVS)/3.3/ready $(VENVS)/catalog/ready
 	$(UV) pip install -q -p $(VENVS)/3.3 -e '.[services]'
 	$(call pytest,3.3) -m 'services or slow' tests
+
+test-slow-2.11: $(VENVS)/2.11/ready
 	$(call pytest,2.11) -m 'slow and not once' tests
-	$(MAKE) -j 2 --output-sync test-libraries test-fab
-	$(foreach version,$(OTHERS),$(call pytest,$(version)) -m every_version tests &&) true
+
+$(OTHERS:%=test-%): test-%: $(VENVS)/%/ready
+	$(call pytest,$*) -m every_version tests
 
 test-libraries: $(VENVS)/libraries/ready
-	$(VENVS)/libraries/bin/python -m pytest -q tests/libraries
+	$(call pytest,libraries) tests/libraries
 
 test-fab: $(VENVS)/fab/ready
-	$(VENVS)/fab/bin/python -m pytest -q tests/ui/fab
+	$(call pytest,fab) tests/ui/fab
 
 lint: $(VENVS)/3.3/ready
 	$(VENVS)/3.3/bin/ruff check

@@ -18,7 +18,7 @@ from ol_authoring._compat import config
 from ol_authoring._core import record
 from ol_authoring._enforcement import audit, issuing, permits
 from ol_authoring._resolution import rule_warnings
-from tests.support.compat import DAG, BashOperator, round_trip
+from tests.support.compat import DAG, BashOperator, bash, round_trip
 
 BASH = f"{BashOperator.__module__}.BashOperator"
 SILENCE = json.dumps([{"scope": {}, "controls": {"emit": False}}])

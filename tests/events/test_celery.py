@@ -83,7 +83,7 @@ def test_the_demo_dag_gets_the_same_decisions_as_anywhere_else(cluster, configur
 @pytest.mark.parametrize("name", markers.FEW_CASES)
 def test_a_policy_withholds_its_markers_on_a_separate_worker(cluster, name):
     for dag_id in ("twin", name):
-        cluster.wait_for_event(dag_id, "FAIL")
+        cluster.wait_for_last_events(dag_id)
     twin, events = (checks.as_events(cluster.events(), dag_id) for dag_id in ("twin", name))
     checks.assert_all(twin, events, markers.FEW_CASES[name], full=True, scheduler=True)
 

@@ -280,7 +280,7 @@ def marker_events(cluster):
     for dag_id in markers.FEW_CASES:
         cluster.trigger(dag_id, "ticket-mk_run_id_x", markers.RUN_CONF, note="mk_note_x")
     for dag_id in markers.FEW_CASES:
-        cluster.wait_for_event(dag_id, "FAIL")
+        cluster.wait_for_last_events(dag_id)
     return {dag_id: checks.as_events(cluster.events(), dag_id) for dag_id in markers.FEW_CASES}
 
 

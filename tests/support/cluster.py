@@ -193,6 +193,16 @@ class Cluster:
     def wait_for_event(self, job, event_type, count=1):
         self.wait_for(lambda: self.types(job).count(event_type) >= count, f"{event_type} of {job}")
 
+    def wait_for_last_events(self, dag_id):
+        """A task's state is set before its last event is sent, so the DAG's own can arrive first."""
+
+        def have_ended():
+            events = [event for event in self.events() if event["job"]["name"].split(".")[0] == dag_id]
+            ended = {event["run"]["runId"] for event in events if event["eventType"] != "START"}
+            return len(self.events(dag_id)) > 1 and all(event["run"]["runId"] in ended for event in events)
+
+        self.wait_for(have_ended, f"the last events of {dag_id}")
+
     def types(self, job):
         return [event["eventType"] for event in self.events(job)]
 
