@@ -42,7 +42,7 @@ test-all: test
 
 test-services: $(VENVS)/3.3/ready $(VENVS)/catalog/ready
 	$(UV) pip install -q -p $(VENVS)/3.3 -e '.[services]'
-	$(call pytest,3.3) -m 'services or slow' tests
+	$(call pytest,3.3) $(on_both_cores) -m 'services or slow' tests
 
 test-slow-2.11: $(VENVS)/2.11/ready
 	$(call pytest,2.11) -m 'slow and not once' tests
