@@ -14,7 +14,7 @@ from uv import find_uv_bin
 
 from tests.support.compat import AIRFLOW
 from tests.support.docs import blocks
-from tests.support.home import ROOT
+from tests.support.home import ROOT, copy_source
 
 pytestmark = pytest.mark.slow
 
@@ -34,7 +34,7 @@ def run(*command, cwd, **environment):
 @pytest.fixture
 def clone(tmp_path):
     folder = tmp_path / "ol-authoring"
-    shutil.copytree(ROOT / "ol_authoring", folder / "ol_authoring")
+    copy_source(ROOT / "ol_authoring", folder / "ol_authoring")
     for name in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(ROOT / name, folder)
     identity = ["-c", "user.name=tests", "-c", "user.email=tests@example.com", "-c", "commit.gpgsign=false"]
@@ -72,7 +72,7 @@ def test_with_the_wheel_the_fixture_works_in_another_project_and_leaves_its_airf
 @pytest.mark.once
 def test_from_a_git_url_the_demo_runs(clone, tmp_path):
     programs = install(tmp_path, f"git+{clone.as_uri()}")
-    shutil.copytree(ROOT / "demo", tmp_path / "demo")
+    copy_source(ROOT / "demo", tmp_path / "demo")
     output = run(programs / "python", "demo/run.py", cwd=tmp_path)
 
     without, _, output = output.partition("== With the policy")

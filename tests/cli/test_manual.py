@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-import shutil
 
 import pytest
 import yaml
@@ -12,7 +11,7 @@ from ol_authoring._cli.arguments import COMMANDS
 from ol_authoring._core.findings import ERRORS
 from tests.support.compat import AIRFLOW
 from tests.support.docs import is_part_of
-from tests.support.home import ROOT
+from tests.support.home import ROOT, copy_source
 
 pytestmark = [pytest.mark.once, pytest.mark.skipif(AIRFLOW < (3, 0), reason="the examples are for Airflow 3")]
 
@@ -29,7 +28,7 @@ def blocks(wanted):
 @pytest.fixture
 def shell(project, monkeypatch):
     """Runs a line with leading variables and `> file`, and gives what a terminal would show."""
-    shutil.copytree(ROOT / "examples", project.path / "examples")
+    copy_source(ROOT / "examples", project.path / "examples")
     (project.path / "proposed.yaml").write_text(FILES["proposed.yaml"])
 
     def run(line):

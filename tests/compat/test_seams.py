@@ -12,7 +12,7 @@ import pytest
 from ol_authoring._compat import installation, patching, versions
 from ol_authoring._seams import all_seams
 from tests.support.compat import AIRFLOW
-from tests.support.home import ROOT
+from tests.support.home import ROOT, copy_source
 
 PROVIDER = Path(importlib.util.find_spec(versions.PROVIDER).origin).parent
 
@@ -48,7 +48,7 @@ def exists(module):
 @pytest.mark.every_version
 def test_the_stubs_describe_what_is_installed(tmp_path):
     """The stubs spell modules as Airflow 3 does. For Airflow 2 they are checked under its names."""
-    stubs = shutil.copytree(ROOT / "stubs", tmp_path / "stubs")
+    stubs = copy_source(ROOT / "stubs", tmp_path / "stubs")
     declared = {
         ".".join(file.relative_to(stubs).with_suffix("").parts): file
         for file in stubs.rglob("*.pyi")

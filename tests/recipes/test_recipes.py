@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.support.docs import blocks
-from tests.support.home import ROOT
+from tests.support.home import ROOT, copy_source
 
 #: A control that is neither a flag nor a list, added as the manual says.
 A_NUMBER = """\
@@ -52,7 +52,7 @@ def apply(diff, package):
 
 @pytest.mark.once
 def test_a_control_a_scope_key_and_a_seam_need_only_what_the_manual_shows(tmp_path, pytestconfig):
-    package = shutil.copytree(ROOT / "ol_authoring", tmp_path / "ol_authoring")
+    package = copy_source(ROOT / "ol_authoring", tmp_path / "ol_authoring")
     recipes = [block.text for block in blocks("docs/architecture.md", "recipe")]
     assert len(recipes) == 3
     for diff in (*recipes, A_NUMBER):

@@ -10,6 +10,11 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 
 
+def copy_source(folder, target):
+    """Without bytecode, whose temporary files come and go as other tests import the same code."""
+    return shutil.copytree(folder, target, ignore=shutil.ignore_patterns("__pycache__"))
+
+
 class Home:
     """Options are given as `section__option=value`. Events go to a file unless a transport is set."""
 

@@ -186,7 +186,7 @@ def test_a_wrong_item_gets_the_message_that_the_parse_would_give(project, mypy_e
 
 
 def test_an_upgrade_that_changes_the_valid_paths_outdates_the_cache(tmp_path):
-    package = shutil.copytree(ROOT / "ol_authoring", tmp_path / "ol_authoring")
+    package = copy_source(ROOT / "ol_authoring", tmp_path / "ol_authoring")
     script = (
         "from ol_authoring.mypy import PolicyPlugin; from mypy.options import Options; "
         "print(PolicyPlugin(Options()).report_config_data(None))"
