@@ -2,7 +2,6 @@ import importlib.util
 import inspect
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -105,7 +104,7 @@ def run(code, **environment):
 
 def with_changed_provider(tmp_path, file, old, new):
     """Code that puts a copy of the installed provider, with one change, in front of it."""
-    copy = shutil.copytree(PROVIDER, tmp_path / "airflow/providers/openlineage")
+    copy = copy_source(PROVIDER, tmp_path / "airflow/providers/openlineage")
     assert old in (copy / file).read_text()
     (copy / file).write_text((copy / file).read_text().replace(old, new))
     return (

@@ -21,6 +21,7 @@ from ol_authoring import Controls, PolicyError
 from ol_authoring._core import controls
 from ol_authoring._core.values import Flag
 from tests.support.compat import AIRFLOW
+from tests.support.home import copy_source
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
