@@ -10,9 +10,13 @@ python_2.11 := >=3.11,<3.13
 python_3.0 := 3.10
 python_3.1 := >=3.11,<3.14
 python_3.2 := 3.13
+python_3.4 := $(VENVS)/python3.14/bin/python
 pins_3.0 := apache-airflow-providers-openlineage==2.19.0 apache-airflow-providers-postgres \
 	'fastapi<0.118' 'cadwyn<5.5' 'starlette<0.49' wrapt==1.17.2 sqlglot==26.0.0
 pins_3.2 := cadwyn==7.0.0 fastapi==0.136.3 svcs==25.1.0
+pins_3.4 := apache-airflow==3.4.0b2 apache-airflow-providers-openlineage==2.21.0rc1
+# A bound that names a pre-release lets uv choose pre-releases of these packages, and of no others.
+NEWEST := $(patsubst %,'%>=0.dev0',apache-airflow apache-airflow-providers-openlineage openlineage-python)
 OTHERS := 3.0 3.1 3.2
 
 # uv looks for each Python on PATH, and downloads one that it does not find.
@@ -25,9 +29,9 @@ unexport PYTHONDONTWRITEBYTECODE
 pytest = $(VENVS)/$(1)/bin/python -m pytest -q
 on_both_cores := -n 2 --dist loadfile
 
-PARTS := test-services test-slow-2.11 $(OTHERS:%=test-%) test-libraries test-fab
+PARTS := test-services test-3.4 test-slow-2.11 $(OTHERS:%=test-%) test-libraries test-fab
 
-.PHONY: demo test test-all $(PARTS) lint bench clean
+.PHONY: demo test test-all test-next $(PARTS) lint bench clean
 
 demo: $(VENVS)/3.3/ready
 	@$(VENVS)/3.3/bin/python demo/run.py
@@ -49,6 +53,17 @@ test-slow-2.11: $(VENVS)/2.11/ready
 
 $(OTHERS:%=test-%): test-%: $(VENVS)/%/ready
 	$(call pytest,$*) -m every_version tests
+
+# Of the slow tests, it runs those on a real scheduler.
+test-3.4: $(VENVS)/3.4/ready
+	$(call pytest,3.4) -m 'every_version or not (once or services)' --ignore tests/test_install.py tests
+
+# An early warning for maintainers. It installs anew each time, so it is no part of `test-all`.
+test-next: $(VENVS)/python3.14/ready
+	$(UV) venv -q --clear -p $(python_3.4) $(VENVS)/next
+	$(UV) pip install -q --refresh -p $(VENVS)/next -e '.[dev]' $(NEWEST)
+	$(UV) pip list -q -p $(VENVS)/next | grep -E 'airflow |openlineage'
+	$(call pytest,next) $(on_both_cores) -m every_version tests
 
 test-libraries: $(VENVS)/libraries/ready
 	$(call pytest,libraries) tests/libraries
@@ -72,6 +87,16 @@ clean:
 $(UV):
 	$(PYTHON) -m venv $(VENVS)/uv
 	$(VENVS)/uv/bin/python -m pip install -q uv
+
+# Where uv finds no Python 3.14, it comes from conda-forge if micromamba is installed. Else uv downloads it.
+$(VENVS)/python3.14/ready: | $(UV)
+	rm -rf $(@D)
+	if ! $(UV) python find -q 3.14 >/dev/null 2>&1 && command -v micromamba >/dev/null; \
+	then micromamba create -q -y -p $(abspath $(@D)) -c conda-forge python=3.14; \
+	else $(UV) venv -q -p 3.14 $(@D); fi
+	touch $@
+
+$(VENVS)/3.4/ready: $(VENVS)/python3.14/ready
 
 # Data.Rentgen, a lineage catalog whose own model judges the redacted events.
 $(VENVS)/catalog/ready: Makefile | $(UV)

@@ -20,6 +20,7 @@ def new_layer(
         policy |= as_policy(keywords, place)
     if fault := installation.first_fault():
         raise PolicyError(f"{place}: this policy cannot be enforced: {fault}")
+    installation.warn_if_untested()
     return Layer(policy, level, place)
 
 

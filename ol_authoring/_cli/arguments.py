@@ -78,7 +78,13 @@ COMMANDS = {
         {"old": {"metavar": "OLD.json", "help": "saved by `explain --format json`"}, **_PATHS, **_COMMON},
     ),
     "migrate": Command("print the rules that replace the legacy options", {**_PATHS, **_COMMON}),
-    "doctor": Command("show versions, seams and where the rules come from", _COMMON),
+    "doctor": Command(
+        "say whether policies are enforced here, and where the rules come from",
+        {
+            **_COMMON,
+            "--verbose": {"action": "store_true", "help": "list every seam, and show what Airflow prints"},
+        },
+    ),
     "schema": Command("print a JSON Schema of the rules file, for editors", {}),
 }
 

@@ -27,16 +27,20 @@ def existing(given: str | Path) -> Path:
 
 
 def dag_path(given: str) -> Path:
-    """The absolute path of a DAG file or folder, or PolicyError."""
+    """The absolute path of a file or folder that can be read, or PolicyError."""
     path = existing(given)
     if not os.access(path, os.R_OK):
         raise PolicyError(f"{given}: this cannot be read. Check its rights.")
-    is_dag_file = path.is_file() and (path.suffix == ".py" or zipfile.is_zipfile(path))
-    if path.is_file() and path.suffix == ".zip" and not is_dag_file:
+    if path.is_file() and path.suffix == ".zip" and not is_python(path):
         raise PolicyError(f"{given}: this zip file is damaged. Pack it again.")
-    if not path.is_dir() and not is_dag_file:
-        raise PolicyError(f"{given}: this is no DAG file or folder. For a file of rules, use --rules.")
+    if not path.is_dir() and not path.is_file():
+        raise PolicyError(f"{given}: this is no file or folder. Check the path.")
     return path
+
+
+def is_python(file: Path) -> bool:
+    """Whether a file is Python source or a zip, which every Airflow takes for a DAG file."""
+    return file.suffix == ".py" or zipfile.is_zipfile(file)
 
 
 def absolute(path: str | Path) -> Path:

@@ -27,11 +27,10 @@ def with_function(factory: Any, change: Callable[[Function], Function]) -> objec
     with delaying_forks():
         import attrs
 
-    at = versions.modules()
     copy: object = None
-    if objects.is_instance(factory, at.task_decorator, "_TaskDecorator"):
+    if objects.is_instance(factory, versions.modules().task_decorator, "_TaskDecorator"):
         copy = attrs.evolve(factory, function=change(factory.function), kwargs=dict(factory.kwargs))
-    elif objects.is_instance(factory, at.group_decorator, "_TaskGroupFactory"):
+    elif _is_group_factory(factory):
         copy = attrs.evolve(factory, function=change(factory.function))
     elif type(factory) is types.FunctionType and _is_dag_factory(factory.__code__, factory.__globals__):
         copy = _rebuilt_dag_factory(factory, change)
@@ -57,10 +56,34 @@ def being_built(frame: types.FrameType | None) -> Building | None:
         code, module = frame.f_code, frame.f_globals
         if _is_dag_factory(code, module):
             return Building(frame.f_locals.get("dag_obj"), frame.f_locals["f"])
-        if code.co_name == "_create_task_group" and module["__name__"] == versions.modules().group_decorator:
-            return Building(frame.f_locals.get("task_group"), frame.f_locals["self"].function)
+        if _defines_groups(module) and (building := _group_built_in(frame)):
+            return building
         frame = frame.f_back
     return None
+
+
+def _defines_groups(module: Mapping[str, object]) -> bool:
+    return str(module.get("__name__")).startswith(
+        ("airflow.sdk.definitions.", versions.modules().group_decorator)
+    )
+
+
+def _group_built_in(frame: types.FrameType) -> Building | None:
+    """The group and its body, if the frame has a `@task_group` at hand and a group to fill.
+
+    Airflow runs the body from one function for a call or `.expand`, and from another for `.loop`. Going by
+    what a frame holds, and not by its name, also covers the next such function.
+    """
+    held = list(frame.f_locals.values())
+    group = next(filter(objects.is_group, held), None)
+    factory = next(filter(_is_group_factory, held), None)
+    if group is None or factory is None:
+        return None
+    return Building(group, factory.function)
+
+
+def _is_group_factory(obj: object) -> bool:
+    return objects.is_instance(obj, versions.modules().group_decorator, "_TaskGroupFactory")
 
 
 def _is_dag_factory(code: types.CodeType, module: Mapping[str, object]) -> bool:

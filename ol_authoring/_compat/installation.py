@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import logging
 import sys
 from collections.abc import Iterable
 from importlib.machinery import ModuleSpec, PathFinder
@@ -11,6 +12,8 @@ from pathlib import Path
 
 from ol_authoring._compat import patching, versions
 from ol_authoring._compat.patching import Seam
+
+log = logging.getLogger("ol_authoring")
 
 _GENERATED = ("__getstate__", "__setstate__")
 
@@ -20,6 +23,27 @@ def first_fault() -> str | None:
     if fault := _lasting_fault():
         return fault
     return next((fault for seam, fault in _faults().items() if not seam.optional), None)
+
+
+def untested() -> list[str]:
+    """A note if Airflow or the provider is newer than any that this release was tested with."""
+    newer = [package for package in versions.TESTED if package.is_newer()]
+    if not newer:
+        return []
+    found = " and ".join(f"{package.name} {package.installed()}" for package in newer)
+    tested = " and ".join(f"{package.name} {package.newest}" for package in newer)
+    return [
+        f"ol-authoring is not tested with {found}, only up to {tested}. Events are still sent, and a "
+        "policy can miss a new field or a new way to build tasks. Upgrade ol-authoring, or look at "
+        "your DAGs' events with `ol-authoring scan`."
+    ]
+
+
+@functools.cache
+def warn_if_untested() -> None:
+    """Log that note as a WARNING, once in a process and its forks."""
+    for note in untested():
+        log.warning("%s", note)
 
 
 def missing_seams() -> dict[str, str]:
@@ -54,27 +78,18 @@ def _faults() -> dict[Seam, str]:
 
 @functools.cache
 def _lasting_fault() -> str | None:
-    if versions.airflow_is_too_old():
-        return "ol-authoring needs Airflow 2.11 or later. Upgrade Airflow."
+    for package in versions.TESTED:
+        if package.is_too_old():
+            return (
+                f"ol-authoring needs {package.name} {package.oldest} or later, "
+                f"and found {package.installed()}. Upgrade it."
+            )
     if not patching.registered():
         return (
             "Airflow did not load ol-authoring's `airflow.policy` entry point. Install the package with "
             "pip into Airflow's environment; a copy on PYTHONPATH or in the DAGs folder is not enough."
         )
-    provider = _provider_version()
-    if versions.provider_is_too_old(provider):
-        return (
-            f"ol-authoring needs apache-airflow-providers-openlineage 2.19 or later, and found {provider}. "
-            "Upgrade the provider."
-        )
     return None
-
-
-def _provider_version() -> str:
-    try:
-        return str(importlib.import_module(versions.PROVIDER).__version__)
-    except (ImportError, AttributeError):
-        return "none"
 
 
 @functools.cache

@@ -90,6 +90,8 @@ def groups_around(task: Task) -> list[TaskGroup]:
         # Airflow 2 links to a group weakly, so in a deep copy or a pickle the link leads to half of one.
         if getattr(group, "dag", None) is None and (dag := task.get_dag()) is not None:
             return _groups_down_to(task.task_id, dag.task_group)
+        if not isinstance(group.group_id, str | None):  # a mock in a user's test has parents without end
+            break
         groups.append(group)
         group = group.parent_group
     return groups
@@ -146,10 +148,18 @@ def class_of(task: Task) -> type:
     return type(task)
 
 
+def callable_name(task: Task) -> str:
+    """The argument under which an operator takes the function that it runs. A loop's gate has its own."""
+    if type(task).__name__ == "LoopGateOperator":
+        return "until"
+    return "python_callable"
+
+
 def callable_of(task: Task) -> object:
-    function = getattr(task, "python_callable", None)
+    name = callable_name(task)
+    function = getattr(task, name, None)
     if function is None and is_mapped(task):
-        return task.partial_kwargs.get("python_callable")
+        return task.partial_kwargs.get(name)
     return function
 
 

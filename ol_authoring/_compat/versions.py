@@ -1,16 +1,44 @@
-"""How the supported versions of Airflow differ. No other file asks which one is installed."""
+"""Which versions are tested, and how they differ. No other file compares an installed version."""
 
 from __future__ import annotations
 
+import importlib
 import re
 from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ol_authoring._core.concurrency import delaying_forks
 
-OLDEST_PROVIDER = (2, 19)
 PROVIDER = "airflow.providers.openlineage"
+
+
+class VersionRange(NamedTuple):
+    """The minor releases of a package that the tests run on. A patch release counts as its minor one."""
+
+    name: str
+    module: str
+    oldest: str
+    newest: str
+
+    def installed(self) -> str:
+        """The installed version, or "none"."""
+        try:
+            with delaying_forks():
+                return str(importlib.import_module(self.module).__version__)
+        except (ImportError, AttributeError):
+            return "none"
+
+    def is_too_old(self) -> bool:
+        return _minor(self.installed()) < _minor(self.oldest)
+
+    def is_newer(self) -> bool:
+        return _minor(self.installed()) > _minor(self.newest)
+
+
+TESTED_AIRFLOW = VersionRange("Airflow", "airflow", oldest="2.11", newest="3.4")
+TESTED_PROVIDER = VersionRange("apache-airflow-providers-openlineage", PROVIDER, oldest="2.19", newest="2.21")
+TESTED = (TESTED_AIRFLOW, TESTED_PROVIDER)
 
 
 class Modules(NamedTuple):
@@ -51,8 +79,8 @@ class Release(NamedTuple):
     asset_word: str = "dataset"
 
     # Loading DAG files
-    #: Whether files are found by a registry of importers.
-    has_importers: bool = False
+    #: What finds them: a function, one registry of importers, or a registry for each bundle.
+    dag_finder: Literal["function", "registry", "bundle registry"] = "function"
     #: Whether listing a folder adds Airflow's example DAGs, unless it is told not to.
     lists_examples: bool = True
     #: Whether a DAG belongs to a bundle, and must be in the database before it can run.
@@ -133,9 +161,10 @@ AIRFLOW_3_2 = AIRFLOW_3_1._replace(
         hook_lineage="airflow.sdk.lineage", dagbag="airflow.dag_processing.dagbag"
     ),
     serializer="DagSerialization",
-    has_importers=True,
+    dag_finder="registry",
 )
 AIRFLOW_3_3 = AIRFLOW_3_2._replace(since=(3, 3), execution_api_per_task=False)
+AIRFLOW_3_4 = AIRFLOW_3_3._replace(since=(3, 4), dag_finder="bundle registry")
 
 
 #: Modules that remember the configuration, the plugins or the listener in `functools` caches.
@@ -169,8 +198,9 @@ def spellings(module_of: Callable[[Modules], str], name: str) -> tuple[str, ...]
 @cache
 def release() -> Release:
     """The row for the installed Airflow."""
-    for row in (AIRFLOW_3_3, AIRFLOW_3_2, AIRFLOW_3_1, AIRFLOW_3_0):
-        if _airflow_version() >= row.since:
+    installed = _minor(TESTED_AIRFLOW.installed())
+    for row in (AIRFLOW_3_4, AIRFLOW_3_3, AIRFLOW_3_2, AIRFLOW_3_1, AIRFLOW_3_0):
+        if installed >= row.since:
             return row
     return AIRFLOW_2_11
 
@@ -178,21 +208,6 @@ def release() -> Release:
 @cache
 def modules() -> Modules:
     return release().modules
-
-
-def airflow_is_too_old() -> bool:
-    return _airflow_version() < AIRFLOW_2_11.since
-
-
-def provider_is_too_old(version: str) -> bool:
-    return _minor(version) < OLDEST_PROVIDER
-
-
-def _airflow_version() -> tuple[int, ...]:
-    with delaying_forks():
-        from airflow import __version__
-
-    return _minor(__version__)
 
 
 def _minor(version: str) -> tuple[int, ...]:

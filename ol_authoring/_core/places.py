@@ -32,11 +32,16 @@ def place_of(frame: FrameType) -> Place:
 
 
 def author_place(building: object = None) -> Place:
-    """The line of author code that is running, outside the constructors of the object `building`."""
+    """The line of author code that is running, outside the constructors of the object `building`.
+
+    Where no such code runs, as for a DAG in YAML, it is the file that Airflow's importer is reading.
+    """
     frame = sys._getframe(1)
     while frame.f_back is not None and (
         _is_library(frame) or _is_installed(frame) or _constructs(frame, building)
     ):
+        if frame.f_code.co_name == "import_definition" and "definition" in frame.f_locals:
+            return Place(repr(frame.f_locals["definition"]))
         frame = frame.f_back
     return place_of(frame)
 

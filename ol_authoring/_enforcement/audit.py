@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from typing import TYPE_CHECKING
 
-from ol_authoring._compat import metrics
+from ol_authoring._compat import installation, metrics
 from ol_authoring._compat.patching import MissingSeamError
 from ol_authoring._core import controls as table
 from ol_authoring._core.concurrency import delaying_forks
@@ -28,6 +28,8 @@ def decided(book: Rulebook, name: str, decisions: Decisions) -> None:
         log.error("%s: no event is sent, as the rules are unreadable: %s", name, book.unreadable)
         _count("unreadable_rules")
         return
+    if decisions.changed:
+        installation.warn_if_untested()
     rule_warnings.log_contradictions(book, name, decisions)
     for override in decisions.blocked:
         log.warning("%s: %s", name, str(override))

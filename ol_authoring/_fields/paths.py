@@ -15,8 +15,10 @@ def parsed(text: str) -> Path:
 _TASK = ("run.facets.airflow.task", "run.facets.unknownSourceAttribute.unknownItems.properties")
 _DAG = ("run.facets.airflow.dag", "run.facets.airflowDagRun.dag")
 _RUN = ("run.facets.airflow.dagRun", "run.facets.airflowDagRun.dagRun")
+_INLETS = tuple(f"{task}.{name}" for task in _TASK for name in ("inlets", "inlets_list"))
+_OUTLETS = tuple(f"{task}.{name}" for task in _TASK for name in ("outlets", "outlets_list"))
 #: Places that hold the same attributes.
-TWINS = (_TASK, _DAG, _RUN)
+TWINS = (_TASK, _DAG, _RUN, _INLETS, _OUTLETS)
 
 _STATEMENT = ("job.facets.sql", "run.facets.extractionError.errors.task")
 _CHECKS = ("run.facets.test.tests", "*.*.dataQualityAssertions.assertions")

@@ -46,7 +46,8 @@ _DURATION = replace(
     or_single=True,
 )
 _TIMETABLE = holding(
-    "__type expression expressions timezone event_dates restrict_to_events run_offset key_format",
+    "__type expression expressions timezone event_dates restrict_to_events run_offset key_format "
+    "batch_asset_events",
     **each("delta interval run_immediately", _DURATION),
     **each("asset_condition dataset_condition", _ASSET),
     **each("description _summary", _LABEL),
@@ -110,6 +111,7 @@ _TASK = replace(
         task_group=_GROUP,
         **each("upstream_task_ids downstream_task_ids", _IDS),
         **each("inlets outlets", acting_as("listed", _ASSET)),
+        **each("inlets_list outlets_list", _ASSET),
         **each(
             "depends_on_past ignore_first_depends_on_past wait_for_downstream "
             "wait_for_past_depends_before_skipping "

@@ -48,9 +48,9 @@ function startFilter() {
   let filter = savedFilter();
   let limit = ROWS_AT_ONCE;
 
-  // A catalog calls a task `dag_id.task_id`, and its queries `dag_id.task_id.query.1`.
+  // A catalog calls a task `dag_id.task_id`, and its queries `dag_id.task_id.query.1` or the like.
   function idMatches(id, isTask) {
-    const text = filter.text.trim().toLowerCase().replace(/\.(manual_)?query\.\d+$/, "");
+    const text = filter.text.trim().toLowerCase().replace(/\.(manual_|hll_)?query\.\d+$/, "");
     return id.includes(text) || (isTask && text.startsWith(dagPrefix) && (dagPrefix + id).startsWith(text));
   }
 

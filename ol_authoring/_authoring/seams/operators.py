@@ -45,7 +45,7 @@ class _Given(NamedTuple):
 
     keyword: object
     default: object
-    #: The policies on its `python_callable`.
+    #: The policies on the function that it runs.
     decorators: Layers = ()
     #: Near misses of our keyword, among its own and those of its `default_args`.
     misspelt: Sequence[str] = ()
@@ -76,7 +76,7 @@ def _note_arguments(task: BaseOperator, /, **kwargs: object) -> tuple[tuple[()],
     keyword, default = kwargs.get(KEYWORD), defaults.policy_in(kwargs.get("default_args"))
     if keyword is not None and not isinstance(keyword, _POLICIES) and _has_own_argument(type(task), KEYWORD):
         keyword = None
-    decorators = carried.layers_behind(kwargs.get("python_callable"), "task")
+    decorators = carried.layers_behind(kwargs.get(objects.callable_name(task)), "task")
     misspelt = ignored.misspelt_in(kwargs)
     if keyword is not None or default is not None or decorators or misspelt:
         given = _Given(keyword, default, decorators, misspelt)

@@ -9,6 +9,7 @@ from ol_authoring._cli import reports
 from ol_authoring._cli.analysis import lint, misplaced, unmatched
 from ol_authoring._cli.console import Console, counted
 from ol_authoring._cli.survey import Survey, rulebook
+from ol_authoring._compat import installation
 from ol_authoring._core.findings import Finding
 from ol_authoring._decisions.rulebook import Rulebook
 
@@ -20,9 +21,11 @@ def run(options: Namespace, console: Console) -> int:
     if options.format == "json":
         findings = reports.shortened(_findings(survey), survey.portable)
         reports.as_json(findings, console.out)
+        reports.as_notes(installation.untested(), console.err)
     else:
         findings = reports.shortened(_findings(survey), survey.from_here)
         _REPORTS_FOR_PEOPLE[options.format](findings, console.out)
+        reports.as_notes(installation.untested(), console.out)
         console.out.line(f"Checked {survey.extent}: {_summary(findings)}.")
     return int(any(options.strict or finding.severity == "error" for finding in findings))
 

@@ -1,18 +1,20 @@
-"""`doctor`: versions, seams, and where the rules come from. People paste this into bug reports."""
+"""`doctor`: a verdict, then versions, seams and the rules' sources. People paste this into bug reports."""
 
 from __future__ import annotations
 
 import os
 import platform
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from importlib import metadata
 
 from ol_authoring._cli import paths, reports, startup
 from ol_authoring._cli.analysis import misplaced
 from ol_authoring._cli.console import Console, Stream, counted
 from ol_authoring._cli.survey import rulebook
-from ol_authoring._compat import config, installation
+from ol_authoring._compat import config, installation, versions
+from ol_authoring._compat.patching import Seam
+from ol_authoring._core.findings import Finding
 from ol_authoring._decisions.rulebook import Rulebook
 from ol_authoring._rules.rule import OPTION
 from ol_authoring._seams import all_seams
@@ -23,16 +25,58 @@ _VARIABLE = "AIRFLOW__OPENLINEAGE__EMISSION_POLICY"
 
 def run(options: Namespace, console: Console) -> int:
     book, out = rulebook(options), console.out
-    _show_versions(out)
-    faults = _show_seams(out) + _show_rules(book, out, stand_in=options.rules is not None)
+    seams = installation.inspect_seams(all_seams())
+    of_installation = [
+        fault for fault in dict.fromkeys([installation.first_fault(), *seams.values()]) if fault
+    ]
+    unread = list(misplaced.options())
+    of_rules = unread + [finding for finding in book.findings if finding.severity == "error"]
+
+    faults = len(of_installation) + len(of_rules)
     if faults:
         out.line(f"Found {counted(faults, 'fault')}.", "red")
-        return 1
-    out.line("Found no faults.")
-    return 0
+    else:
+        out.line("Found no faults. Policies and rules are enforced here.")
+    for line in (*_about_versions(), _about_seams(seams), _about_rules(book, of_rules)):
+        out.paragraph(line, indent=2, hang=2)
+    for fault in of_installation:
+        out.paragraph(f"Policies cannot be enforced: {fault}", "red", indent=2, hang=2)
+    if not installation.first_fault():  # these notes need the provider, which may be what is missing
+        for note in config.notes(book):
+            out.paragraph(f"note: {note}", indent=2, hang=6)
+
+    _show_versions(out)
+    if options.verbose or any(seams.values()):
+        _show_seams(seams, out)
+    _show_rules(book, unread, out, stand_in=options.rules is not None)
+    return int(faults > 0)
+
+
+def _about_versions() -> list[str]:
+    if notes := installation.untested():
+        return [f"note: {note}" for note in notes]
+    if any(package.is_too_old() for package in versions.TESTED):
+        return []  # that is a fault
+    return ["ol-authoring is tested with these releases of Airflow and the provider."]
+
+
+def _about_seams(seams: Mapping[Seam, str | None]) -> str:
+    if missing := sum(map(bool, seams.values())):
+        return f"Of our {len(seams)} seams (patches of Airflow), {missing} could not be applied."
+    return f"All {len(seams)} seams (patches of Airflow) are in place. --verbose lists them."
+
+
+def _about_rules(book: Rulebook, faults: Sequence[Finding]) -> str:
+    if book.unreadable:
+        return "The rules cannot be read, so no event is sent. See Rules below."
+    in_force = f"The admin has set {counted(len(book.rules), 'rule')}."
+    if faults:
+        return f"{in_force} The configuration has {counted(len(faults), 'fault')}: see Rules below."
+    return in_force
 
 
 def _show_versions(out: Stream) -> None:
+    out.line()
     out.line("Versions", "bold")
     out.line(f"  Python {platform.python_version()}")
     for package in _PACKAGES:
@@ -42,35 +86,24 @@ def _show_versions(out: Stream) -> None:
             out.line(f"  {package} is not installed", "red")
 
 
-def _show_seams(out: Stream) -> int:
-    """Returns the number of faults."""
+def _show_seams(seams: Mapping[Seam, str | None], out: Stream) -> None:
     out.line("Seams", "bold")
-    found = installation.inspect_seams(all_seams())
-    for module in sorted({seam.module for seam in found}):
+    for module in sorted({seam.module for seam in seams}):
         out.line(f"  {module}")
-        for seam in [seam for seam in found if seam.module == module]:
-            if found[seam]:
+        for seam in [seam for seam in seams if seam.module == module]:
+            if seams[seam]:
                 out.line(f"    MISSING  {seam.attribute}", "red")
             else:
                 out.line(f"    ok       {seam.attribute}")
-    faults = [fault for fault in dict.fromkeys([installation.first_fault(), *found.values()]) if fault]
-    for fault in faults:
-        out.paragraph(f"Policies cannot be enforced: {fault}", "red", indent=2, hang=2)
-    return len(faults)
 
 
-def _show_rules(book: Rulebook, out: Stream, *, stand_in: bool) -> int:
-    """Returns the number of faults."""
+def _show_rules(book: Rulebook, unread: list[Finding], out: Stream, *, stand_in: bool) -> None:
+    """`unread` has the findings on options that are set where nothing reads them."""
     out.line("Rules", "bold")
     shorten = paths.from_here()
     for line in _sources(book, stand_in=stand_in):
         out.paragraph(shorten(line), indent=2, hang=2)
-    if not installation.first_fault():  # the notes need the provider, which may be what is missing
-        for note in config.notes(book):
-            out.paragraph(f"note: {note}", indent=2, hang=6)
-    unread = list(misplaced.options())
     reports.as_text(reports.shortened(book.findings + unread, shorten), out)
-    return len(unread) + sum(finding.severity == "error" for finding in book.findings)
 
 
 def _sources(book: Rulebook, *, stand_in: bool) -> Iterator[str]:

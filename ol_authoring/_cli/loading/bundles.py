@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -16,8 +16,10 @@ from ol_authoring._core.findings import Finding
 from ol_authoring._core.places import Place
 
 _OPTION = "[dag_processor] dag_bundle_config_list"
+_IMPORTERS = "[dag_processor] dag_importer_configs"
+_LOCAL_MODULE = "airflow.dag_processing.bundles.local"
 #: This class alone: a subclass may fetch its files first.
-_LOCAL = "airflow.dag_processing.bundles.local.LocalDagBundle"
+_LOCAL = f"{_LOCAL_MODULE}.LocalDagBundle"
 
 
 class Bundle(NamedTuple):
@@ -27,6 +29,8 @@ class Bundle(NamedTuple):
     path: Path
     #: The folder that its files import from.
     root: Path
+    #: The name of Airflow's bundle that it belongs to, if that is known.
+    name: str | None
 
 
 class _Configured(NamedTuple):
@@ -36,8 +40,14 @@ class _Configured(NamedTuple):
 
 
 def of_paths(given: Sequence[str]) -> list[Bundle]:
-    roots = {path.resolve() for path in local_paths()}
-    return [Bundle(path, _root_of(path, roots)) for path in map(paths.dag_path, given)]
+    configured = _known()
+    found = []
+    for text in given:
+        bundle = _around(paths.dag_path(text), configured)
+        if bundle.path.is_file() and not paths.is_python(bundle.path) and not files_in(bundle):
+            raise PolicyError(f"{text}: {_no_dag_file()}")
+        found.append(bundle)
+    return found
 
 
 def of_airflow() -> tuple[list[Bundle], list[Finding]]:
@@ -50,7 +60,7 @@ def of_airflow() -> tuple[list[Bundle], list[Finding]]:
         if path is None:
             findings.append(_not_judged(name, "it is no local folder. Check it out, and give it as a PATH."))
         elif path.exists():
-            at_hand.append(Bundle(path, paths.folder_of(path)))
+            at_hand.append(Bundle(path, paths.folder_of(path), name))
         elif len(configured) == 1:
             raise PolicyError(f"{path}: Airflow's DAGs folder does not exist. Give the path of your DAGs.")
         else:
@@ -59,32 +69,74 @@ def of_airflow() -> tuple[list[Bundle], list[Finding]]:
 
 
 def local_paths() -> list[Path]:
-    """Those of Airflow's local bundles, as far as they are known. A given PATH does not depend on them."""
-    with suppress(PolicyError):
-        return [path for _, path in _configured() if path]
-    return []
+    """Those of Airflow's local bundles, as far as they are known."""
+    return [path for _, path in _known() if path]
 
 
 def files_in(bundle: Bundle) -> list[str]:
     """The files that Airflow would parse, so none that an `.airflowignore` hides."""
-    from airflow.utils.file import list_py_file_paths
-
-    if versions.release().has_importers:
+    release, options = versions.release(), {"safe_mode": startup.safe_mode()}
+    if release.dag_finder == "bundle registry":
+        return _files_with_definitions(bundle)
+    if release.dag_finder == "registry":
         registry = importlib.import_module("airflow.dag_processing.importers").get_importer_registry()
-        return list(map(str, registry.list_dag_files(bundle.path, safe_mode=startup.safe_mode())))
-    options = {"safe_mode": startup.safe_mode()}
-    if versions.release().lists_examples:
+        return list(map(str, registry.list_dag_files(bundle.path, **options)))
+    if release.lists_examples:
         options["include_examples"] = False
-    return list(map(str, list_py_file_paths(bundle.path, **options)))
+    list_files = importlib.import_module("airflow.utils.file").list_py_file_paths
+    return list(map(str, list_files(bundle.path, **options)))
 
 
-def _root_of(path: Path, roots: Collection[Path]) -> Path:
-    """A part of one of Airflow's bundles imports from the top of that bundle, as it does in Airflow."""
+def _files_with_definitions(bundle: Bundle) -> list[str]:
+    """The files in which the bundle's importers find a DAG, or which they cannot read. A zip is one file."""
+    importers = importlib.import_module("airflow.sdk.importers")
+    enclosing_file = importlib.import_module("airflow.utils.file").find_enclosing_file
+    local = importlib.import_module(_LOCAL_MODULE).LocalDagBundle(name="judged", path=str(bundle.path))
+    try:
+        registry = importers.get_importer_registry(bundle.name)
+        listed = [item for _, item in registry.list_dag_definitions(local, safe_mode=startup.safe_mode())]
+    except Exception as error:
+        raise PolicyError(
+            f"{bundle.path}: Airflow cannot list its DAG files ({error}). Check {_IMPORTERS}."
+        ) from None
+    files = []
+    for item in listed:
+        if isinstance(item, importers.DagImportError):
+            location = item.source_reference
+        else:
+            location = item.get_relative_loc(bundle.path)
+        if file := enclosing_file(bundle.path / location):
+            files.append(str(file))
+    return list(dict.fromkeys(files))
+
+
+def _no_dag_file() -> str:
+    message = "this is no DAG file or folder. For a file of rules, use --rules."
+    if versions.release().dag_finder == "bundle registry":
+        message += f" For a DAG in YAML, turn its importer on in {_IMPORTERS}."
+    return message
+
+
+def _around(path: Path, configured: Sequence[_Configured]) -> Bundle:
+    """A PATH as a part of the local bundle that holds it, whose top its files then import from.
+
+    Any other PATH is taken for a checkout of Airflow's bundle, if there is only one.
+    """
+    names = {local.resolve(): name for name, local in configured if local}
     own = paths.folder_of(path)
     for folder in (own, *own.parents):
-        if folder.resolve() in roots:
-            return folder
-    return own
+        if folder.resolve() in names:
+            return Bundle(path, folder, names[folder.resolve()])
+    if len(configured) == 1:
+        return Bundle(path, own, configured[0].name)
+    return Bundle(path, own, None)
+
+
+def _known() -> list[_Configured]:
+    """Airflow's bundles, or none if their list is wrong. A given PATH is judged all the same."""
+    with suppress(PolicyError):
+        return _configured()
+    return []
 
 
 def _not_judged(name: str, cause: str) -> Finding:

@@ -12,11 +12,11 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from ol_authoring._cli import startup
 from ol_authoring._cli.loading import plain
+from ol_authoring._cli.loading.bundles import Bundle
 from ol_authoring._compat import versions
 from ol_authoring._core.findings import Finding
 from ol_authoring._core.places import Place
@@ -30,8 +30,9 @@ _WHOLE_TRACEBACKS = {
     "AIRFLOW__CORE__DAGBAG_IMPORT_ERROR_TRACEBACK_DEPTH": "1000",
 }
 _FRAME = re.compile(r'^  File "(.+)", line (\d+).*\n(?:    .*\n)*', re.MULTILINE)
-#: Airflow keeps an import error as text alone.
-_POLICY_ERROR = re.compile(r"[\w.]*Policy\w*Error: (?P<file>/.+?):(?P<line>\d+): (?P<message>.*)")
+#: Airflow keeps an import error or a warning as text alone. Ours start with their place.
+_PLACED = re.compile(r"(?P<file>/.+?)(?::(?P<line>\d+))?: (?P<message>.*)", re.DOTALL)
+_POLICY_ERROR = re.compile(rf"[\w.]*Policy\w*Error: {_PLACED.pattern}")
 
 
 class _DagBag(Protocol):
@@ -44,14 +45,13 @@ class _DagBag(Protocol):
 class Loader:
     """It is made before the forks, with all that they share. Each child then calls `load` once."""
 
-    def __init__(self, roots: Mapping[str, Path]) -> None:
-        """`roots` has the folder that each file imports from."""
-        self._roots = roots
+    def __init__(self, bundle_of: Mapping[str, Bundle]) -> None:
+        self._bundle_of = bundle_of
         self._safe_mode = startup.safe_mode()
         self._search_path = _search_path()
         self._describer = plain.Describer()
         with _whole_tracebacks():
-            self._bags = {root: _empty_bag(root) for root in set(roots.values())}
+            self._bags = {bundle: _empty_bag(bundle) for bundle in set(bundle_of.values())}
 
     def load(self, file: str) -> bytes:
         try:
@@ -61,9 +61,9 @@ class Loader:
             return plain.pack(plain.Loaded([], [_import_error(file, traceback.format_exc())]))
 
     def _load(self, file: str) -> plain.Loaded:
-        root = self._roots[file]
-        bag = self._bags[root]
-        sys.path[:] = [*self._search_path, str(root)]
+        bundle = self._bundle_of[file]
+        bag = self._bags[bundle]
+        sys.path[:] = [*self._search_path, str(bundle.root)]
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("ignore")
             warnings.simplefilter("always", UserWarning)
@@ -82,10 +82,12 @@ def _search_path() -> list[str]:
     return [entry for entry in sys.path if entry != added]
 
 
-def _empty_bag(root: Path) -> _DagBag:
+def _empty_bag(bundle: Bundle) -> _DagBag:
     options: dict[str, object] = {"collect_dags": False}
     if versions.release().has_bundles:
-        options["bundle_path"] = root
+        options["bundle_path"] = bundle.root
+    if versions.release().dag_finder == "bundle registry":
+        options.update(bundle_name=bundle.name, parse_lang_sdk_files=True)
     bag: _DagBag = importlib.import_module(versions.modules().dagbag).DagBag(**options)
     return bag
 
@@ -117,7 +119,8 @@ def _fill(bag: _DagBag, file: str, safe_mode: bool) -> Iterator[Finding]:
     dags = bag.process_file(file, only_if_updated=False, safe_mode=safe_mode)
     while bag.import_errors:
         yield _import_error(file, bag.import_errors.popitem()[1])
-    for dag_id, count in Counter(dag.dag_id for dag in dags).items():
+    distinct = {id(dag): dag for dag in dags}.values()  # Airflow 2 lists a SubDagOperator's DAG twice
+    for dag_id, count in Counter(dag.dag_id for dag in distinct).items():
         if count > 1:
             message = (
                 f"{count} DAGs here have the id {dag_id!r}, and Airflow keeps any one. Rename the others."
@@ -130,15 +133,21 @@ def _import_error(file: str, text: str) -> Finding:
     end_of_frames = max((frame.end() for frame in frames), default=0)
     cause = text[end_of_frames:].replace("\n", " ").strip()
     if ours := _POLICY_ERROR.fullmatch(cause):
-        return Finding("import-error", Place(ours["file"], int(ours["line"])), ours["message"])
+        return Finding("import-error", _place_in(ours), ours["message"])
     last_line = next((int(frame[2]) for frame in reversed(frames) if frame[1] == file), 0)
     return Finding("import-error", Place(file, last_line), f"Airflow cannot load this file: {cause}")
 
 
 def _policy_warnings(caught: Iterable[warnings.WarningMessage]) -> Iterator[Finding]:
-    # From 3.2 on, Airflow passes each warning on as a UserWarning. Ours start with their place.
+    """Our warnings among those caught, known by the place that their text starts with.
+
+    From 3.2 on, Airflow passes each warning on as a UserWarning, and from 3.4 on as one of the DAG's file.
+    """
     for warning in caught:
-        place = Place(warning.filename, warning.lineno)
-        text = str(warning.message)
-        if text.startswith(f"{place}: "):
-            yield Finding("no-effect", place, text.removeprefix(f"{place}: "))
+        found = _PLACED.fullmatch(str(warning.message))
+        if found and (place := _place_in(found)).line == warning.lineno:
+            yield Finding("no-effect", place, found["message"])
+
+
+def _place_in(found: re.Match[str]) -> Place:
+    return Place(found["file"], int(found["line"] or 0))

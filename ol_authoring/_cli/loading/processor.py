@@ -27,7 +27,7 @@ _NO_DAGS = (
 def load(to_judge: Sequence[Bundle], console: Console) -> Loaded:
     """The DAGs and findings of all files, in the order of their paths."""
     listed = {bundle: bundles.files_in(bundle) for bundle in to_judge}
-    by_file = _load_files(_roots_by_file(listed), console)
+    by_file = _load_files(_bundles_by_file(listed), console)
     dags = [dag for loaded in by_file.values() for dag in loaded.dags]
     findings = [finding for loaded in by_file.values() for finding in loaded.findings]
     for bundle, files in listed.items():
@@ -36,20 +36,20 @@ def load(to_judge: Sequence[Bundle], console: Console) -> Loaded:
     return Loaded(dags, findings)
 
 
-def _roots_by_file(listed: Mapping[Bundle, Sequence[str]]) -> dict[str, Path]:
+def _bundles_by_file(listed: Mapping[Bundle, Sequence[str]]) -> dict[str, Bundle]:
     """A file that several bundles hold is loaded once, as part of the outermost."""
-    roots: dict[str, Path] = {}
+    outermost: dict[str, Bundle] = {}
     for bundle in sorted(listed, key=lambda bundle: bundle.root):
         for file in listed[bundle]:
-            roots.setdefault(file, bundle.root)
-    return roots
+            outermost.setdefault(file, bundle)
+    return outermost
 
 
-def _load_files(roots: Mapping[str, Path], console: Console) -> dict[str, Loaded]:
-    files = sorted(roots)
+def _load_files(bundle_of: Mapping[str, Bundle], console: Console) -> dict[str, Loaded]:
+    files = sorted(bundle_of)
     seconds = _timeout()
     with startup.making_lasting_objects():
-        loader = dag_file.Loader(roots)
+        loader = dag_file.Loader(bundle_of)
         warm_up.prepare_for(files)
     outcomes = children.run_each(
         loader.load, console.progress(files), seconds=seconds, hidden=console.descriptors

@@ -12,7 +12,7 @@ from ol_authoring._redaction.datasets.names import names_in
 from ol_authoring._redaction.guesses import personal
 
 _NO_JOB = "(no job)"
-_OF_A_QUERY = re.compile(r"\.(?:manual_)?query\.\d+$")
+_OF_A_QUERY = re.compile(r"\.(?:manual_|hll_)?query\.\d+$")
 
 
 def name_of(event: Event) -> str:
