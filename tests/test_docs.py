@@ -21,7 +21,7 @@ from ol_authoring._seams import all_seams
 from tests.support.docs import PAGES, blocks, is_part_of
 from tests.support.home import ROOT
 
-OWNERS = ("typing", "cli", "install", "record", "recipe", "libraries", "tutorial", "readme")
+OWNERS = ("typing", "cli", "install", "record", "recipe", "libraries", "tutorial", "readme", "yaml")
 
 
 def check_python(block, namespace):

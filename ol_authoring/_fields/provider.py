@@ -136,7 +136,7 @@ _TASK = replace(
         **each("column_mapping checks check_results", free("errors", "sql", "values")),
         # Full task info adds these, and all that is not listed.
         **each("email email_on_failure email_on_retry", free("people", "values", text="fixed")),
-        **each("_task_display_name label", free("docs", "values", text="code")),
+        **each("_task_display_name _task_display_property_value label", free("docs", "values", text="code")),
         **each("arguments script code", free("source", "values")),
     ),
     role="task",

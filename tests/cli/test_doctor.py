@@ -9,7 +9,7 @@ from ol_authoring._seams import all_seams
 from tests.cli.project import rule
 
 
-def test_it_shows_versions_each_seam_and_where_the_rules_come_from(project, configure):
+def test_it_leads_with_a_verdict_and_shows_versions_and_where_the_rules_come_from(project, configure):
     project.rules(rule(emit=False), rule(include_sql=False))
     configure(
         openlineage__emission_policy=json.dumps([rule(hook_lineage=False)]),
@@ -19,11 +19,19 @@ def test_it_shows_versions_each_seam_and_where_the_rules_come_from(project, conf
     done = project.run("doctor")
     assert done.status == 0
     assert f"apache-airflow {airflow.__version__}" in done.out
-    assert all(f"ok {seam.attribute}" in done.words for seam in all_seams() if not seam.optional)
+    verdict = done.out.partition("\n\n")[0]
+    assert verdict.startswith("Found no faults. Policies and rules are enforced here.\n")
+    assert "seams (patches of Airflow) are in place" in verdict and "4 rules" in verdict
+    assert len(done.out.splitlines()) < 30 and "BaseOperator" not in done.out
     assert "emission_policy: 1 rule, from AIRFLOW__OPENLINEAGE__EMISSION_POLICY" in done.words
     assert "rules_file: 2 rules, from rules.json" in done.words
     assert "disable_source_code (legacy): 1 rule" in done.words
     assert max(map(len, done.out.splitlines())) <= 80
+
+
+def test_it_lists_each_seam_when_asked(project):
+    done = project.run("doctor", "--verbose")
+    assert all(f"ok {seam.attribute}" in done.words for seam in all_seams() if not seam.optional)
 
 
 def test_it_never_prints_transport_settings(project, configure):
@@ -37,6 +45,7 @@ def test_unreadable_rules_are_a_fault(project, configure):
     configure(ol_authoring__rules_file="missing.yaml")
     done = project.run("doctor")
     assert done.status == 1
+    assert done.out.startswith("Found 1 fault.\n") and "so no event is sent" in done.out.partition("\n\n")[0]
     assert "missing.yaml: error: unreadable-policy" in done.out
 
 
@@ -46,6 +55,7 @@ def test_a_missing_seam_is_a_fault_and_keeps_other_commands_from_answering(proje
     done = project.run("doctor")
     assert done.status == 1
     assert f"MISSING {seam.attribute}" in done.words
+    assert "Policies cannot be enforced: the seam has moved." in done.out.partition("\n\n")[0]
     assert project.on_dags("check")[:2] == (2, "")
 
 

@@ -192,7 +192,7 @@ def look_up(query):
     return "SELECT name FROM staff WHERE pin = 'mk_sql_in_source_x'"
 
 
-REPORT = Asset("file:///data/report", extra={"token": "mk_asset_extra_x"})
+REPORT = Asset("file:///data/report", extra={"vault": "mk_asset_extra_x"})
 # Outside the function, as its source is sent.
 FAULT, EVENT_EXTRA = "mk_exception_x", "mk_event_extra_x"
 

@@ -10,6 +10,7 @@ from tests.dags import markers
 from tests.support import markers as checks
 from tests.support.cluster import Cluster
 from tests.support.compat import AIRFLOW
+from tests.support.fields import assert_all_are_listed
 from tests.support.home import ROOT
 
 airflow_3 = pytest.mark.skipif(AIRFLOW < (3, 0), reason="needs the API server of Airflow 3")
@@ -44,6 +45,18 @@ with DAG("large", schedule=None, description="Ask zoe@example.org", default_args
     for number in range(1800):
         EmptyOperator(task_id=f"load_the_partition_of_region_{number}")
 """
+LOOPS = """
+from ol_authoring import lineage_policy
+from tests.support.compat import DAG, bash, task_group  # airflow
+
+def ends(loop):
+    return loop.index == 1
+
+with DAG("loops", schedule=None) as dag:
+    for name, policy in [("twin", {}), ("listed", {"include_only": ["lineage"]}), ("off", {"emit": False})]:
+        group = task_group(group_id=name)(lambda: bash("step"))
+        lineage_policy(policy)(group).loop(max_iterations=3, until=ends)
+"""
 FIRST_RUNS = ("endings", "producer", "off_dag", "by_cluster_policy", "renamed", "renamed_twin")
 
 
@@ -65,6 +78,8 @@ def cluster(new_home, request):
     home.add_dags(ROOT / "tests/dags/run_time.py", ROOT / "tests/dags/marker_runs.py")
     (home.dags / "renamed.py").write_text(RENAMED)
     (home.dags / "large.py").write_text(LARGE)
+    if AIRFLOW >= (3, 4):
+        (home.dags / "loops.py").write_text(LOOPS)
     with Cluster(home) as running:
         if AIRFLOW >= (3, 0):
             running.start("dag-processor", "api-server")
@@ -297,6 +312,26 @@ def test_a_withheld_run_id_has_one_stand_in_in_all_of_a_runs_events(marker_event
     infos = [facet[name] for facet in facets for name in ("airflow", "airflowDagRun") if name in facet]
     (stand_in,) = {info["dagRun"]["run_id"] for info in infos}
     assert stand_in.startswith("withheld__20")
+
+
+@pytest.mark.skipif(AIRFLOW < (3, 4), reason="loops came with Airflow 3.4")
+def test_a_loops_gate_follows_its_group_in_the_worker_and_the_scheduler(cluster):
+    cluster.wait_for_dags("loops")
+    cluster.trigger("loops", conf={"employee": "E-20417"})
+    cluster.wait_for_last_events("loops")
+    assert emitting(cluster, "loops") == {"twin.step", "twin.ends", "listed.step", "listed.ends"}
+    assert cluster.types("loops.listed.ends") == cluster.types("loops.twin.ends") == ["START", "COMPLETE"] * 2
+    assert "E-20417" in json.dumps(cluster.events("loops.twin.ends"))
+    assert "E-20417" not in json.dumps(cluster.events("loops.listed.ends"))
+    assert cluster.types("loops.off.ends") == []
+
+
+def test_the_table_lists_every_field_that_the_scheduler_and_the_servers_have_sent(cluster):
+    """The marker DAG is left out, as it makes up fields."""
+    events = [
+        event for event in cluster.events() if event["job"]["name"].split(".")[0] not in markers.FEW_CASES
+    ]
+    assert_all_are_listed(events)
 
 
 def test_the_start_of_a_dag_of_1800_tasks_fits_a_backend_and_the_log_says_what_went(cluster):

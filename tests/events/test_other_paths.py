@@ -92,3 +92,19 @@ def test_a_policy_that_arrives_at_run_time_can_only_keep_more_in(events):
     events.assert_absent("late-command")
     assert not events.for_task("late").find("do_xcom_push")
     assert events.for_task("with_source").find("do_xcom_push")
+
+
+WITH_A_MOCK = """
+from unittest.mock import MagicMock
+from airflow.providers.openlineage.api import emit_dataset_lineage
+from openlineage.client.event_v2 import Dataset
+
+instance = MagicMock(dag_id="d", task_id="t")
+emit_dataset_lineage(inputs=[Dataset("db", "orders")], task_instance=instance)
+print("returned")
+"""
+
+
+def test_a_users_test_that_hands_the_provider_a_mock_task_returns(new_home):
+    output = new_home().run("-c", WITH_A_MOCK, timeout=90).stdout
+    assert "returned" in output and "ol_authoring" not in output

@@ -96,3 +96,44 @@ def test_excluded_facets_add_up_and_cover_those_that_the_client_adds(events):
 
     for every, few in zip(facets("all_facets"), facets("few_facets"), strict=True):
         assert every - few == {"tags", "airflow", "sourceCode"}
+
+
+@pytest.mark.every_version
+def test_a_rename_or_a_path_holds_for_each_copy_of_a_tasks_assets(lineage_events):
+    """From 2.21 on, the provider has them as text and as lists."""
+    assets = {
+        "inlets": [Asset("https://files.example/tmp_layoffs?sig=s-7731", extra={"for": "Zoe Park"})],
+        "outlets": [Asset("file:///out/pay", extra={"for": "Ann Lee"})],
+    }
+    policies = {
+        "twin": {},
+        "renamed": {"rename_datasets": {"(.*)tmp_layoffs": r"\1tmp_1"}},
+        "excluded": {"exclude_datasets": [".*tmp_layoffs"]},
+        "inlets": {"exclude_fields": ["run.facets.airflow.task.inlets.extra"]},
+        "outlets": {"exclude_fields": ["run.facets.airflow.task.outlets_list.extra"]},
+        "listed": {"include_only": ["lineage", "run.facets.airflow.task.outlets.extra"]},
+    }
+    with DAG("assets", schedule=None) as dag:
+        for task_id, policy in policies.items():
+            bash(task_id, lineage_policy=policy, **assets)
+    events = lineage_events(dag)
+
+    def sent(task_id):
+        texts = ("tmp_layoffs", "s-7731", "Zoe Park", "Ann Lee")
+        return [text for text in texts if events.for_task(task_id).find(text)]
+
+    assert {task_id: sent(task_id) for task_id in policies} == {
+        "twin": ["tmp_layoffs", "s-7731", "Zoe Park", "Ann Lee"],
+        "renamed": ["Zoe Park", "Ann Lee"],
+        "excluded": ["Ann Lee"],
+        "inlets": ["tmp_layoffs", "s-7731", "Ann Lee"],
+        "outlets": ["tmp_layoffs", "s-7731", "Zoe Park"],
+        "listed": ["tmp_layoffs", "Ann Lee"],
+    }
+    twin, listed = (
+        events.for_task(name)[0]["run"]["facets"]["airflow"]["task"] for name in ("twin", "listed")
+    )
+    assert [listed.get(key) for key in ("outlets", "outlets_list")] == [
+        twin["outlets"],
+        twin.get("outlets_list"),
+    ]

@@ -214,7 +214,7 @@ def test_every_statement_of_a_script_stays_and_no_literal_or_comment_does(on_pos
 @pytest.mark.services
 def test_a_hooks_query_is_read_in_the_dialect_of_that_hook(on_postgresql):
     assert_withheld(on_postgresql, "hook", "x-7731")
-    of_queries = [event for event in on_postgresql.for_task("hook") if ".query." in event["job"]["name"]]
+    of_queries = [event for event in on_postgresql.for_task("hook") if "query." in event["job"]["name"]]
     assert {event["job"]["facets"]["sql"]["query"] for event in of_queries} == {
         'SELECT ? AS "Total" WHERE ? > ?'
     }

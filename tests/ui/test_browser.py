@@ -95,6 +95,7 @@ def test_controls_and_rules_are_one_click_deeper(tab):
         ("TimeSheet", ["fetch.timesheets"]),
         ("payroll.fetch.timesheets ", ["fetch.timesheets"]),
         ("payroll.notify.query.1", ["notify"]),
+        ("payroll.notify.hll_query.1", ["notify"]),
         ("payroll.fetch", ["fetch.contracts", "fetch.timesheets"]),
         ("payroll", ["payroll"]),
         ("weather.notify", []),

@@ -12,7 +12,10 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from types import ModuleType
 from typing import TYPE_CHECKING, Protocol
+
+import wrapt
 
 from ol_authoring._cli import startup
 from ol_authoring._cli.loading import plain
@@ -64,12 +67,18 @@ class Loader:
         bundle = self._bundle_of[file]
         bag = self._bags[bundle]
         sys.path[:] = [*self._search_path, str(bundle.root)]
+        wrapt.register_post_import_hook(_skip_pool_check, "airflow.operators.subdag")
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("ignore")
             warnings.simplefilter("always", UserWarning)
             findings = list(_fill(bag, file, self._safe_mode))
         dags = [self._describer.describe(dag) for dag in bag.dags.values()]
         return plain.Loaded(dags, [*findings, *_policy_warnings(caught)])
+
+
+def _skip_pool_check(module: ModuleType) -> None:
+    """Keep Airflow 2's SubDagOperator from asking the database for the size of its pool, as we have none."""
+    module.SubDagOperator._validate_pool = lambda *_: None
 
 
 def _search_path() -> list[str]:
