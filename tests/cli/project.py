@@ -1,6 +1,7 @@
 """A throwaway checkout in which the tests run commands."""
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -55,6 +56,11 @@ def _forget_transport():
             value.cache_clear()
 
 
+def without_untested_note(text):
+    """`make test-next` runs on newer releases, where `check` and `doctor` say so."""
+    return re.sub(r" *note: ol-authoring is not tested .*?scan`\.\n", "", text, flags=re.DOTALL)
+
+
 class Done(NamedTuple):
     status: int
     out: str
@@ -72,6 +78,8 @@ class Done(NamedTuple):
 
 class Project:
     """A checkout with `dags/` and `rules.json`, in which commands run in this process."""
+
+    drops_untested_note = True
 
     def __init__(self, path, capfd):
         self.path = path
@@ -97,7 +105,8 @@ class Project:
             options = arguments.parse([str(argument) for argument in argv])
             status = _cli.run(options.command, options)
         _forget_transport()
-        return Done(status, *self._capfd.readouterr())
+        streams = self._capfd.readouterr()
+        return Done(status, *(map(without_untested_note, streams) if self.drops_untested_note else streams))
 
     def on_dags(self, *argv):
         return self.run(*argv, "dags", "--rules", "rules.json")

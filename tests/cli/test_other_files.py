@@ -27,8 +27,8 @@ def test_the_dags_of_a_zip_are_judged(project, path):
     with zipfile.ZipFile(project.path / "dags/team.zip", "w") as packed:
         packed.writestr("shared.py", "QUIET = {'emit': False}")
         for name in "ab":
-            code = f"import shared\nwith DAG('{name}', schedule=None): Bash(task_id='t', lineage_policy=shared.QUIET)"
-            packed.writestr(f"{name}.py", HEADER + code)
+            code = f"with DAG('{name}', schedule=None): Bash(task_id='t', lineage_policy=shared.QUIET)"
+            packed.writestr(f"{name}.py", f"{HEADER}import shared\n{code}")
     done = project.run("explain", path, "--format=json")
     assert decided(done, "emit") == {f"{name}.t": (False, f"team.zip/{name}.py:3") for name in "ab"}
     (project.path / "old.json").write_text(done.out)

@@ -25,7 +25,9 @@ SCRIPT = Path(sys.executable).with_name("ol-authoring")
 
 
 def start(environment, *command):
-    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300, check=False)
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300, check=False)
+    done.stdout, done.stderr = map(without_untested_note, (done.stdout, done.stderr))
+    return done
 
 
 @pytest.mark.every_version

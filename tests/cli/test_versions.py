@@ -14,8 +14,9 @@ from tests.support.home import ROOT
 @pytest.mark.once
 def test_the_readme_the_requirements_and_the_test_matrix_have_that_range():
     airflow, provider = TESTED
-    claim = f"Airflow {airflow.oldest} to {airflow.newest}, and `{provider.name}` {provider.oldest} to {provider.newest}"
-    assert claim in (ROOT / "README.md").read_text()
+    readme = (ROOT / "README.md").read_text()
+    assert f"Airflow {airflow.oldest} to {airflow.newest}," in readme
+    assert f"`{provider.name}` {provider.oldest} to {provider.newest}," in readme
     requirements, matrix = ((ROOT / name).read_text() for name in ("pyproject.toml", "Makefile"))
     assert f'"apache-airflow>={airflow.oldest}"' in requirements
     assert f'"{provider.name}>={provider.oldest}"' in requirements
@@ -32,6 +33,7 @@ def test_doctor_and_check_give_a_note_on_a_newer_release_and_do_not_fail(package
         assert as_json.json["findings"] == []
         return [project.run("doctor"), project.on_dags("check", "--strict"), as_json]
 
+    project.drops_untested_note = False
     project.dag("d", "with DAG('d', schedule=None): bash('t', lineage_policy={'emit': False})")
     assert project.run("doctor").status == 0  # Airflow reads its version too, as its modules are imported
     major, minor = package.newest.split(".")

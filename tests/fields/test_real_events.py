@@ -1,4 +1,4 @@
-"""The table lists each field of real events. `test_table.py` reads what the provider declares, which is less."""
+"""The table lists each field of real events, which hold more than the provider declares."""
 
 import copy
 import importlib
@@ -121,7 +121,7 @@ SCHEDULES = {
 
 @pytest.mark.parametrize("name", TIMETABLES)
 def test_the_table_lists_what_the_provider_makes_of_each_timetable(name):
-    """A run has one timetable, so this takes the provider's part of an event, for a worker and a scheduler."""
+    """A run has one timetable, so this builds only that part of an event, as workers and schedulers do."""
     assert name in SCHEDULES, f"Airflow has the new timetable {name}. Add a schedule for it."
     live = DAG("d", schedule=SCHEDULES[name](), start_date=datetime(2026, 1, 1), max_active_runs=1)
     infos = [

@@ -4,15 +4,15 @@ from ol_authoring._fields import kinds
 from ol_authoring._fields.event import EVENT
 from ol_authoring._redaction import listed
 
-#: Attributes that only full task info shows. Each was read in Airflow's source, and holds nothing but `values`.
+#: Attributes that only full task info shows, and for which `values` is right: settings and arguments.
 PLAIN_ATTRIBUTES = set(
     """
-    _PythonOperator__prepare_execution _cached_logger _needs_expansion _on_failure_fail_dagrun _output_processor
-    accept_none allow_nested_operators append_env autocommit conn_id deps do_xcom_push exponential_backoff
-    has_tolerance hook_params map_index_template mode never_fail on_execute_callback on_failure_callback
-    on_retry_callback on_skipped_callback on_success_callback op_args op_kwargs output_encoding output_processor
-    poke_interval pool pool_slots requires_result_fetch retry_on_failure return_last returns_dag_result
-    _dataset_events _init_bash_command_not_set _log_config_logger_name
+    _PythonOperator__prepare_execution _cached_logger _dataset_events _init_bash_command_not_set
+    _log_config_logger_name _needs_expansion _on_failure_fail_dagrun _output_processor accept_none
+    allow_nested_operators append_env autocommit conn_id deps do_xcom_push exponential_backoff has_tolerance
+    hook_params map_index_template mode never_fail on_execute_callback on_failure_callback on_retry_callback
+    on_skipped_callback on_success_callback op_args op_kwargs output_encoding output_processor poke_interval
+    pool pool_slots requires_result_fetch retry_on_failure return_last returns_dag_result
     show_return_value_in_logs silent_fail skip_on_exit_code soft_fail subprocess_hook table timeout until
     """.split()  # noqa: SIM905
 )

@@ -1,4 +1,4 @@
-"""A DAG "in another language" for Airflow 3.4: a program that answers the DAG processor as a Go bundle does."""
+"""A DAG in another language: a program that answers Airflow 3.4's DAG processor as a Go bundle does."""
 
 import hashlib
 import json
