@@ -4,6 +4,7 @@ import configparser
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from ol_authoring._cli import arguments, console, startup
-from tests.cli.project import rule, run_and_list_imports
+from tests.cli.project import rule, run_and_list_imports, without_untested_note
 from tests.support.compat import AIRFLOW
 
 NOISY = """
@@ -59,7 +60,8 @@ def test_airflow_offers_the_same_commands(project, environment):
     project.rules(rule({"dag_id": "gone"}, emit=False))
     flags = ("check", "--strict", "dags", "--rules", "rules.json")
     done = start(environment, sys.executable, "-m", "airflow", "lineage-policy", *flags)
-    assert (done.returncode, done.stdout) == (1, project.run(*flags).out)
+    results = re.sub(r".*\[py\.warnings\].*\n", "", done.stdout)  # Airflow's own, before our command starts
+    assert (done.returncode, results) == (1, project.run(*flags).out)
 
 
 @pytest.mark.once
