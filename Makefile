@@ -56,7 +56,7 @@ $(OTHERS:%=test-%): test-%: $(VENVS)/%/ready
 
 # Of the slow tests, it runs those on a real scheduler.
 test-3.4: $(VENVS)/3.4/ready
-	$(call pytest,3.4) -m 'every_version or not (once or services)' --ignore tests/test_install.py tests
+	$(call pytest,3.4) $(on_both_cores) -m 'every_version or not (once or services)' --ignore tests/test_install.py tests
 
 # An early warning for maintainers. It installs anew each time, so it is no part of `test-all`.
 test-next: $(VENVS)/python3.14/ready
