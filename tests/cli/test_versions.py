@@ -16,7 +16,7 @@ def test_the_readme_the_requirements_and_the_test_matrix_have_that_range():
     airflow, provider = TESTED
     readme = (ROOT / "README.md").read_text()
     assert f"Airflow {airflow.oldest} to {airflow.newest}," in readme
-    assert f"`{provider.name}` {provider.oldest} to {provider.newest}," in readme
+    assert f"`{provider.name}` {provider.oldest} to {provider.newest}." in readme
     requirements, matrix = ((ROOT / name).read_text() for name in ("pyproject.toml", "Makefile"))
     assert f'"apache-airflow>={airflow.oldest}"' in requirements
     assert f'"{provider.name}>={provider.oldest}"' in requirements

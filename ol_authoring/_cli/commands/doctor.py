@@ -63,7 +63,7 @@ def _about_versions() -> list[str]:
 def _about_seams(seams: Mapping[Seam, str | None]) -> str:
     if missing := sum(map(bool, seams.values())):
         return f"Of our {len(seams)} seams (patches of Airflow), {missing} could not be applied."
-    return f"All {len(seams)} seams (patches of Airflow) are in place. --verbose lists them."
+    return f"All {len(seams)} seams (patches of Airflow) are in place."
 
 
 def _about_rules(book: Rulebook, faults: Sequence[Finding]) -> str:
