@@ -39,15 +39,17 @@ def covered(built):
         tasks = copy_of_dag.task_dict.items()
         return {name for name, each in tasks if explain(each, rules=[]).sends["conf"] == "withheld"}
 
-    assert ids(round_trip(built)) == ids(built)
-    return ids(built)
+    live = ids(built)
+    assert ids(round_trip(built)) == live
+    return live
 
 
 def assert_covers_all_but(built, *outside):
     inside = set(built.task_dict) - set(outside)
     assert inside
-    assert not (escaped := inside - covered(built)), f"these tasks lack the policy: {sorted(escaped)}"
-    assert covered(built) == inside
+    with_policy = covered(built)
+    assert not (escaped := inside - with_policy), f"these tasks lack the policy: {sorted(escaped)}"
+    assert with_policy == inside
 
 
 def available(ways):
