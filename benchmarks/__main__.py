@@ -235,6 +235,21 @@ def masks(bench: Bench) -> Iterator[Row]:
     yield at_most(work, "", duration(times["large"]), times["large"] / times["small"], 20)
 
 
+def whole_tasks(bench: Bench) -> Iterator[Row]:
+    for work, case, limit in (
+        ("A task's START and COMPLETE, without a policy", ("without_policy", 15), 1.1),
+        ('The same under `include_only=["lineage"]`', ("allow_list", 15), 1.1),
+        ("The same for SQL under all masks", ("masked_sql", 25, False), 2.6),
+        ("The same, where the worker has loaded sqlglot", ("masked_sql", 25, True), 1.3),
+        ("A task's START and COMPLETE under 1,000 rules", ("under_rules", 15, 1000), 1.1),
+        ("The same without rules, in a DAG of 1,800 tasks", ("in_large_dag", 25, TASKS, False), 1.1),
+        ("The same with `hide_silenced_tasks`", ("in_large_dag", 25, TASKS, True), 1.1),
+    ):
+        name, *arguments = case
+        stock, ours = (numbers["time"] for numbers in bench.at_once(f"tasks.{name}", *arguments))
+        yield at_most(work, duration(stock), duration(ours), ours / stock, limit)
+
+
 def scanning(bench: Bench) -> Iterator[Row]:
     files = {count: str(bench.home / f"captured_{count}") for count in (10_000, 100_000)}
     for count, file in files.items():
@@ -323,6 +338,7 @@ def growth(bench: Bench) -> Iterator[Row]:
 
 
 GROUPS = (
+    whole_tasks,
     deciding,
     new_keys,
     parsing,

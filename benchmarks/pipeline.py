@@ -21,6 +21,9 @@ class Query(SQLExecuteQueryOperator):
         super().__init__(conn_id="warehouse", **kwargs)
         self._found = found
 
+    def get_openlineage_facets_on_start(self) -> OperatorLineage:
+        return self._found
+
     def get_openlineage_facets_on_complete(self, task_instance: object) -> OperatorLineage:
         return self._found
 
@@ -35,7 +38,10 @@ def drop_test_orders(day: str) -> int:
     return len(orders)
 
 
-def nightly() -> DAG:
+def nightly(policy: dict[str, Any] | None = None, more_tasks: int = 0) -> DAG:
+    default_args: dict[str, Any] = {"owner": "sales-data", "retries": 2, "retry_delay": timedelta(minutes=5)}
+    if policy:
+        default_args["lineage_policy"] = policy
     export, raw, clean = (
         Asset(uri) for uri in ("file:///mnt/shop/orders", "file:///data/raw", "file:///data/clean")
     )
@@ -45,7 +51,7 @@ def nightly() -> DAG:
         schedule="@daily",
         start_date=datetime(2026, 1, 1),
         tags=["sales", "nightly"],
-        default_args={"owner": "sales-data", "retries": 2, "retry_delay": timedelta(minutes=5)},
+        default_args=default_args,
     ) as dag:
         fetch = BashOperator(
             task_id="fetch",
@@ -61,4 +67,6 @@ def nightly() -> DAG:
             outlets=[clean],
         )
         fetch >> tidy >> Query(task_id="total", sql=workloads.SQL, found=workloads.lineage())
+        for number in range(more_tasks):
+            BashOperator(task_id=f"other_{number}", bash_command="true")
     return dag

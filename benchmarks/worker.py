@@ -16,9 +16,6 @@ from openlineage.client.event_v2 import RunEvent
 from openlineage.client.serde import Serde
 from openlineage.client.transport import Transport
 
-# A fork's time would be mostly that of forking, and its event would be out of reach.
-os.environ["AIRFLOW__OPENLINEAGE__EXECUTE_IN_THREAD"] = "True"
-
 _DAY = datetime(2026, 1, 2, tzinfo=timezone.utc)
 
 
@@ -68,12 +65,17 @@ def instance(dag: DAG, task_id: str, conf: dict[str, Any] | None = None) -> Runt
     return ti
 
 
+def start(ti: RuntimeTaskInstance) -> None:
+    get_openlineage_listener().on_task_instance_running(TaskInstanceState.QUEUED, ti)
+
+
 def succeed(ti: RuntimeTaskInstance) -> None:
     get_openlineage_listener().on_task_instance_success(TaskInstanceState.RUNNING, ti)
 
 
 def event_of(ti: RuntimeTaskInstance, error: str | None = None) -> RunEvent:
     """The COMPLETE event as the transport gets it, or with an error's message the FAIL event."""
+    os.environ["AIRFLOW__OPENLINEAGE__EXECUTE_IN_THREAD"] = "True"  # a fork's event would be out of reach
     listener, transport = get_openlineage_listener(), Keeping()
     listener.adapter = OpenLineageAdapter(OpenLineageClient(transport=transport))
     if error is None:

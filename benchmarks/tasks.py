@@ -1,0 +1,93 @@
+"""A task's whole lineage as a worker runs it: START and COMPLETE, each in a fork that the provider makes.
+
+This process stands for a long-lived worker, which has loaded the listener and forks for each task.
+"""
+
+import gc
+import importlib
+import json
+import multiprocessing
+import os
+import statistics
+from typing import Any
+
+from airflow.providers.openlineage.plugins.listener import get_openlineage_listener
+
+from benchmarks import pipeline, worker, workloads
+from benchmarks.measuring import Numbers, cpu_with_children, keep_to_one_core
+
+#: For each task, something that only its whole event has, and its numbers of inputs and outputs.
+_EXPECTED = {"fetch": ("rsync", 1, 1), "tidy": ("DictReader", 1, 1), "total": ("Acme Corp", 5, 1)}
+_ALL_MASKS = {"mask": ["secrets", "emails", "cards", "sql_literals"], "mask_patterns": [r"E-\d{5}"]}
+
+
+def without_policy(repeats: int) -> Numbers:
+    return _measure({}, repeats, withheld=[])
+
+
+def allow_list(repeats: int) -> Numbers:
+    return _measure({"include_only": ["lineage"]}, repeats, withheld=list(_EXPECTED))
+
+
+def masked_sql(repeats: int, preloads: bool) -> Numbers:
+    if preloads and workloads.OURS:
+        importlib.import_module("sqlglot.dialects.postgres")
+    return _measure(_ALL_MASKS, repeats, withheld=["total"], task_ids=["total"])
+
+
+def under_rules(repeats: int, rules: int) -> Numbers:
+    """Both sides read the same rules, none of which is about this DAG."""
+    os.environ["AIRFLOW__OPENLINEAGE__EMISSION_POLICY"] = json.dumps(workloads.rules(rules, rules // 5)[2:])
+    return _measure({}, repeats, withheld=[])
+
+
+def in_large_dag(repeats: int, tasks: int, hides: bool) -> Numbers:
+    policy = {"hide_silenced_tasks": True} if hides else {}
+    return _measure(policy, repeats, withheld=[], task_ids=["fetch"], more_tasks=tasks)
+
+
+def _measure(
+    policy: dict[str, Any],
+    repeats: int,
+    withheld: list[str],
+    task_ids: list[str] | None = None,
+    more_tasks: int = 0,
+) -> Numbers:
+    """The mean of the tasks' median times. `withheld` has the tasks whose content the policy takes out."""
+    keep_to_one_core()
+    get_openlineage_listener()
+    dag = pipeline.nightly(policy if workloads.OURS else {}, more_tasks)
+    instances = {task_id: worker.instance(dag, task_id) for task_id in task_ids or _EXPECTED}
+    gc.freeze()
+    times: dict[str, list[float]] = {task_id: [] for task_id in instances}
+    for _ in range(repeats):
+        for task_id, ti in instances.items():
+            times[task_id].append(_in_a_fork(ti))
+            _check(task_id, is_withheld=workloads.OURS and task_id in withheld)
+    return {"time": statistics.mean(map(statistics.median, times.values()))}
+
+
+def _in_a_fork(ti: Any) -> float:
+    """The CPU time of one task's two events, in a process that has sent none before."""
+
+    def start_and_succeed() -> None:
+        worker.start(ti)
+        worker.succeed(ti)
+
+    context = multiprocessing.get_context("fork")
+    took = context.Value("d", 0.0)
+    process = context.Process(target=lambda: setattr(took, "value", cpu_with_children(start_and_succeed)))
+    process.start()
+    process.join()
+    assert process.exitcode == 0
+    return took.value
+
+
+def _check(task_id: str, *, is_withheld: bool) -> None:
+    content, inputs, outputs = _EXPECTED[task_id]
+    lines = workloads.take_events()
+    events = [json.loads(line) for line in lines]
+    assert [event["eventType"] for event in events] == ["START", "COMPLETE"]
+    for line, event in zip(lines, events, strict=True):
+        assert (len(event["inputs"]), len(event["outputs"])) == (inputs, outputs)
+        assert (content not in line) is is_withheld
