@@ -13,7 +13,15 @@ from ol_authoring._authoring.seams import (
 )
 from ol_authoring._compat import versions
 from ol_authoring._compat.patching import Seam
-from ol_authoring._enforcement import gate, hook_lineage, listener, resolvers, running, triggered_runs
+from ol_authoring._enforcement import (
+    api_calls,
+    gate,
+    hook_lineage,
+    listener,
+    resolvers,
+    running,
+    triggered_runs,
+)
 from ol_authoring._resolution import provider_flags, recording
 
 _LISTS = (
@@ -28,6 +36,7 @@ _LISTS = (
     provider_flags.seams,
     resolvers.seams,
     listener.seams,
+    api_calls.seams,
     gate.seams,
     running.seams,
     hook_lineage.seams,

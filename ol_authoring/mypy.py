@@ -70,7 +70,7 @@ from ol_authoring._compat.versions import spellings
 from ol_authoring._core import controls as table
 from ol_authoring._core.errors import did_you_mean
 from ol_authoring._core.values import Strings
-from ol_authoring._core.values.shaping import ByteLimit, Renaming
+from ol_authoring._core.values.shaping import ByteLimit, RenameTable
 
 Call = FunctionContext | MethodContext
 Hook = Callable[[Call], Type]
@@ -364,7 +364,7 @@ def _literal_parts(value_type: object, value: Expression) -> Iterator[tuple[Cont
     """Each part of a value that is written out, as a value of its own."""
     if isinstance(value_type, Strings):
         yield from ((item, [item.value]) for item in _literal_items(value))
-    elif isinstance(value_type, Renaming) and isinstance(value, DictExpr):
+    elif isinstance(value_type, RenameTable) and isinstance(value, DictExpr):
         for pattern, new in value.items:
             if isinstance(pattern, StrExpr) and isinstance(new, StrExpr):
                 yield pattern, {pattern.value: new.value}

@@ -67,15 +67,15 @@ def check_before_and_after(block, namespace):
     before, after = before_and_after(block)
     conf = before.get("run", {}).get("facets", {}).get("airflow", {}).get("dagRun", {}).get("conf")
 
-    def plan_under(policy):
+    def sent_under(policy):
         task = namespace["payroll"](policy).get_task("pay")
         run = DagRun("payroll", "manual__2026-03-01T00:00:00+00:00", conf=conf)
-        return issuing.for_task(task, "payroll", "pay", run).plan
+        permit = issuing.for_task(task, "payroll", "pay", run)
+        return redact(before, permit.plan, permit.facts) if permit.plan else before
 
     policy = eval(f"Policy({block.heading.strip('`')})", {"Policy": Policy})
-    assert redact(before, plan_under(policy)) == after != before
-    unset = plan_under(Policy())
-    assert unset is None or redact(before, unset) == before
+    assert sent_under(policy) == after != before
+    assert sent_under(Policy()) == before
 
 
 CHECKS = {

@@ -1,10 +1,12 @@
 """The package is laid out as docs/architecture.md says."""
 
 import ast
+import graphlib
 import json
 import re
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
@@ -54,6 +56,27 @@ def test_a_folder_imports_only_from_those_above_it(part):
     assert {name.split(".")[1] for name in names if name.startswith("ol_authoring.")} - allowed == set()
     if ORDER[part] < ORDER["_compat"]:
         assert [name for name in names if name.startswith("airflow")] == []
+
+
+def module_of(file):
+    return ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+
+
+def test_no_modules_import_each_other():
+    modules = {module_of(file): file for file in FILES}
+    graph = {
+        module: {name if name in modules else name.rpartition(".")[0] for name in imports_of(file)} - {module}
+        for module, file in modules.items()
+    }
+    order = list(graphlib.TopologicalSorter(graph).static_order())  # its error names a circle
+    assert order.index("ol_authoring._decisions.sends") < order.index("ol_authoring._decisions.decision")
+
+
+def test_no_two_classes_share_a_name():
+    nodes = [node for file in FILES for node in ast.walk(ast.parse(file.read_text()))]
+    names = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
+    assert names["Policy"] == 1
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_no_folder_has_more_than_a_dozen_modules():

@@ -8,7 +8,7 @@ import types
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, ClassVar, get_args
+from typing import Any, get_args
 
 from ol_authoring._core.places import Place
 from ol_authoring._core.policy import Layer, Layers, Level, trusted
@@ -22,11 +22,7 @@ _MAX_WRAPPERS = 100
 class Carrier:
     """One decorator's policy on a function."""
 
-    #: Until a function has a policy, there is none to look for inside other functions.
-    any_made: ClassVar[bool] = False
-
     def __init__(self, layer: Layer) -> None:
-        Carrier.any_made = True
         self.layers = {level: replace(layer, level=level) for level in get_args(Level)}
 
 
@@ -52,7 +48,7 @@ def layers_behind(function: object, level: Level) -> Layers:
 def carriers_behind(function: object) -> list[Carrier]:
     chain = _unwrapped(function)
     seen = {id(each) for each in chain}
-    ends = [chain[-1]] if Carrier.any_made else []
+    ends = [chain[-1]]
     while ends and len(chain) < _MAX_WRAPPERS:
         for held in _held_by(ends.pop()):
             if id(held) not in seen:

@@ -29,10 +29,9 @@ def warn_about(dag: DAG) -> None:
         inherited = getattr(group.parent_group, "default_args", None) or ()
         own_keys = [key for key in group.default_args or () if key not in inherited]
         warn_about_keys(own_keys, f"the default_args of the group {group.group_id!r}", place)
-    if carried.Carrier.any_made:
-        _warn_about_functions(dag)
-        for cls in {objects.class_of(task) for task in dag.task_dict.values()}:
-            _warn_about_execute(cls)
+    _warn_about_functions(dag)
+    for cls in {objects.class_of(task) for task in dag.task_dict.values()}:
+        _warn_about_execute(cls)
 
 
 def _warn_about_functions(dag: DAG) -> None:

@@ -15,16 +15,18 @@ from ol_authoring._cli.analysis.subjects import Subject
 from ol_authoring._cli.console import Console, counted
 from ol_authoring._cli.loading import bundles, processor
 from ol_authoring._cli.loading.bundles import Bundle
-from ol_authoring._cli.loading.plain import PlainDag, Question
+from ol_authoring._cli.loading.plain import PlainDag, Undecidable
 from ol_authoring._compat import config, installation
 from ol_authoring._core.controls import DAG_EVENTS, TASK_EVENTS
 from ol_authoring._core.errors import PolicyError
 from ol_authoring._core.findings import Finding
 from ol_authoring._core.patterns import SlowPatternError
 from ol_authoring._core.places import Place
+from ol_authoring._core.target import Target
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._decisions.merge import merge
 from ol_authoring._decisions.rulebook import Rulebook
+from ol_authoring._resolution.decide import Question
 
 _GAPS = ("no-dags", "not-judged", "expired-rule")
 
@@ -94,23 +96,24 @@ class Survey:
         own, *tasks = dag.questions
         yield Subject(own.target, self._decide(own, dag.file), dag.file, dag.opted_in)
         for task in tasks:
-            yield Subject(task.target, self._decide(task, dag.file), dag.file, task.opted_in)
+            opted_in = isinstance(task, Question) and task.opted_in
+            yield Subject(task.target, self._decide(task, dag.file), dag.file, opted_in)
 
-    def _decide(self, question: Question, file: str) -> Decisions:
-        target, layers, opted_in, fault = question
-        if fault:
-            return self._withhold(question, "import-error", Place(file), fault)
+    def _decide(self, question: Question | Undecidable, file: str) -> Decisions:
+        target = question.target
+        if isinstance(question, Undecidable):
+            return self._withhold(target, "import-error", Place(file), question.cause)
         try:
-            return self.book.decide(target, layers, opted_in)
+            return self.book.decide(*question)
         except SlowPatternError as error:
-            return self._withhold(question, "invalid-rule", self._place_of(error.pattern), str(error))
+            return self._withhold(target, "invalid-rule", self._place_of(error.pattern), str(error))
         except PolicyError as error:
-            return self._withhold(question, "import-error", Place(file), str(error))
+            return self._withhold(target, "import-error", Place(file), str(error))
 
-    def _withhold(self, question: Question, code: str, place: Place, cause: str) -> Decisions:
+    def _withhold(self, target: Target, code: str, place: Place, cause: str) -> Decisions:
         finding = Finding(code, place, f"events are withheld: {cause}")
         self.undecided.setdefault(place, finding)
-        events = DAG_EVENTS if question.target.is_dag else TASK_EVENTS
+        events = DAG_EVENTS if target.is_dag else TASK_EVENTS
         return merge(events, rules=(), layers=()).silenced(str(finding))
 
     def _place_of(self, pattern: str) -> Place:
@@ -121,14 +124,14 @@ class Survey:
 
 
 def _rules_files(book: Rulebook) -> list[str]:
-    """Those that could not be read too, as a finding names them."""
+    """The paths of the rules files. Those that could not be read count too, as a finding names them."""
     sources = book.sources
     names = [sources.path, *(path for path, _ in (*sources.later_files, *sources.faults))]
     return [name for name in names if Path(name).is_absolute()]
 
 
 def _switched_on(book: Rulebook) -> Rulebook:
-    """CI often switches OpenLineage off, which would hide what rules and policies do in production."""
+    """The rules with OpenLineage on. CI often switches it off, which would hide what they do."""
     if not book.sources.disabled:
         return book
     return Rulebook(replace(book.sources, disabled=""), config.provider_controls)

@@ -6,7 +6,7 @@ import configparser
 import importlib
 import os
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from typing import NamedTuple
 from ol_authoring._compat import versions
 from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._core.errors import UnreadableError
-from ol_authoring._decisions.rulebook import Interim, Rulebook, Sources
+from ol_authoring._decisions.rulebook import Rulebook, Sources
 from ol_authoring._rules import legacy, rules_file
 
 #: How long the last reading is reused, unless the caller asks for a fresh one.
@@ -59,7 +59,7 @@ def _current(*, fresh: bool, wait: bool) -> _State:
 
 
 def _next_state(last: _State | None, *, wait: bool) -> _State:
-    sources, file = _with_file(_with_rules(_other_options()), last.file if last else None, wait=wait)
+    sources, file = _with_file(_options(with_rules=True), last.file if last else None, wait=wait)
     settled = last.settled if last else None
     if last is not None and last.parsed.sources == sources:
         parsed = last.parsed
@@ -70,15 +70,22 @@ def _next_state(last: _State | None, *, wait: bool) -> _State:
         if file is None or file.is_settled:
             settled = parsed
         elif settled is not None and settled.sources.path == sources.path:
-            book = Interim(parsed, settled)
+            book = _in_between(sources, settled, last)
         else:
             book = Rulebook(_without_file(sources, rules_file.JUST_WRITTEN), provider_controls)
     return _State(book, time.monotonic(), file, parsed, settled)
 
 
+def _in_between(sources: Sources, settled: Rulebook, last: _State | None) -> Rulebook:
+    """The rules for the moment in which a file may be half written. They are parsed once."""
+    if last is not None and last.book.earlier is settled and last.book.sources == sources:
+        return last.book
+    return Rulebook(sources, provider_controls, earlier=settled)
+
+
 def stand_in(*, entries: Sequence[object] = (), paths: Sequence[str] = ()) -> Rulebook:
     """The configuration with the given rules, or those of some files, in place of the configured ones."""
-    sources = replace(_other_options(), entries=entries)
+    sources = replace(_options(with_rules=False), entries=entries)
     if paths:
         sources = _with_whole_file(replace(sources, path=paths[0]))
     for later in (_with_whole_file(Sources(path=path)) for path in paths[1:]):
@@ -117,51 +124,34 @@ def notes(book: Rulebook, here: str = "here") -> list[str]:
     return []
 
 
-class _Reader:
-    """Reads options from the provider's own `conf`, and keeps the fault of each that cannot be read."""
+@delaying_forks()  # `conf` also loads parts of Airflow when it is first asked
+def _options(*, with_rules: bool) -> Sources:
+    """The options as the provider's own `conf` has them, with the fault of each that cannot be read."""
+    from airflow.configuration import AIRFLOW_HOME
+    from airflow.providers.common.compat.sdk import conf
 
-    @delaying_forks()
-    def __init__(self) -> None:
-        from airflow.providers.common.compat.sdk import conf
+    faults = []
 
-        self._conf = conf
-        self.faults: tuple[tuple[str, str], ...] = ()
-
-    def get(self, section: str, option: str) -> str:
+    def read(section: str, option: str) -> str:
         try:
-            return str(self._conf.get(section, option, fallback="") or "")
+            return str(conf.get(section, option, fallback="") or "")
         except configparser.InterpolationError:
             cause = "airflow.cfg gives a bare % a meaning of its own. Write %% for each %."
-            self.faults += ((f"[{section}] {option}", cause),)
+            faults.append((f"[{section}] {option}", cause))
             return ""
 
-
-@delaying_forks()  # `conf` loads parts of Airflow when it is first asked
-def _other_options() -> Sources:
-    reader = _Reader()
-    options = {option: reader.get("openlineage", option) for option in legacy.OPTIONS}
+    options = {option: read("openlineage", option) for option in legacy.OPTIONS}
     if _env_is_true("OPENLINEAGE_AIRFLOW_DISABLE_SOURCE_CODE"):
         options["disable_source_code"] = "true"
-    strict = reader.get("ol_authoring", "strict")
-    return Sources(legacy=options, strict=strict, disabled=_kill_switch(), faults=reader.faults)
-
-
-@delaying_forks()
-def _with_rules(sources: Sources) -> Sources:
-    reader = _Reader()
-    text = reader.get("openlineage", "emission_policy")
-    path = _from_home(reader.get("ol_authoring", "rules_file").strip())
-    return replace(sources, text=text, path=path, faults=sources.faults + reader.faults)
-
-
-@delaying_forks()
-def _from_home(path: str) -> str:
-    """Each component has a working directory of its own, so a relative path starts at Airflow's home."""
-    from airflow.configuration import AIRFLOW_HOME
-
-    if not path:
-        return ""
-    return str(Path(AIRFLOW_HOME, os.path.expanduser(path)))  # noqa: PTH111
+    sources = Sources(
+        legacy=options, strict=read("ol_authoring", "strict"), disabled=_kill_switch(conf.getboolean)
+    )
+    if with_rules:
+        sources = replace(sources, text=read("openlineage", "emission_policy"))
+        if path := read("ol_authoring", "rules_file").strip():
+            # Each component has a working directory of its own, so a relative path starts at Airflow's home.
+            sources = replace(sources, path=str(Path(AIRFLOW_HOME, os.path.expanduser(path))))  # noqa: PTH111
+    return replace(sources, faults=tuple(faults))
 
 
 def _with_file(
@@ -180,13 +170,10 @@ def _without_file(sources: Sources, cause: str) -> Sources:
     return replace(sources, content=None, faults=(*sources.faults, (sources.path, cause)))
 
 
-@delaying_forks()
-def _kill_switch() -> str:
+def _kill_switch(read_flag: Callable[..., object]) -> str:
     """The option or variable that switches the provider off, if one does."""
-    from airflow.providers.common.compat.sdk import conf
-
     try:
-        if conf.getboolean("openlineage", "disabled", fallback="False"):
+        if read_flag("openlineage", "disabled", fallback="False"):
             return "[openlineage] disabled"
     except Exception:  # the provider fails on the same value, and then loads no listener
         return "[openlineage] disabled (the provider reads only True or False there)"

@@ -8,9 +8,10 @@ import types
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+import attrs
+
 from ol_authoring._compat import objects, versions
 from ol_authoring._compat.patching import Function
-from ol_authoring._core.concurrency import delaying_forks
 
 _MAX_FRAMES = 20
 
@@ -24,9 +25,6 @@ class Building(NamedTuple):
 
 def with_function(factory: Any, change: Callable[[Function], Function]) -> object | None:
     """A copy of a `@task`, `@task_group` or `@dag` around a changed function; None for anything else."""
-    with delaying_forks():
-        import attrs
-
     copy: object = None
     if objects.is_instance(factory, versions.modules().task_decorator, "_TaskDecorator"):
         copy = attrs.evolve(factory, function=change(factory.function), kwargs=dict(factory.kwargs))

@@ -11,7 +11,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
 from ol_authoring._compat import patching, versions
-from ol_authoring._compat.patching import Seam
+from ol_authoring._compat.patching import MissingSeamError, Seam
 
 log = logging.getLogger("ol_authoring")
 
@@ -20,9 +20,18 @@ _GENERATED = ("__getstate__", "__setstate__")
 
 def first_fault() -> str | None:
     """Why a policy could not be enforced. It imports no seam's module."""
-    if fault := _lasting_fault():
-        return fault
+    return _lasting_fault() or missing_seam()
+
+
+def missing_seam() -> str | None:
+    """The fault of the first seam that is missing and not optional. It imports no seam's module."""
     return next((fault for seam, fault in _faults().items() if not seam.optional), None)
+
+
+def require_seams() -> None:
+    """Raise MissingSeamError if a seam is missing. It is for events that a policy may bear on."""
+    if fault := missing_seam():
+        raise MissingSeamError(fault)
 
 
 def untested() -> list[str]:
@@ -46,11 +55,6 @@ def warn_if_untested() -> None:
         log.warning("%s", note)
 
 
-def missing_seams() -> dict[str, str]:
-    """By its attribute, why each missing seam is missing. It imports no seam's module."""
-    return {seam.attribute: fault for seam, fault in _faults().items()}
-
-
 def inspect_seams(seams: Iterable[Seam]) -> dict[Seam, str | None]:
     """Import every target, and give each seam's fault or None. An uninstalled optional one is left out."""
     found: dict[Seam, str | None] = {}
@@ -69,7 +73,7 @@ def inspect_seams(seams: Iterable[Seam]) -> dict[Seam, str | None]:
 
 
 def _faults() -> dict[Seam, str]:
-    """A module that has moved is never imported, so patching alone would not miss its seams."""
+    """Why each missing seam is missing. A module that has moved is never patched, so it is read."""
     foreseen = {
         seam: fault for seam, fault in _missing_from_source().items() if seam.module not in sys.modules
     }

@@ -116,23 +116,6 @@ def groups_of(dag: DAG) -> Iterator[TaskGroup]:
                 waiting.append(child)
 
 
-def group_named(dag: DAG, group_id: str) -> TaskGroup | None:
-    """None also for a group whose id does not start with those of the groups around it."""
-    group: TaskGroup | None = getattr(dag, "task_group", None)
-    parts = group_id.split(".")
-    for count in range(1, len(parts) + 1):
-        group = getattr(group, "children", {}).get(".".join(parts[:count]))
-        if group is None:
-            return None
-    return group
-
-
-def lacks_id(dag: DAG, name: str) -> bool:
-    """Whether it is certain that no task or group has this id. A stored DAG does not list its ids."""
-    used = getattr(getattr(dag, "task_group", None), "used_group_ids", None)
-    return used is not None and not is_serialized(dag) and name not in used
-
-
 def is_mapped(task: object) -> TypeGuard[MappedOperator]:
     return type(task).__name__.endswith("MappedOperator") and hasattr(task, "partial_kwargs")
 

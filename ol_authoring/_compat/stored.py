@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from airflow import settings
+from sqlalchemy.orm import Session, object_session
+
 from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._core.errors import PolicyError
 
 if TYPE_CHECKING:
     from airflow.models.dagrun import DagRun
     from airflow.models.serialized_dag import SerializedDagModel
-    from sqlalchemy.orm import Session
 
     from ol_authoring._compat.objects import DAG, Task
 
@@ -23,11 +25,8 @@ _RECENT_SIZE = 8
 
 def latest(dag_id: str) -> DAG | None:
     """The DAG's latest version, if it has one."""
-    with delaying_forks():
-        from airflow.models.serialized_dag import SerializedDagModel
-
     with _session(None) as session:
-        row = SerializedDagModel.get(dag_id, session=session)
+        row = _newest(dag_id, session)
         if row is None:
             return None
         return _deserialized(row)
@@ -49,23 +48,17 @@ def task_of(run: DagRun, task_id: str) -> Task:
 
 def tasks_named(job_name: str) -> Iterator[tuple[DAG, str]]:
     """Each stored DAG and task id that `dag_id.task_id` can stand for. Both ids may hold dots."""
-    with delaying_forks():
-        from airflow.models.serialized_dag import SerializedDagModel
-
     parts = job_name.split(".")
     with _session(None) as session:
         for cut in range(1, len(parts)):
-            if row := SerializedDagModel.get(".".join(parts[:cut]), session=session):
+            if row := _newest(".".join(parts[:cut]), session):
                 yield _deserialized(row), ".".join(parts[cut:])
 
 
 def _versions(run: DagRun) -> list[DAG]:
     """The latest version first, unless the run is pinned to the one that it was created with."""
-    with delaying_forks():
-        from airflow.models.serialized_dag import SerializedDagModel
-
     with _session(run) as session:
-        newest = SerializedDagModel.get(run.dag_id, session=session)
+        newest = _newest(run.dag_id, session)
         created = getattr(getattr(run, "created_dag_version", None), "serialized_dag", None)
         rows = [newest, created]
         if getattr(run, "bundle_version", None):
@@ -73,13 +66,16 @@ def _versions(run: DagRun) -> list[DAG]:
         return [_deserialized(row) for row in rows if row is not None]
 
 
+def _newest(dag_id: str, session: Session) -> SerializedDagModel | None:
+    with delaying_forks():
+        from airflow.models.serialized_dag import SerializedDagModel  # slow, and no task's process needs it
+
+    return SerializedDagModel.get(dag_id, session=session)
+
+
 @contextmanager
 def _session(run: DagRun | None) -> Iterator[Session]:
     """The run's own session, left as it was. Airflow's shared one would be committed on exit."""
-    with delaying_forks():
-        from airflow import settings
-        from sqlalchemy.orm import Session, object_session
-
     if run is not None and (own := object_session(run)) is not None:
         with own.no_autoflush:
             yield own

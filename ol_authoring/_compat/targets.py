@@ -79,11 +79,5 @@ def _tags(dag: DAG | None) -> tuple[str, ...]:
 def owners(task: Task) -> tuple[str, ...]:
     owner = task.owner or ""
     # `str()` of an enum's member would give its name, and Airflow stores its value.
-    if isinstance(owner, str):
-        return _split(owner)
-    return _split(str(owner))
-
-
-@lru_cache(_CACHE_SIZE)
-def _split(listed: str) -> tuple[str, ...]:
-    return tuple(owner.strip() for owner in listed.split(",") if owner.strip())
+    listed = owner if isinstance(owner, str) else str(owner)
+    return tuple([name.strip() for name in listed.split(",") if name.strip()])

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ol_authoring._core.errors import brief, closest, did_you_mean
 from ol_authoring._core.values import Exclusions, Flag, Value, ValueType, typos
 from ol_authoring._core.values.selections import EVERYTHING, AllowList, FieldExclusions
-from ol_authoring._core.values.shaping import MASKS, ByteLimit, MaskPatterns, Masks, Renames, Renaming
+from ol_authoring._core.values.shaping import MASKS, ByteLimit, MaskList, MaskPatterns, Renames, RenameTable
 
 
 class Control(NamedTuple):
@@ -17,7 +17,8 @@ class Control(NamedTuple):
     default: Value
     #: Whether it has a bearing on DAG-run events.
     on_dag_events: bool = False
-    #: The first format of the record that can hold it.
+    #: The first format of the record that can hold it. A new control needs a new one, or older releases
+    #: would call the record damaged.
     record_format: int = 1
 
 
@@ -35,9 +36,9 @@ _TABLE = (
     Control("exclude_facets", Exclusions(regex=False, typo_in=typos.misspelt_facet), (), on_dag_events=True),
     Control("include_only", AllowList(), (EVERYTHING,), on_dag_events=True, record_format=2),
     Control("exclude_fields", FieldExclusions(), (), on_dag_events=True, record_format=2),
-    Control("mask", Masks(), (), on_dag_events=True, record_format=2),
+    Control("mask", MaskList(), (), on_dag_events=True, record_format=2),
     Control("mask_patterns", MaskPatterns(), (), on_dag_events=True, record_format=2),
-    Control("rename_datasets", Renaming(), Renames(), on_dag_events=True, record_format=2),
+    Control("rename_datasets", RenameTable(), Renames(), on_dag_events=True, record_format=2),
     Control("max_event_bytes", ByteLimit(), None, on_dag_events=True, record_format=2),
 )
 
@@ -81,7 +82,7 @@ def clean(name: str, written: object) -> Value:
 
 
 def _hint_for(name: str) -> str:
-    """`mask_secrets` is no misspelling of a control."""
+    """A hint for an unknown control. A name such as `mask_secrets` gets one about `mask`."""
     if str(name).startswith("mask_") and (mask := closest(name.removeprefix("mask_"), MASKS, cutoff=0.8)):
         return f"Did you mean to give 'mask' the list {[mask]}?"
     return did_you_mean(name, NAMES)
@@ -92,8 +93,3 @@ def warnings_about(cleaned: Mapping[str, Value]) -> list[str]:
     for name, value in cleaned.items():
         messages += TYPES[name].warnings(name, value)
     return messages
-
-
-def spell(name: str, value: Value) -> str:
-    """A control's value as rules and tables write it."""
-    return TYPES[name].spell(value)

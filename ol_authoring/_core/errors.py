@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+import difflib
 import reprlib
 from collections.abc import Iterable
-
-from ol_authoring._core.concurrency import delaying_forks
 
 
 class PolicyError(Exception):
@@ -43,11 +42,8 @@ class UnreadableError(PolicyError):
         self.line = line
 
 
-@delaying_forks()
 def closest(word: object, known: Iterable[str], cutoff: float = 0.6) -> str | None:
     """The known word that `word` most likely stands for."""
-    import difflib
-
     by_lower = {name.lower(): name for name in known}
     found = difflib.get_close_matches(str(word)[:300].lower(), by_lower, n=1, cutoff=cutoff)
     if not found:

@@ -27,9 +27,6 @@ IncludedFields = list[_Included] | tuple[_Included, ...] | set[_Included] | Name
 ExcludedFields = list[_Excluded] | tuple[_Excluded, ...] | set[_Excluded] | Names
 MaskNames = list[Mask] | tuple[Mask, ...] | set[Mask] | Names
 
-#: The controls that any policy of this process has set.
-_ever_set: set[str] = set()
-
 
 class Controls(TypedDict, total=False):
     """The controls, as keywords or as a dict. `None` leaves one unset.
@@ -168,13 +165,7 @@ def as_policy(given: object, place: Place) -> Policy:
     )
 
 
-def was_ever_set(control: str) -> bool:
-    """If not, no DAG of this process needs searching for it."""
-    return control in _ever_set
-
-
 def _fill(policy: Policy, controls: dict[str, Value]) -> Policy:
-    _ever_set.update(controls)
     expanded = table.expand(controls)
     object.__setattr__(policy, "_controls", controls)
     object.__setattr__(policy, "_expanded", expanded)

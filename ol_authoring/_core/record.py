@@ -18,7 +18,8 @@ from ol_authoring._core.errors import PolicyError, brief
 from ol_authoring._core.places import Place
 from ol_authoring._core.policy import Layer, Layers, Level, trusted
 
-VERSION = 2
+#: The latest format that this release reads and writes.
+VERSION = max(control.record_format for control in table.CONTROLS.values())
 _BASES_SINCE = 2
 #: Its key in the serialized DAG's `default_args`.
 KEY = "_ol_authoring"
@@ -31,10 +32,14 @@ class RecordError(PolicyError):
 class Record(NamedTuple):
     dag: Layers
     tasks: Mapping[str, Layers]
-    #: False if no layer can hide a task, which spares deciding every task for every event.
-    may_hide: bool = True
     #: The full names of each operator's base classes, while a rule needs them.
     bases: Mapping[str, tuple[str, ...]] = MappingProxyType({})
+
+    @property
+    def controls(self) -> set[str]:
+        """The names of the controls that any of its layers sets."""
+        policies = {layer.policy for layers in (self.dag, *self.tasks.values()) for layer in layers}
+        return {name for policy in policies for name in policy.controls}
 
 
 def encode(record: Record) -> str | None:
@@ -52,10 +57,8 @@ def encode(record: Record) -> str | None:
 
 
 def _format_for(record: Record) -> int:
-    """An upgrade then makes no new DAG version, and older components still read the record."""
-    policies = {layer.policy for layers in (record.dag, *record.tasks.values()) for layer in layers}
-    used = {name for policy in policies for name in policy.controls}
-    formats = [control.record_format for name, control in table.CONTROLS.items() if name in used]
+    """The earliest format that holds a record, so that an upgrade makes no new DAG version."""
+    formats = [table.CONTROLS[name].record_format for name in record.controls & table.CONTROLS.keys()]
     if record.bases:
         formats.append(_BASES_SINCE)
     return max(formats, default=1)
@@ -77,7 +80,7 @@ def _as_data(layers: Layers) -> list[object]:
 
 
 def _sorted(mapping: Mapping[str, object]) -> dict[str, object]:
-    """`sort_keys` would sort the renames too, whose order counts."""
+    """A copy with sorted keys. `sort_keys` would sort the renames too, whose order counts."""
     return {key: mapping[key] for key in sorted(mapping)}
 
 
@@ -91,7 +94,7 @@ def decode(text: str) -> Record:
         data = json.loads(text)
         _check_format(data)
         bases = {operator: _strings(names) for operator, names in data.get("bases", {}).items()}
-        return Record(_layers(data["dag"]), _tasks(data["tasks"]), "hide_silenced_tasks" in str(text), bases)
+        return Record(_layers(data["dag"]), _tasks(data["tasks"]), bases)
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
         raise RecordError(
             f"the DAG's policy record is damaged ({error!r}). Run `airflow dags reserialize`."
@@ -106,7 +109,7 @@ def _check_format(data: Mapping[str, object]) -> None:
             "Install the same ol-authoring in every Airflow component."
         )
     fields = set(data)
-    if version == _BASES_SINCE:
+    if version != 1:
         fields.discard("bases")
     if type(version) is not int or version < 1 or fields != {"v", "dag", "tasks"}:
         raise ValueError("not the fields of a record")

@@ -5,20 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
-from typing import Literal, NamedTuple, cast
+from typing import NamedTuple, cast
 
 from ol_authoring._core import controls as table
-from ol_authoring._core.concurrency import cached_property, delaying_forks
+from ol_authoring._core.concurrency import cached_property
 from ol_authoring._core.controls import CONTROLS
 from ol_authoring._core.places import Place
 from ol_authoring._core.values import Value
 from ol_authoring._core.values.shaping import Renames
+from ol_authoring._core.values.spelling import as_code, items_of, spell
 from ol_authoring._decisions.origin import Origin, Source
+from ol_authoring._decisions.sends import Sends, sends_of
 from ol_authoring._rules.rule import Matched, Rule
-
-#: What becomes of one kind of content, and of each.
-Fate = Literal["sent", "masked", "withheld"]
-Sends = Mapping[str, Fate]
 
 _LABEL = attrgetter("label")
 _REMOVE = "Remove the override, or ask an admin to narrow the rule."
@@ -115,9 +113,9 @@ class BlockedOverride(NamedTuple):
         return self.in_words(self.setting.where, _LABEL)
 
     def in_words(self, where: str, name_of: Callable[[Rule], str]) -> str:
-        """`where` says where the author made the setting."""
+        """The warning, with `where` for the place of the setting and `name_of` for each rule."""
         value_type = table.TYPES[self.control]
-        asked = f"{self.control}={value_type.as_code(self.setting.value)} ({where})"
+        asked = f"{self.control}={as_code(self.setting.value)} ({where})"
         cause = self._cause(name_of)
         if self.decision.floor:
             return f"{asked} is looser than the floor: {cause}. {_REMOVE}"
@@ -128,7 +126,7 @@ class BlockedOverride(NamedTuple):
     def _cause(self, name_of: Callable[[Rule], str]) -> str:
         lock, rule = self.decision.lock, self.decision.rule
         assert lock is not None
-        value = table.spell(self.control, self.decision.value)
+        value = spell(self.decision.value)
         if rule is not None and rule is not lock and not table.TYPES[self.control].adds_up:
             return f"{name_of(lock)} locks it, and {name_of(rule)} sets {value}"
         if lock.floor:
@@ -169,7 +167,6 @@ class Decisions:
         #: Where rules with `subclasses` were applied that may not match: the most that a worker could allow.
         self._loosest = loosest
         self.lacks_bases = loosest is not None
-        self._flags: dict[tuple[str, ...], tuple[bool, ...]] = {}
 
     def __getitem__(self, control: str) -> Decision:
         return self.by_control[control]
@@ -178,12 +175,10 @@ class Decisions:
         return bool(self.by_control[control].value)
 
     def flags(self, controls: tuple[str, ...]) -> tuple[bool, ...]:
-        if controls not in self._flags:
-            self._flags[controls] = tuple(map(self.flag, controls))
-        return self._flags[controls]
+        return tuple(map(self.flag, controls))
 
     def names(self, control: str) -> tuple[str, ...]:
-        return table.TYPES[control].items(self.by_control[control].value) or ()
+        return items_of(self.by_control[control].value) or ()
 
     @property
     def renames(self) -> Renames:
@@ -208,9 +203,6 @@ class Decisions:
 
     @cached_property
     def sends(self) -> Sends:
-        with delaying_forks():
-            from ol_authoring._decisions.sends import sends_of  # every Airflow process loads this file
-
         return sends_of(self.loosest)
 
     @cached_property

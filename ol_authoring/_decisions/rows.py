@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from ol_authoring._core import controls as table
 from ol_authoring._core.values import Value
+from ol_authoring._core.values.spelling import items_of, spell
 from ol_authoring._decisions.decision import Decision, Setting
 from ol_authoring._decisions.origin import Origin, Source, where_of
 
@@ -34,22 +35,21 @@ class Row(NamedTuple):
 
     @property
     def spelt(self) -> str:
-        return table.spell(self.control, self.value)
+        return spell(self.value)
 
     @property
     def items(self) -> tuple[str, ...] | None:
         """The parts of a list. None for a single value."""
-        return table.TYPES[self.control].items(self.value)
+        return items_of(self.value)
 
     @property
     def origins_by_item(self) -> dict[str, tuple[Origin, ...]]:
         """Who added each part of a list that adds up. Empty for any other value."""
-        value_type = table.TYPES[self.control]
-        if not value_type.adds_up:
+        if not table.TYPES[self.control].adds_up:
             return {}
         found: dict[str, dict[str, Origin]] = {item: {} for item in self.items or ()}
         for setting in self.applied:
-            for item in found.keys() & (value_type.items(setting.value) or ()):
+            for item in found.keys() & (items_of(setting.value) or ()):
                 found[item].setdefault(setting.where, setting.origin)
         return {item: tuple(origins.values()) for item, origins in found.items()}
 

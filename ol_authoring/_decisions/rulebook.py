@@ -60,8 +60,12 @@ class Sources:
 
 
 class Rulebook:
-    def __init__(self, sources: Sources, provider_controls: ProviderControls = tuple) -> None:
+    def __init__(
+        self, sources: Sources, provider_controls: ProviderControls = tuple, earlier: Rulebook | None = None
+    ) -> None:
         self.sources = sources
+        #: The rules before a change, while a file may be half written. Both must allow a thing.
+        self.earlier = earlier
         #: Legacy rules, then the option's, then the file's. Those that have expired are left out.
         self.rules: list[Rule] = []
         self.expired: list[Rule] = []
@@ -77,23 +81,35 @@ class Rulebook:
         )
         self.selective = legacy.SELECTIVE in self.legacy_options
         self.may_hide = any(rule.controls.get("hide_silenced_tasks") for rule in self.rules)
+        if earlier:
+            self.may_hide |= earlier.may_hide
+            self.findings = []  # they are logged once the text is known to be whole
         self.uses_subclasses = any(rule.subclasses for rule in self.rules)
         self.index = RuleIndex(self.rules)
         self._merged = lru_cache(_CACHE_SIZE)(self._merge)
         self._merged_without_bases = lru_cache(_CACHE_SIZE)(self._merge_without_bases)
 
     def decide(self, target: Target, layers: Layers = (), opted_in: bool = False) -> Decisions:
-        """`opted_in` says whether the provider's `enable_lineage()` was called on the target."""
+        """Decide every control. `opted_in` says whether `enable_lineage()` covers the target."""
+        decisions = self._decide(target, layers, opted_in and self.selective)
+        if self.earlier:
+            return decisions.no_looser_than(self.earlier.decide(target, layers, opted_in))
+        return decisions
+
+    def decide_unowned(self) -> Decisions:
+        """Decide by the global rules alone, for an event that belongs to no task or DAG."""
+        decisions = self._merged(TASK_EVENTS, self.index.global_rules(), (), False)
+        if self.earlier:
+            return decisions.no_looser_than(self.earlier.decide_unowned())
+        return decisions
+
+    def _decide(self, target: Target, layers: Layers, opted_in: bool) -> Decisions:
         events = DAG_EVENTS if target.is_dag else TASK_EVENTS
-        rules, opted_in = self.index.matching(target), opted_in and self.selective
+        rules = self.index.matching(target)
         sends_nothing = self.sources.disabled or self.unreadable
         if target.bases is None and self.uses_subclasses and not sends_nothing:
             return self._merged_without_bases(rules, self._for_any_class.matching(target), layers, opted_in)
         return self._merged(events, rules, layers, opted_in)
-
-    def decide_unowned(self) -> Decisions:
-        """For an event that belongs to no task or DAG: the global rules alone."""
-        return self._merged(TASK_EVENTS, self.index.global_rules(), (), False)
 
     def _merge(self, events: str, rules: Matched, layers: Layers, opted_in: bool) -> Decisions:
         decisions = merge(events, rules, layers, opted_in)
@@ -155,20 +171,3 @@ class Rulebook:
 
     def _first_finding(self, code: str) -> Finding | None:
         return next((finding for finding in self.findings if finding.code == code), None)
-
-
-class Interim(Rulebook):
-    """For the moment in which a file's new text may be only its first half. Both texts must allow a thing."""
-
-    def __init__(self, new: Rulebook, settled: Rulebook) -> None:
-        vars(self).update(vars(new))  # a large file is not parsed again
-        self.findings = []  # they are logged once the text is known to be whole
-        self.may_hide = new.may_hide or settled.may_hide
-        self._settled = settled
-
-    def decide(self, target: Target, layers: Layers = (), opted_in: bool = False) -> Decisions:
-        before = self._settled.decide(target, layers, opted_in)
-        return super().decide(target, layers, opted_in).no_looser_than(before)
-
-    def decide_unowned(self) -> Decisions:
-        return super().decide_unowned().no_looser_than(self._settled.decide_unowned())

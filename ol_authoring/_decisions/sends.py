@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import cast
+from typing import Literal, cast
 
 from ol_authoring._core.values import Value
 from ol_authoring._core.values.selections import EVERYTHING
-from ol_authoring._decisions.decision import Fate, Sends
 from ol_authoring._fields import paths
 from ol_authoring._fields.below import kinds_below
 from ol_authoring._fields.kinds import KINDS, Kinds
 
 Values = Mapping[str, Value]
+#: What becomes of one kind of content, and of each.
+Fate = Literal["sent", "masked", "withheld"]
+Sends = Mapping[str, Fate]
 
 #: The kind that each switch withholds when it is off.
 SWITCHES = {

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from ol_authoring._decisions.decision import Decisions, Sends
-from ol_authoring._decisions.sends import masks_on
+from ol_authoring._decisions.decision import Decisions
+from ol_authoring._decisions.sends import Sends, masks_on
 from ol_authoring._fields.kinds import KINDS
 
 #: The kinds that may leave, each with its masks. "Masked" alone would promise more than one mask does.

@@ -7,7 +7,7 @@ One event takes four steps:
 3. `listener` carries the permit to the fork, thread or pool that builds the event.
 4. `gate` withholds the event, or has `redacting` prepare it and lets it through to the transport.
 
-Where a seam is missing, `missing` says which events needed it, and the remaining seams withhold those.
+While a needed seam is missing, the remaining ones withhold each event that a rule or a policy may bear on.
 
 Every Airflow process loads the files that list seams, and most never send an event. So those files import
 what reads rules or redacts only as their seam is applied.

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from ol_authoring._compat import installation, metrics
 from ol_authoring._compat.patching import MissingSeamError
-from ol_authoring._core import controls as table
 from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._core.errors import PolicyError
 from ol_authoring._core.patterns import SlowPatternError
 from ol_authoring._core.record import RecordError
+from ol_authoring._core.values.spelling import spell
 from ol_authoring._decisions.decision import LACKS_BASES, Decisions
 from ol_authoring._resolution import rule_warnings
 
@@ -35,7 +35,7 @@ def decided(book: Rulebook, name: str, decisions: Decisions) -> None:
         log.warning("%s: %s", name, str(override))
     if decisions.changed and log.isEnabledFor(logging.INFO):
         parts = [
-            f"{control}={table.spell(control, decision.value)} ({decision.where})"
+            f"{control}={spell(decision.value)} ({decision.where})"
             for control, decision in decisions.changed.items()
         ]
         log.info("%s: %s", name, ", ".join(parts))

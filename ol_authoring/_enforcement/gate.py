@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ol_authoring._compat import installation
 from ol_authoring._compat.patching import Function, Seam
 from ol_authoring._compat.versions import PROVIDER, Release
-from ol_authoring._enforcement import audit, permits
+from ol_authoring._enforcement import audit, permits, running
 
 if TYPE_CHECKING:
     from airflow.providers.openlineage.plugins.adapter import OpenLineageAdapter
@@ -18,7 +19,7 @@ def seams(release: Release) -> list[Seam]:
 
 
 def _gate(original: Function) -> Function:
-    from ol_authoring._enforcement import issuing, missing, redacting
+    from ol_authoring._enforcement import issuing, redacting
 
     # A withheld event is returned all the same, as callers measure what they get back.
     def emit(self: OpenLineageAdapter, event: RunEvent) -> object:
@@ -26,7 +27,7 @@ def _gate(original: Function) -> Function:
         try:
             permit = permits.in_force()
             if permit in (None, permits.UNDECIDED):
-                missing.check_without_permit()
+                installation.require_seams()  # or a listener's unpatched method may have sent it
             if permit is None:
                 permit = issuing.for_bare_event()
             name = permit.name
@@ -34,7 +35,8 @@ def _gate(original: Function) -> Function:
                 raise RuntimeError("the provider emitted an event without asking for a decision")
             if not permit.emit:
                 return event
-            missing.check_permit_is_own()
+            if installation.missing_seam() and event.job.name != name and not running.current():
+                installation.require_seams()  # a pool may have kept the permit that it was forked under
             adapter, redacted = redacting.prepare(self, event, permit)
         except Exception as error:
             audit.withheld(name, error)

@@ -3,22 +3,15 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Collection
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from ol_authoring._compat import versions
 from ol_authoring._compat.patching import Function, Seam
 from ol_authoring._compat.versions import Release
-from ol_authoring._core.concurrency import delaying_forks
-from ol_authoring._core.patterns import compiled
 from ol_authoring._enforcement import running
 
 if TYPE_CHECKING:
     from airflow.models.taskinstance import TaskInstance
-
-    from ol_authoring._compat.assets import Asset
-    from ol_authoring._core.values.shaping import Renames
 
 _STORES = ("_inputs", "_outputs", "_input_counts", "_output_counts", "_extra", "_extra_counts")
 _collecting_for: tuple[object, ...] | None = None
@@ -41,7 +34,8 @@ def _skip_excluded_output(original: Function) -> Function:
 
 
 def _skip_excluded(original: Function, store: str) -> Function:
-    """The collector holds 100 datasets a side, and any dataset in it displaces the task's own outlets."""
+    """Drop needless datasets at once: the collector holds 100 a side, and any displaces the outlets."""
+    from ol_authoring._enforcement import asking
 
     def add(self: object, *args: object, **kwargs: object) -> None:
         collected = getattr(self, store, {})
@@ -49,42 +43,10 @@ def _skip_excluded(original: Function, store: str) -> Function:
         original(self, *args, **kwargs)
         if len(collected) > size:
             newest = next(reversed(collected))
-            if _is_needless(collected[newest], collected.values()):
+            if asking.is_needless(collected[newest], collected.values()):
                 del collected[newest]
 
     return add
-
-
-def _is_needless(newest: tuple[Asset, object], collected: Collection[tuple[Asset, object]]) -> bool:
-    """Whether a dataset is excluded, or is renamed to the name that another has been given."""
-    try:
-        with delaying_forks():
-            from ol_authoring._compat import assets, config
-            from ol_authoring._resolution import decide
-
-        now = running.current()
-        if now is None:
-            return False
-        decisions = decide.for_task(config.rulebook(), now.task, now.task.dag_id, now.task.task_id)
-        patterns = compiled(decisions.names("exclude_datasets"))
-        if patterns and any(
-            pattern.matches(name) for name in assets.names_of(*newest) for pattern in patterns
-        ):
-            return True
-        if not decisions.renames or not (new := _new_name(newest[0].uri, decisions.renames)):
-            return False
-        return sum(_new_name(asset.uri, decisions.renames) == new for asset, _ in collected) > 1
-    except Exception:  # the task's event meets the same fault, reports it and is withheld
-        return False
-
-
-@lru_cache(1024)
-@delaying_forks()
-def _new_name(uri: str, renames: Renames) -> object:
-    from ol_authoring._compat import assets
-    from ol_authoring._redaction.datasets.names import NewNames
-
-    return NewNames(renames, assets.names_of_uri).of_uri(uri)
 
 
 def databases() -> tuple[str, ...]:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import functools
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ol_authoring._compat import installation
 from ol_authoring._compat.patching import Function, MissingSeamError, Seam
 from ol_authoring._compat.versions import PROVIDER, Release
-from ol_authoring._core.concurrency import delaying_forks
-from ol_authoring._enforcement import audit, hook_lineage, permits, running, triggered_runs
+from ol_authoring._enforcement import audit, hook_lineage, permits, running
 
 if TYPE_CHECKING:
     from airflow.models.dagrun import DagRun
@@ -31,21 +30,11 @@ def seams(release: Release) -> list[Seam]:
         Seam(listener, "OpenLineageListener._on_task_instance_manual_state_change", _on_state_change),
         Seam(listener, "OpenLineageListener._execute", _carry_permit),
         Seam(listener, "OpenLineageListener.submit_callable", _carry_permit),
-        Seam(f"{PROVIDER}.api.datasets", "emit_dataset_lineage", _on_api_call),
-        Seam(f"{PROVIDER}.api.sql", "emit_query_lineage", _on_api_call),
-        Seam(f"{PROVIDER}.api.core", "emit", _on_bare_event),
     ]
 
 
-def _enter(permit: permits.Permit, original: Function, /, *args: object, **kwargs: object) -> object:
-    """Call the provider under a permit. While a seam is missing, it is not trusted to stop by itself."""
-    if not permit.emit and installation.missing_seams():
-        return None
-    return permits.call_under(permit, original, *args, **kwargs)
-
-
 def _on_task(original: Function, *, starts: bool = False) -> Function:
-    from ol_authoring._enforcement import issuing
+    from ol_authoring._enforcement import asking, issuing
 
     def on_task(
         self: object,
@@ -63,9 +52,9 @@ def _on_task(original: Function, *, starts: bool = False) -> Function:
             audit.withheld(f"{dag_id}.{task_id}", error)
             return
         if starts:
-            triggered_runs.keep_hidden_parent_out(task_instance)
+            asking.keep_hidden_parent_out(task_instance)
         permit = issuing.for_task(task, dag_id, task_id, dagrun)
-        _enter(permit, original, self, task_instance, dag, dagrun, task, *args, **kwargs)
+        permits.enter(permit, original, self, task_instance, dag, dagrun, task, *args, **kwargs)
 
     return on_task
 
@@ -79,60 +68,35 @@ def _on_dag_run(original: Function) -> Function:
 
     def on_dag_run(self: object, dag_run: DagRun, msg: str) -> None:
         running.forget_task()
-        _enter(issuing.for_dag(dag_run), original, self, dag_run, msg)
+        permits.enter(issuing.for_dag(dag_run), original, self, dag_run, msg)
 
     return on_dag_run
 
 
 def _on_state_change(original: Function) -> Function:
-    """A state that was set from outside the task, where Airflow often has no task object at hand."""
+    """Issue the permit for a state that was set from outside, often with no task object at hand."""
     from ol_authoring._enforcement import issuing
 
     def on_state_change(
         self: object, ti: TaskInstance, dagrun: DagRun, *args: object, **kwargs: object
     ) -> None:
         task = getattr(ti, "task", None)
-        permit = issuing.for_task(task, ti.dag_id, ti.task_id, dagrun, pooled=True)
+        permit = issuing.for_task(task, ti.dag_id, ti.task_id, dagrun)
         if task is None and not permit.emit:  # without a task, the provider would not ask
             return
-        _enter(permit, original, self, ti, dagrun, *args, **kwargs)
+        permits.enter(permit, original, self, ti, dagrun, *args, **kwargs)
 
     return on_state_change
 
 
-def _on_api_call(original: Function) -> Function:
-    from ol_authoring._enforcement import issuing
-
-    def emit_lineage(*args: object, **kwargs: Any) -> object:
-        return _enter(issuing.for_api_call(kwargs.get("task_instance")), original, *args, **kwargs)
-
-    return emit_lineage
-
-
-def _on_bare_event(original: Function) -> Function:
-    """The gate would issue the same permit. This seam withholds the event if the gate is missing."""
-    from ol_authoring._enforcement import issuing
-
-    def emit(*args: object, **kwargs: object) -> object:
-        with delaying_forks():
-            from airflow.providers.openlineage.api.core import is_openlineage_active
-
-        if not is_openlineage_active():
-            return original(*args, **kwargs)
-        return _enter(permits.in_force() or issuing.for_bare_event(), original, *args, **kwargs)
-
-    return emit
-
-
 def _carry_permit(original: Function) -> Function:
-    """A thread or a pool's process does not see the permit in force, so it goes with the function."""
-    from ol_authoring._enforcement import missing
+    """Hand the permit over with the function, as a thread or a pool does not see the one in force."""
 
     def hand_over(self: object, callable: Function, *args: object, **kwargs: object) -> object:
         permit = permits.in_force() or permits.UNDECIDED
         if permit == permits.UNDECIDED:
             try:
-                missing.check_gate()  # which would withhold the event
+                installation.require_seams()  # the gate, which withholds such an event, may be missing
             except MissingSeamError as error:
                 audit.withheld(permit.name, error)
                 return None

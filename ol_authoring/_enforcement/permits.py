@@ -7,8 +7,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
+from ol_authoring._compat import installation
+
 if TYPE_CHECKING:
-    from ol_authoring._redaction.plan import RedactionPlan
+    from ol_authoring._redaction.facts import Facts
+    from ol_authoring._redaction.plan import Plan
 
 T = TypeVar("T")
 
@@ -30,8 +33,9 @@ class Permit(NamedTuple):
     name: str
     #: The value of each of PROVIDER_CONTROLS.
     flags: tuple[bool, ...] = ALL_OFF
-    #: What must be taken out of each event first.
-    plan: RedactionPlan | None = None
+    #: What must be taken out of each event first, and what is known of the run. None if nothing must.
+    plan: Plan | None = None
+    facts: Facts | None = None
     is_for_dag: bool = False
 
     @property
@@ -61,3 +65,10 @@ def under(permit: Permit) -> Iterator[None]:
 def call_under(permit: Permit, function: Callable[..., T], /, *args: object, **kwargs: object) -> T:
     with under(permit):
         return function(*args, **kwargs)
+
+
+def enter(permit: Permit, original: Callable[..., object], /, *args: object, **kwargs: object) -> object:
+    """Call the provider under a permit. While a seam is missing, it is not trusted to stop by itself."""
+    if not permit.emit and installation.missing_seam():
+        return None
+    return call_under(permit, original, *args, **kwargs)

@@ -13,8 +13,10 @@ from typing import TYPE_CHECKING
 from ol_authoring._compat import assets, config, stored
 from ol_authoring._enforcement import audit, hook_lineage
 from ol_authoring._enforcement.permits import Permit
-from ol_authoring._redaction.event import Redaction, upstream_jobs
-from ol_authoring._redaction.plan import NOTHING, RedactionPlan, plan_for
+from ol_authoring._redaction import tree
+from ol_authoring._redaction.event import Redaction
+from ol_authoring._redaction.facts import Facts
+from ol_authoring._redaction.plan import NOTHING, Plan, plan_for
 from ol_authoring._resolution import decide, hidden
 
 if TYPE_CHECKING:
@@ -27,14 +29,15 @@ def prepare(
     adapter: OpenLineageAdapter, event: RunEvent, permit: Permit
 ) -> tuple[OpenLineageAdapter, RunEvent]:
     """The event to send, and the adapter to send it with. Each is a copy if anything is withheld."""
-    plan = permit.plan
+    plan = permit.plan or NOTHING
     if permit.is_for_dag:
-        plan = _with_upstream_policies(plan, event)
-    if plan is None:
+        plan = replace(plan, upstream=_upstream_plans(event))
+    if plan == NOTHING:
         return adapter, event
+    facts = (permit.facts or Facts())._replace(asset_names=assets.names_of_uri)
     if plan.masks_sql and not permit.is_for_dag:
-        plan = replace(plan, databases=hook_lineage.databases())
-    redaction = Redaction(plan, assets.names_of_uri)
+        facts = facts._replace(databases=hook_lineage.databases())
+    redaction = Redaction(plan, facts)
     redacted = redaction.begin(event)
     client = copy.copy(adapter.get_or_create_openlineage_client())
     client.transport = _RedactingTransport(client.transport, redaction, permit.name)
@@ -43,23 +46,22 @@ def prepare(
     return adapter, redacted
 
 
-def _with_upstream_policies(plan: RedactionPlan | None, event: RunEvent) -> RedactionPlan | None:
-    """A run that assets triggered tells of the tasks that wrote them, which are of other DAGs."""
+def _upstream_plans(event: RunEvent) -> dict[str, Plan | None]:
+    """The plans of the tasks whose assets started a run, as its events repeat parts of theirs."""
     book = config.rulebook()
-    hidden_jobs, upstream = set(), {}
-    for name in upstream_jobs(event):
+    plans: dict[str, Plan | None] = {}
+    for entry in tree.items_at(event, "run", "facets", "jobDependencies", "upstream"):
+        name = str(tree.get(entry, "job", "name"))
         for dag, task_id in stored.tasks_named(name):
             if task_id not in dag.task_dict:
                 continue
-            if task_id in hidden.HiddenIds(book, dag):
-                hidden_jobs.add(name)
-                continue
+            if hidden.is_hidden(book, dag, task_id):
+                plans[name] = None
+                break
             decisions = decide.for_task(book, dag.task_dict[task_id], dag.dag_id, task_id)
             if (theirs := plan_for(decisions).for_downstream()) != NOTHING:
-                upstream[name] = theirs
-    if not hidden_jobs and not upstream:
-        return plan
-    return replace(plan or NOTHING, hidden_jobs=frozenset(hidden_jobs), upstream=upstream)
+                plans[name] = theirs
+    return plans
 
 
 class _RedactingTransport:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
+import sys
 from functools import cache
 from typing import TYPE_CHECKING
 
+from ol_authoring._compat import installation
 from ol_authoring._compat.patching import Function, Seam
 from ol_authoring._compat.versions import PROVIDER, Release
-from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._enforcement import audit, permits
 from ol_authoring._enforcement.permits import ALL_OFF, PROVIDER_CONTROLS
 
@@ -17,24 +18,23 @@ if TYPE_CHECKING:
 
     from ol_authoring._compat.objects import DAG, Task
 
+_MODULE = f"{PROVIDER}.utils.emission_policy"
+
 
 def seams(release: Release) -> list[Seam]:
-    module = f"{PROVIDER}.utils.emission_policy"
     return [
-        Seam(module, "resolve_task_emission_policy", _answer_for_task),
-        Seam(module, "resolve_dag_emission_policy", _answer_for_dag),
+        Seam(_MODULE, "resolve_task_emission_policy", _answer_for_task),
+        Seam(_MODULE, "resolve_dag_emission_policy", _answer_for_dag),
     ]
 
 
 def _answer_for_task(original: Function) -> Function:
     from ol_authoring._compat import config
-    from ol_authoring._enforcement import missing
     from ol_authoring._resolution import decide
 
     def resolve(operator: Task, dag_id: str, task_id: str) -> EmissionPolicy:
         name = f"{dag_id}.{task_id}"
         try:
-            missing.check_has_permit()
             flags = _permitted(name)
             if flags is None:  # as when a DAG's START lists its tasks
                 flags = decide.for_task(config.rulebook(), operator, dag_id, task_id).flags(PROVIDER_CONTROLS)
@@ -47,12 +47,10 @@ def _answer_for_task(original: Function) -> Function:
 
 def _answer_for_dag(original: Function) -> Function:
     from ol_authoring._compat import config
-    from ol_authoring._enforcement import missing
     from ol_authoring._resolution import decide
 
     def resolve(dag_id: str, dag: DAG | None = None) -> EmissionPolicy:
         try:
-            missing.check_has_permit()
             flags = _permitted(dag_id)
             if flags is None:
                 flags = decide.for_dag(config.rulebook(), dag, dag_id).flags(PROVIDER_CONTROLS)
@@ -67,6 +65,8 @@ def _answer_for_dag(original: Function) -> Function:
 def _permitted(name: str) -> tuple[bool, ...] | None:
     """The flags of the permit in force, if the question is about its task or DAG."""
     permit = permits.in_force()
+    if permit is None:
+        installation.require_seams()  # or a listener's unpatched method may be asking
     if permit is None or permit.name != name:
         return None
     return permit.flags
@@ -87,11 +87,9 @@ def _refusal(name: str, error: Exception) -> EmissionPolicy:
 
 
 @cache
-@delaying_forks()
 def _over_defaults(flags: tuple[bool, ...]) -> EmissionPolicy:
-    from airflow.providers.openlineage.utils.emission_policy import EmissionPolicy
-
-    return _with_flags(EmissionPolicy.defaults(), flags)
+    """The provider's answer for some flags. It is cached, as a DAG's START asks for each of its tasks."""
+    return _with_flags(sys.modules[_MODULE].EmissionPolicy.defaults(), flags)
 
 
 def _with_flags(theirs: EmissionPolicy, flags: tuple[bool, ...]) -> EmissionPolicy:

@@ -17,6 +17,8 @@ EVENT = holding(
     job=standard.JOB,
     inputs=standard.dataset(facets=DATASET_FACETS, inputFacets=DATASET_FACETS),
     outputs=standard.dataset(facets=DATASET_FACETS, outputFacets=DATASET_FACETS),
+    # Other producers have events about one dataset, with no run and no job.
+    dataset=standard.dataset(facets=DATASET_FACETS),
 )
 
 FACET_NAMES = frozenset({*RUN_FACETS.parts, *JOB_FACETS.parts, *DATASET_FACETS.parts})

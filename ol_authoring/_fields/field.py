@@ -21,7 +21,6 @@ Text = Literal[
 Role = Literal[
     "facets",  # facets by name
     "dataset",  # has the namespace and name of a dataset, or the URI of an asset
-    "columns",  # a facet about a dataset's columns, which can be large and holds no template
     "uri",  # an asset's URI, whose query string is of the kind `values`
     "listed",  # a list that the provider has turned into text
     "location",  # one location of a dataset
@@ -69,6 +68,11 @@ class Field:
     def __post_init__(self) -> None:
         is_special = self.role or self.parts or self.rest or self.text != "fixed"
         self.is_mere_lineage = self.kinds == {"lineage"} and not is_special
+
+    @property
+    def needs_parts(self) -> bool:
+        """Whether the table expects an object here, and never a single value."""
+        return bool(self.parts or self.rest) and not self.or_single
 
     def entry_for(self, key: str) -> Field:
         if self.is_free:

@@ -173,7 +173,7 @@ OF_DATASETS = {
         **each("metadataUri warehouseUri", of("links", text="names")),
         catalogProperties=VALUES,
     ),
-    "columnLineage": acting_as("columns", facet(fields=required(mapping(_ORIGINS), {}), dataset=_ORIGIN)),
+    "columnLineage": facet(fields=required(mapping(_ORIGINS), {}), dataset=_ORIGIN),
     "dataQualityAssertions": facet(assertions=required(_ASSERTION, [])),
     "dataQualityMetrics": facet(
         "rowCount bytes fileCount lastUpdated captureDate",
@@ -188,7 +188,7 @@ OF_DATASETS = {
     "lineage": facet(**_SOURCES),
     "outputStatistics": _COUNTS,
     "ownership": _OWNERSHIP,
-    "schema": acting_as("columns", facet(fields=required(_COLUMN, []))),
+    "schema": facet(fields=required(_COLUMN, [])),
     "storage": facet("fileFormat", storageLayer=required_text()),
     "subset": whole("values", facet(**each("inputCondition outputCondition", required(_CONDITION)))),
     "symlinks": facet(identifiers=required(dataset(type=_NEEDED), [])),

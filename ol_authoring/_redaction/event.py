@@ -1,56 +1,70 @@
-"""The one pass over an event. Its steps withhold, rename, mask, and make the event fit."""
+"""The redaction of one event: its steps withhold, rename, mask, and make the event fit."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TypeVar
 
 from ol_authoring._core.errors import brief
+from ol_authoring._fields import paths
+from ol_authoring._fields.field import is_generated
 from ol_authoring._fields.paths import Path
-from ol_authoring._redaction import size, tree
-from ol_authoring._redaction.datasets.names import AssetNames, NewNames
+from ol_authoring._redaction import size
+from ol_authoring._redaction.datasets.names import NewNames
 from ol_authoring._redaction.datasets.renames import Renaming
-from ol_authoring._redaction.masks import Masks
-from ol_authoring._redaction.plan import RedactionPlan
+from ol_authoring._redaction.facts import Facts
+from ol_authoring._redaction.guesses.conf import Code, Conf
+from ol_authoring._redaction.masks import Masking
+from ol_authoring._redaction.plan import Plan
+from ol_authoring._redaction.templates import Restoring
 from ol_authoring._redaction.withholding import Withholding
 
 T = TypeVar("T")
 
 _NAMED_IN_A_WARNING = 20
+_RUN_ID = frozenset(paths.with_copies([paths.parsed("run.facets.airflow.dagRun.run_id")]))
 
 
-def redact(event: T, plan: RedactionPlan, asset_names: AssetNames = lambda uri: [uri]) -> T:
-    """A copy of an event, of the client's classes or of plain JSON, as the plan lets it leave."""
-    return Redaction(plan, asset_names).finish(event)
-
-
-def upstream_jobs(event: object) -> list[str]:
-    dependencies = tree.items_at(event, "run", "facets", "jobDependencies", "upstream")
-    return [str(tree.get(entry, "job", "name")) for entry in dependencies]
+def redact(event: T, plan: Plan, facts: Facts) -> T:
+    """An event, of the client's classes or of plain JSON, as the plan lets it leave."""
+    redaction = Redaction(plan, facts)
+    return redaction.finish(redaction.begin(event))
 
 
 class Redaction:
-    """The redaction of one event. `finish` alone is enough, and `begin` can go before it."""
+    """The two halves of `redact`. In Airflow, the provider and the client work on the event between them."""
 
-    def __init__(self, plan: RedactionPlan, asset_names: AssetNames) -> None:
+    def __init__(self, plan: Plan, facts: Facts) -> None:
+        if "conf" not in plan.withheld or not facts.conf:
+            facts = facts._replace(conf=None, code=Code())
+        elif _is_made_of_conf(facts.run_id, facts.conf):
+            plan = replace(plan, excluded=plan.excluded | _RUN_ID)
         self._plan = plan
-        self._asset_names = asset_names
-        self._withholding = Withholding(plan, asset_names)
+        self._facts = facts
+        self._withholding = Withholding(plan, facts)
         #: What the log should say about the event. It quotes none of its content.
         self.warnings: list[str] = []
 
     def begin(self, event: T) -> T:
-        """For an event that others will still add to, and whose withheld parts they need not walk."""
-        plan = self._plan
+        """Put templates back and withhold fields. Airflow's masker comes next, and walks what is left."""
+        plan, code = self._plan, self._facts.code
+        self._withholding.learn_from(event)
+        if code.templates:
+            event = Restoring(code).apply(event)
         if plan.withheld or plan.excluded or plan.datasets or plan.facets:
-            return self._withholding.begin(event)
+            event = self._withholding.apply(event)
         return event
 
     def finish(self, event: T) -> T:
-        """Masks come after withholding, which would not know a value again that is partly masked."""
+        """Withhold what was added since, and run the other steps.
+
+        Masks come after withholding, which would not know a value again that is partly masked.
+        """
         plan = self._plan
-        event = self._withholding.finish(event)
+        self._withholding.learn_from(event)
+        event = self._withholding.apply(event)
         if plan.renames:
-            event = Renaming(NewNames(plan.renames, self._asset_names)).apply(event)
+            event = Renaming(NewNames(plan.renames, self._facts.asset_names)).apply(event)
         if plan.masks or plan.patterns:
             event = self._masked(event)
         if plan.max_bytes:
@@ -58,7 +72,7 @@ class Redaction:
         return event
 
     def _masked(self, event: T) -> T:
-        masks = Masks(self._plan.masks, self._plan.patterns)
+        masks = Masking(self._plan.masks, self._plan.patterns)
         event = masks.apply(event)
         for pattern in sorted(masks.too_slow):
             self.warnings.append(
@@ -80,14 +94,18 @@ class Redaction:
         return event
 
 
-def _without(event: T, paths: list[Path]) -> T:
-    return Withholding(RedactionPlan(excluded=frozenset(paths))).finish(event)
+def _is_made_of_conf(run_id: str, conf: object) -> bool:
+    return not is_generated(run_id) and Conf(conf, Code()).masked(run_id) != run_id
 
 
-def _listed(paths: list[Path]) -> str:
-    """The last to go are named too, as they are the ones that a catalog misses most."""
-    gone = set(paths)
-    outermost = [path for path in paths if not any(path[:end] in gone for end in range(1, len(path)))]
+def _without(event: T, lost: list[Path]) -> T:
+    return Withholding(Plan(excluded=frozenset(lost)), Facts()).apply(event)
+
+
+def _listed(lost: list[Path]) -> str:
+    """The first and the last fields that went, by name. The last are those that a catalog misses most."""
+    gone = set(lost)
+    outermost = [path for path in lost if not any(path[:end] in gone for end in range(1, len(path)))]
     names = [".".join(path) for path in outermost]
     half = _NAMED_IN_A_WARNING // 2
     if len(names) > _NAMED_IN_A_WARNING:

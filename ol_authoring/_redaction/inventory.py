@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from ol_authoring._fields import kinds
 from ol_authoring._fields.event import EVENT
-from ol_authoring._fields.field import ENVELOPE, LINEAGE, REDACTED, UNKNOWN, VALUES, Field
+from ol_authoring._fields.field import ENVELOPE, LINEAGE, REDACTED, VALUES, Field
 from ol_authoring._fields.kinds import Kinds
 from ol_authoring._fields.paths import ANY, Path
-from ol_authoring._redaction import listed, tree
 from ol_authoring._redaction.datasets.names import without_query
+from ol_authoring._redaction.walk import Walk
 
 _LINEAGE = LINEAGE.kinds
 _NO_KINDS: Kinds = frozenset()
@@ -33,12 +33,12 @@ class Piece(NamedTuple):
 
 def pieces_of(event: dict[str, Any]) -> list[Piece]:
     inventory = _Inventory()
-    inventory.add_object(event, EVENT, (), _NO_KINDS, None)
+    inventory.visit(event, EVENT, _Around((), _NO_KINDS, None))
     return inventory.pieces
 
 
 def bytes_by_kind(event: dict[str, Any]) -> dict[str, int]:
-    """A field of several kinds counts for each."""
+    """The bytes of an event's content, by kind. A field of several kinds counts for each."""
     sizes: dict[str, int] = {}
     for piece in pieces_of(event):
         if piece.is_content:
@@ -47,49 +47,53 @@ def bytes_by_kind(event: dict[str, Any]) -> dict[str, int]:
     return sizes
 
 
-class _Inventory:
-    """In its methods, `around` has the kinds of the objects around a value, and `whole` their path."""
+class _Around(NamedTuple):
+    path: Path
+    #: The kinds of the objects around the value.
+    kinds: Kinds
+    #: The path of the nearest of them that is not lineage, and so goes whole.
+    whole: Path | None
+
+
+class _Inventory(Walk[_Around]):
+    """A step that changes nothing, and collects the pieces."""
 
     def __init__(self) -> None:
         self.pieces: list[Piece] = []
 
-    def add_object(
-        self, node: dict[str, Any], field: Field, path: Path, around: Kinds, whole: Path | None
-    ) -> None:
+    def visit(self, value: Any, field: Field, at: _Around) -> Any:
+        if not field.is_free:
+            return super().visit(value, field, at)
+        self._add(value, field, at)
+        self._add_named(value, at.path, at.kinds | field.kinds)
+        return value
+
+    def needs_lineage(self, field: Field, at: _Around) -> bool:
+        return at.whole is not None
+
+    def visit_object(self, node: Any, field: Field, at: _Around) -> Any:
         if field.kinds != _LINEAGE:
-            around, whole = around | field.kinds, path
-        for key, value in node.items():
-            entry = field.parts.get(key)
-            if entry is None:
-                entry = field.entry_for(key)
-                if entry.kinds == _LINEAGE:
-                    self._add(value, entry, (*path, ANY), around, whole)
-                elif field.role == "facets":
-                    self._add(value, entry, (*path, key), around, whole)
-                else:
-                    self._add(value, entry, (*path, key), around | _named(key, value), whole)
-            elif whole or not (entry.is_mere_lineage and type(value) in tree.SINGLE):
-                self._add(value, entry, (*path, key), around, whole)
+            at = _Around(at.path, at.kinds | field.kinds, whole=at.path)
+        return super().visit_object(node, field, at)
 
-    def _add(self, value: Any, field: Field, path: Path, around: Kinds, whole: Path | None) -> None:
-        if field.is_free:
-            self._add_single(value, field, path, around, whole)
-            self._add_named(value, path, around | field.kinds)
-        elif isinstance(value, list):
-            for item in value:
-                self._add(item, field, path, around, whole)
-        elif isinstance(value, dict):
-            self.add_object(value, field, path, around, whole)
-        elif field.role == "listed" and (items := listed.parse(str(value))) is not None:
-            self._add(items, field, path, around, whole)
-        elif (field.parts or field.rest) and not field.or_single:  # it is not what the table describes
-            self._add_single(value, UNKNOWN, path, around, whole)
-        elif field.role == "uri" and (extra := len(str(value)) - len(without_query(str(value)))):
-            self.pieces.append(Piece(path, VALUES.kinds, extra, is_inner=True))
+    def visit_part(self, node: Any, key: str, value: Any, parent: Field, at: _Around) -> Any:
+        field, step, around = parent.entry_for(key), key, at.kinds
+        if key not in parent.parts:
+            if field.kinds == _LINEAGE:
+                step = ANY
+            elif parent.role != "facets":
+                around |= _named(key, value)
+        return self.visit(value, field, _Around((*at.path, step), around, at.whole))
+
+    def visit_single(self, value: Any, field: Field, at: _Around) -> Any:
+        if field.role == "uri" and (extra := len(str(value)) - len(without_query(str(value)))):
+            self.pieces.append(Piece(at.path, VALUES.kinds, extra, is_inner=True))
         elif not (field.is_harmless and field.is_harmless(str(value))):
-            self._add_single(value, field, path, around, whole)
+            self._add(value, field, at)
+        return value
 
-    def _add_single(self, value: Any, field: Field, path: Path, around: Kinds, whole: Path | None) -> None:
+    def _add(self, value: Any, field: Field, at: _Around) -> None:
+        path, around, whole = at
         size = _size(path[-1], value)
         if field.kinds == _LINEAGE:
             if whole:
@@ -101,7 +105,7 @@ class _Inventory:
         self.pieces.append(Piece(path, around | field.kinds, size, _is_content(value) and not is_stand_in))
 
     def _add_named(self, value: Any, path: Path, known: Kinds) -> None:
-        """Inside a free value, a key can have more kinds by its name."""
+        """Add a piece for each key inside a free value that has more kinds by its name."""
         if isinstance(value, list):
             for item in value:
                 self._add_named(item, path, known)
@@ -126,7 +130,7 @@ def _is_content(value: object) -> bool:
 
 
 def _size(key: object, value: object) -> int:
-    """As the client writes it: `"key": value, `."""
+    """The bytes of a part as the client writes it: `"key": value, `."""
     if isinstance(value, str):
         text = encode_basestring_ascii(value)
     elif isinstance(value, (dict, list)) and value:

@@ -1,23 +1,23 @@
-"""Masks secrets, addresses, card numbers and a policy's own patterns in all that is not lineage.
+"""The step that masks secrets, addresses, cards and a policy's patterns in all that is not lineage.
 
-`scan` runs the same walk, and is told what it would mask.
+`scan` runs the same step, and is told what it would mask.
 """
 
 from __future__ import annotations
 
-import operator
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 from ol_authoring._core.patterns import SlowPatternError, Span, compiled
 from ol_authoring._fields.event import EVENT
-from ol_authoring._fields.field import ENVELOPE, LINEAGE, REDACTED, UNKNOWN, Field
+from ol_authoring._fields.field import ENVELOPE, LINEAGE, REDACTED, Field
 from ol_authoring._fields.paths import Path
-from ol_authoring._redaction import listed, tree
+from ol_authoring._redaction import tree
 from ol_authoring._redaction.datasets.names import without_query
 from ol_authoring._redaction.guesses import personal, secrets
 from ol_authoring._redaction.guesses.known_values import without_spans
+from ol_authoring._redaction.walk import Walk
 
 T = TypeVar("T")
 
@@ -44,9 +44,7 @@ class Found(NamedTuple):
 Listener = Callable[[Path, Found], None]
 
 
-class Masks:
-    """Its methods give a value's replacement, which is the value itself if it stays, and None if it goes."""
-
+class Masking(Walk[Path]):
     def __init__(self, names: Iterable[str], patterns: tuple[str, ...] = (), tell: Listener | None = None):
         self._detectors = {name: DETECTORS[name] for name in names if name in DETECTORS}
         self._patterns = compiled(patterns)
@@ -58,57 +56,52 @@ class Masks:
         self.too_slow: set[str] = set()
 
     def apply(self, node: T, field: Field = EVENT) -> T:
-        masked: T = self._visit(node, field, ())
+        masked: T = self.visit(node, field, ())
         return masked
 
     def text(self, text: str) -> str:
         return self._searched(text)[0]
 
-    def _visit(self, value: Any, field: Field, path: Path) -> Any:
-        if isinstance(value, str):
-            return self._string(value, field, path)
-        if isinstance(value, tree.SEQUENCES):
-            return self._items(value, field, path)
-        if tree.is_object(value):
-            return self._object(value, field, path)
-        if type(value) in (int, float) and field.text != "fixed":
-            digits = str(value)
-            if self._text(digits, path) is not digits:
-                return REDACTED
-        return value
+    def visit_object(self, node: Any, field: Field, at: Path) -> Any:
+        masked = super().visit_object(node, field, at)
+        if not isinstance(masked, dict):
+            return masked
+        shown = {key: self._key(str(key), field)[0] for key in masked.keys() - field.parts.keys()}
+        return _with_keys(masked, {key: new for key, new in shown.items() if new != str(key)})
 
-    def _object(self, node: Any, field: Field, path: Path) -> Any:
-        changes, new_keys = {}, {}
-        for key, value in tree.parts_of(node):
-            entry = field.parts.get(key)
-            if value is None or (entry and entry.is_mere_lineage and type(value) in tree.SINGLE):
-                continue
-            name = shown = str(key)
-            if entry is None:
-                entry = field.entry_for(name)
-                if name in ENVELOPE:
-                    continue
-                if entry.kinds != _LINEAGE and (shown := self._key(name, path)) is not name:
-                    new_keys[key] = shown
-            if entry.kinds != _LINEAGE and self._holds_secret(_name_of(node, name), value, (*path, shown)):
-                changes[key] = REDACTED
-            elif (new := self._visit(value, entry, (*path, shown))) is not value:
-                changes[key] = new
-        return _with_keys(tree.changed(node, changes), new_keys)
+    def visit_part(self, node: Any, key: str, value: Any, parent: Field, at: Path) -> Any:
+        if key in ENVELOPE and key not in parent.parts:
+            return value
+        shown, finds = self._key(key, parent)
+        path = (*at, shown)
+        self._report(path, finds)
+        field = parent.entry_for(key)
+        if field.kinds != _LINEAGE and self._holds_secret(_name_of(node, key), value, path):
+            return REDACTED
+        return self.visit(value, field, path)
 
-    def _items(self, items: Any, field: Field, path: Path) -> Any:
+    def visit_items(self, items: Any, field: Field, at: Path) -> Any:
         masked, previous = [], None
         for item in items:
             if (
                 field.is_free
                 and _names_next(previous, item, items)
-                and self._holds_secret(previous, item, path)
+                and self._holds_secret(previous, item, at)
             ):
                 masked.append(REDACTED)
             else:
-                masked.append(self._visit(item, field, path))
+                masked.append(self.visit(item, field, at))
             previous = item
-        return items if all(map(operator.is_, masked, items)) else masked
+        return tree.with_items(items, masked)
+
+    def visit_single(self, value: Any, field: Field, at: Path) -> Any:
+        if isinstance(value, str):
+            return self._string(value, field, at)
+        if type(value) in (int, float) and field.text != "fixed":
+            digits = str(value)
+            if self._text(digits, at) is not digits:
+                return REDACTED
+        return value
 
     def _holds_secret(self, name: object, value: object, path: Path) -> bool:
         if "secrets" not in self._detectors or not isinstance(name, str) or not secrets.is_secret_key(name):
@@ -121,16 +114,9 @@ class Masks:
         return True
 
     def _string(self, text: str, field: Field, path: Path) -> str | None:
-        if field.role == "listed" and (items := listed.parse(text)) is not None:
-            masked = self._items(items, field, path)
-            return text if masked is items else str(masked)
         if field.role == "uri":
             return self._uri(text, path)
-        if field.kinds == _LINEAGE:
-            if (field.parts or field.rest) and not field.or_single:  # it is not what the table describes
-                return self._string(text, UNKNOWN, path)
-            return text
-        if field.is_harmless and field.is_harmless(text):
+        if field.kinds == _LINEAGE or (field.is_harmless and field.is_harmless(text)):
             return text
         new = self._text(text, path)
         if field.role == "document" and new is not text:
@@ -138,7 +124,7 @@ class Masks:
         return new
 
     def _uri(self, uri: str, path: Path) -> str:
-        """Its name is lineage. Its query and its password are not, and go whole if they hold a find."""
+        """A URI without its query and its password, if they hold a find. Its name is lineage, and stays."""
         bare = without_query(uri)
         if bare == uri:
             return uri
@@ -149,10 +135,11 @@ class Masks:
         self._report(path, [found for found in finds if found not in in_name])
         return bare
 
-    def _key(self, key: str, path: Path) -> str:
-        masked, finds = self._searched(key)
-        self._report((*path, masked), finds)
-        return key if masked == key else masked
+    def _key(self, key: str, parent: Field) -> tuple[str, list[Found]]:
+        """A key as it is sent, and the finds in it. The table's own keys and names of lineage stay."""
+        if key in parent.parts or key in ENVELOPE or parent.entry_for(key).kinds == _LINEAGE:
+            return key, []
+        return self._searched(key)
 
     def _text(self, text: str, path: Path) -> str:
         masked, finds = self._searched(text)
@@ -180,7 +167,7 @@ class Masks:
         return result
 
     def _matches(self, text: str) -> Iterator[Span]:
-        """Those of the policy's patterns, except for any inside a mask that is there already."""
+        """Where the policy's patterns match, except inside a mask that is there already."""
         masked = {place for found in _MASKED.finditer(text) for place in range(*found.span())}
         for pattern in self._patterns:
             try:
@@ -206,9 +193,9 @@ def _names_next(previous: object, item: object, items: Any) -> bool:
     return is_flag or (len(items) == 2 and previous.isidentifier())
 
 
-def _with_keys(node: Any, new_keys: dict[object, str]) -> Any:
-    """Keys that are masked alike get a number, so that no value is lost."""
-    if not new_keys or not isinstance(node, dict):
+def _with_keys(node: dict[object, object], new_keys: dict[object, str]) -> dict[object, object]:
+    """A copy with some keys replaced. Those that are masked alike get a number, so that no value is lost."""
+    if not new_keys:
         return node
     result: dict[object, object] = {}
     for number, (key, value) in enumerate(node.items(), 1):

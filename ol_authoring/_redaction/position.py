@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from ol_authoring._fields.field import Field
 from ol_authoring._fields.kinds import Kinds
 from ol_authoring._fields.paths import Trail
+from ol_authoring._redaction import tree
 
 
 class Position(NamedTuple):
@@ -16,7 +18,7 @@ class Position(NamedTuple):
     kinds: Kinds = frozenset()
     #: Whether it stands in the DAG's code.
     is_code: bool = False
-    #: Whether `include_only` lacks something around it, which is entered only to follow a path.
+    #: True inside a withheld field that we enter only because `include_only` names a path below it.
     is_barred: bool = False
     #: Whether its key, or the operator, says that it holds statements of SQL.
     is_statement: bool = False
@@ -30,3 +32,11 @@ class Position(NamedTuple):
         if not kinds:
             return self
         return self._replace(kinds=self.kinds | kinds)
+
+    def holds_statement(self, value: object, field: Field) -> bool:
+        """Whether a value of the kind `sql` can be masked. Any other, such as parameters or a plan, goes."""
+        if not self.is_statement and field.role not in ("statement", "expression"):
+            return False
+        if isinstance(value, tree.SEQUENCES):
+            return all(isinstance(item, str) for item in value)
+        return isinstance(value, str) or bool(field.parts)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import copy
+import operator
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 from typing import Any, TypeVar, cast
 
 T = TypeVar("T")
@@ -29,7 +29,7 @@ def is_object(node: object) -> bool:
 
 
 def is_lazy(value: object) -> bool:
-    """Airflow 2's context has proxies that ask the database as soon as anything looks at them."""
+    """Whether this is a proxy of Airflow 2's context, which asks the database when anything looks at it."""
     return type(value).__name__ == "Proxy"
 
 
@@ -37,12 +37,14 @@ def parts_of(node: Any) -> Iterable[tuple[Any, Any]]:
     """The named parts of an object, as the OpenLineage client will serialize them."""
     if isinstance(node, dict):
         return node.items()
-    return [(name, getattr(node, name, None)) for name in _names_in(node.__class__)]
+    return [(part.name, getattr(node, part.name, None)) for part in node.__attrs_attrs__]
 
 
-@lru_cache(512)
-def _names_in(cls: Any) -> tuple[str, ...]:
-    return tuple(attribute.name for attribute in cls.__attrs_attrs__)
+def with_items(items: Any, new: list[Any]) -> Any:
+    """A list of each item's replacement, or `items` itself if all stay. None removes an item."""
+    if all(map(operator.is_, new, items)):
+        return items
+    return [item for item, old in zip(new, items, strict=True) if item is not None or old is None]
 
 
 def changed(node: T, changes: Mapping[Any, Any]) -> T:

@@ -2,37 +2,62 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ol_authoring._authoring import layering, marks
 from ol_authoring._compat import objects, targets
 from ol_authoring._core.policy import Layers
 from ol_authoring._core.target import Target
 from ol_authoring._decisions.decision import Decisions
+from ol_authoring._decisions.rulebook import Rulebook
 from ol_authoring._resolution import provider_flags, recording
 
 if TYPE_CHECKING:
     from ol_authoring._compat.objects import DAG, Task
-    from ol_authoring._decisions.rulebook import Rulebook
 
 
-def for_task(book: Rulebook, task: Task, dag_id: str, task_id: str) -> Decisions:
+class Question(NamedTuple):
+    """The arguments of `Rulebook.decide` for one task or DAG. It is plain data, and can be asked later."""
+
+    target: Target
+    layers: Layers = ()
+    opted_in: bool = False
+
+
+def about_task(task: Task, dag_id: str, task_id: str) -> Question:
     dag = task.get_dag()
     flags = provider_flags.of_task(task, dag)
     if dag is not None and objects.is_serialized(dag):
         record = recording.read(dag)
-        layers = _with_flags(record.tasks.get(task.task_id, record.dag), flags.layers)
-        return book.decide(targets.of_task(task, dag_id, task_id, record.bases), layers, flags.opted_in)
-    target = targets.of_task(task, dag_id, task_id)
-    if dag is not None and objects.is_mapped_instance(task):
-        return _for_instance(book, task, dag, target, flags)
-    return book.decide(target, _with_flags(layering.of_task(task, dag), flags.layers), flags.opted_in)
+        target = targets.of_task(task, dag_id, task_id, record.bases)
+        layers = record.tasks.get(task.task_id, record.dag)
+    else:
+        target = targets.of_task(task, dag_id, task_id)
+        layers = layering.of_task(task, dag)
+    return Question(target, _with_flags(layers, flags.layers), flags.opted_in)
 
 
-def _for_instance(
-    book: Rulebook, task: Task, dag: DAG, target: Target, flags: provider_flags.Flags
-) -> Decisions:
-    """One instance of a mapped task may be in no group, and may have been given an owner at run time."""
+def about_dag(dag: DAG, dag_id: str) -> Question:
+    flags = provider_flags.of_dag(dag)
+    opted_in = flags.opted_in or _any_task_opted_in(dag)
+    return Question(targets.of_dag(dag, dag_id), _with_flags(_dag_layers(dag), flags.layers), opted_in)
+
+
+def for_task(book: Rulebook, task: Task, dag_id: str, task_id: str) -> Decisions:
+    if objects.is_mapped_instance(task) and (dag := task.get_dag()) and not objects.is_serialized(dag):
+        return _for_instance(book, task, dag, targets.of_task(task, dag_id, task_id))
+    return book.decide(*about_task(task, dag_id, task_id))
+
+
+def for_dag(book: Rulebook, dag: DAG | None, dag_id: str) -> Decisions:
+    if dag is None:
+        return book.decide(Target(dag_id))
+    return book.decide(*about_dag(dag, dag_id))
+
+
+def _for_instance(book: Rulebook, task: Task, dag: DAG, target: Target) -> Decisions:
+    """Decide one instance of a mapped task. It may be in no group, and may have got its owner at run time."""
+    flags = provider_flags.of_task(task, dag)
     mapped = dag.task_dict.get(task.task_id, task)
     layers = _with_flags(layering.of_task(mapped, dag), flags.layers)
     declared = target._replace(owners=targets.owners(mapped), groups=targets.group_ids(mapped))
@@ -45,20 +70,12 @@ def _for_instance(
     )
 
 
-def for_dag(book: Rulebook, dag: DAG | None, dag_id: str) -> Decisions:
-    if dag is None:
-        return book.decide(Target(dag_id))
-    flags = provider_flags.of_dag(dag)
-    opted_in = flags.opted_in or (book.selective and _any_task_opted_in(dag))
-    return book.decide(targets.of_dag(dag, dag_id), _with_flags(_dag_layers(dag), flags.layers), opted_in)
-
-
 def _any_task_opted_in(dag: DAG) -> bool:
     return any(provider_flags.of_task(task, dag).opted_in for task in dag.task_dict.values())
 
 
 def _run_time_layers(instance: Task, otherwise: Decisions) -> Layers:
-    """A policy that reaches one instance of a mapped task is in no record, so it may only be stricter."""
+    """The layers of one instance of a mapped task. No record has them, so they can only tighten."""
     own = marks.of(instance)
     return tuple(layer.no_looser_than(otherwise.values) for layer in own.extends + own.keyword)
 
@@ -70,7 +87,7 @@ def _dag_layers(dag: DAG) -> Layers:
 
 
 def _with_flags(layers: Layers, flags: Layers) -> Layers:
-    """The provider's flags rank last among an object's own layers."""
+    """The layers with the provider's flags put in, as the last of the object's own."""
     if not flags:
         return layers
     own = sum(layer.level == flags[0].level for layer in layers)

@@ -7,19 +7,20 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ol_authoring._compat import objects
-from ol_authoring._core.concurrency import delaying_forks
+from ol_authoring._compat import config, objects
 from ol_authoring._core.controls import DAG_EVENTS
 from ol_authoring._core.errors import PolicyError, brief, did_you_mean
 from ol_authoring._core.patterns import SlowPatternError
 from ol_authoring._core.places import author_place
-from ol_authoring._decisions.decision import LACKS_BASES, Decision, Decisions, Sends
+from ol_authoring._decisions import summary
+from ol_authoring._decisions.decision import LACKS_BASES, Decision, Decisions
 from ol_authoring._decisions.rows import rows_of
+from ol_authoring._decisions.rulebook import Rulebook
+from ol_authoring._decisions.sends import Sends
 from ol_authoring._resolution import decide, rule_warnings
 
 if TYPE_CHECKING:
     from ol_authoring._compat.objects import DAG
-    from ol_authoring._decisions.rulebook import Rulebook
 
 
 class Explanation(Mapping[str, Decision]):
@@ -61,9 +62,6 @@ class Explanation(Mapping[str, Decision]):
 
     @property
     def sends_with_tasks(self) -> Sends:
-        with delaying_forks():
-            from ol_authoring._decisions import summary  # every Airflow process loads this file
-
         return summary.most_sent([each.sends for each in {self._decisions, *self._decide_tasks()}])
 
     def __getitem__(self, control: str) -> Decision:
@@ -81,9 +79,6 @@ class Explanation(Mapping[str, Decision]):
         return len(self._decisions.by_control)
 
     def __repr__(self) -> str:
-        with delaying_forks():
-            from ol_authoring._decisions import summary  # every Airflow process loads this file
-
         lines = summary.lines_for(self._decisions)
         if self._decisions.events == DAG_EVENTS:
             whole = summary.lines_for_dag(self._decisions, self._decide_tasks())
@@ -126,9 +121,6 @@ def explain(
         >>> explain(load, rules=[rule])["include_sql"].where
         'rule 1: {"scope": {}, "controls": {"include_sql": false}}'
     """
-    with delaying_forks():
-        from ol_authoring._compat import config  # every Airflow process loads this file, and few read rules
-
     if rules is None:
         book = config.rulebook(fresh=True)
     elif isinstance(rules, (list, tuple)):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Container
-from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from ol_authoring._compat.patching import Function, Seam
@@ -46,7 +45,7 @@ def seams(release: Release) -> list[Seam]:
 
 
 def _save_before_conf(original: Function) -> Function:
-    """Merging a run's conf changes Param objects in place, so the flags are saved before the first merge."""
+    """Save the flags before a run's conf is first merged, which changes Param objects in place."""
 
     def process_params(dag: DAG, *args: object, **kwargs: object) -> object:
         if hasattr(dag, "__dict__") and not hasattr(dag, _SAVED):
@@ -84,17 +83,12 @@ def _read(obj: Task | DAG, level: Level) -> Flags:
     flags = _unwrapped(params.get(_FLAGS))
     if not isinstance(flags, dict):
         return Flags((), opted_in)
-    given = [name for name in flags if name in _READ_AT[level] and flags[name] is not None]
-    return Flags(_layers(tuple((name, bool(flags[name])) for name in given), level), opted_in)
+    given = {name: bool(flags[name]) for name in flags if name in _READ_AT[level] and flags[name] is not None}
+    if not given:
+        return Flags((), opted_in)
+    return Flags((Layer(trusted(dict(given)), level, _PLACE),), opted_in)
 
 
 def _unwrapped(param: object) -> object:
-    """Depending on the version and on who put it there, this is a Param or its bare value."""
+    """A param's value. It is in a Param or bare, by Airflow's version and by who put it there."""
     return getattr(param, "value", param)
-
-
-@lru_cache(256)
-def _layers(flags: tuple[tuple[str, bool], ...], level: Level) -> Layers:
-    if not flags:
-        return ()
-    return (Layer(trusted(dict(flags)), level, _PLACE),)

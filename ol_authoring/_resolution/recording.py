@@ -11,7 +11,6 @@ from ol_authoring._compat import objects, targets
 from ol_authoring._compat.patching import Function, Seam
 from ol_authoring._compat.versions import PROVIDER, Release
 from ol_authoring._core import record
-from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._core.record import Record, RecordError
 
 if TYPE_CHECKING:
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("ol_authoring")
 
-_EMPTY = Record((), {}, may_hide=False)
+_EMPTY = Record((), {})
 _decode_once = lru_cache(256)(record.decode)
 
 
@@ -31,12 +30,21 @@ def seams(release: Release) -> list[Seam]:
 
 
 def _add_record(original: Function) -> Function:
-    """Serialization comes after every cluster policy, and changing its result leaves the live DAG alone."""
+    """Write the record as a DAG is serialized, which comes after every cluster policy."""
+    from ol_authoring._compat import config
+
+    def bases_to_record(dag: DAG) -> targets.Bases:
+        try:
+            if config.uses_subclasses():
+                return targets.bases_in(dag)
+        except Exception:  # without them, rules with `subclasses` only withhold more
+            log.exception("%s: the base classes of its operators are not recorded.", dag.dag_id)
+        return {}
 
     def serialize_dag(cls: type, dag: DAG, *args: object, **kwargs: object) -> object:
         if objects.is_serialized(dag):
             return original(cls, dag, *args, **kwargs)
-        text = record.encode(layering.record_of(dag)._replace(bases=_bases_to_record(dag)))
+        text = record.encode(layering.record_of(dag)._replace(bases=bases_to_record(dag)))
         serialized = original(cls, dag, *args, **kwargs)
         _write(serialized, text)
         return serialized
@@ -44,21 +52,8 @@ def _add_record(original: Function) -> Function:
     return serialize_dag
 
 
-def _bases_to_record(dag: DAG) -> targets.Bases:
-    try:
-        # Every Airflow process loads this file, and few read rules.
-        with delaying_forks():
-            from ol_authoring._compat import config
-
-        if config.uses_subclasses():
-            return targets.bases_in(dag)
-    except Exception:  # without them, rules with `subclasses` only withhold more
-        log.exception("%s: the base classes of its operators are not recorded.", dag.dag_id)
-    return {}
-
-
 def _write(serialized: dict[str, Any], text: str | None) -> None:
-    """The record takes the place of the policy in `default_args`, which Airflow stores as a tagged dict."""
+    """Put the record in place of the policy in `default_args`, which Airflow stores as a tagged dict."""
     if not serialized.get("default_args"):
         if text is None:
             return
@@ -71,7 +66,7 @@ def _write(serialized: dict[str, Any], text: str | None) -> None:
 
 
 def _exclude_marks(excludes: list[str]) -> list[str]:
-    """Full task info would send every attribute of a task, and so its layers too."""
+    """Keep a task's layers out of full task info, which sends every other attribute."""
     return list(dict.fromkeys([*excludes, marks.ATTRIBUTE, marks.NOTES_ATTRIBUTE]))
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import cache
 
 from ol_authoring._core import controls as table
 from ol_authoring._core.errors import brief, closest, did_you_mean
@@ -13,7 +12,7 @@ from ol_authoring._core.places import Place
 from ol_authoring._core.values import Value, check_text, clean_flag
 from ol_authoring._rules import expiry
 from ol_authoring._rules.document import Document, WithDuplicate
-from ol_authoring._rules.rule import FLOOR, Position, Rule
+from ol_authoring._rules.rule import FLOOR, Rule, RulePosition
 from ol_authoring._rules.scopes import SCOPE_KEYS
 
 RULE_KEYS = ("scope", "controls", "match_mode", "locked", "subclasses", "description", "expires")
@@ -39,7 +38,7 @@ def rules_in(
     rules, findings = [], []
     lines = document.lines or [0] * len(document.entries)
     for number, (entry, line) in enumerate(zip(document.entries, lines, strict=False), 1):
-        position = Position(holder, number, line)
+        position = RulePosition(holder, number, line)
         try:
             rule = _rule(entry, position, provider_controls)
         except ValueError as error:
@@ -48,8 +47,7 @@ def rules_in(
         rules.append(rule)
         for message in table.warnings_about(rule.controls):
             findings.append(rule.finding("no-effect", message))
-    if not document.is_ascii:
-        findings += _separate_accents(rules)
+    findings += _separate_accents(rules)
     findings += [Finding("no-effect", Place(holder, line), message) for line, message in document.warnings]
     return rules, findings
 
@@ -68,13 +66,13 @@ def _separate_accents(rules: list[Rule]) -> Iterator[Finding]:
 def fault_in(entry: object) -> str | None:
     """The cause and the fix, if the entry is no valid rule."""
     try:
-        _rule(entry, Position(""), provider_controls=tuple)
+        _rule(entry, RulePosition(""), provider_controls=tuple)
     except ValueError as error:
         return str(error)
     return None
 
 
-def _rule(entry: object, position: Position, provider_controls: ProviderControls) -> Rule:
+def _rule(entry: object, position: RulePosition, provider_controls: ProviderControls) -> Rule:
     """The rule that an entry spells, or ValueError with cause and fix."""
     written = _mapping("a rule", entry, if_doubled="Keep one, or start a new rule there.")
     _check_keys("a rule", written, RULE_KEYS)
@@ -122,7 +120,7 @@ def _subclasses(written: object, scope: Mapping[str, str]) -> bool:
 
 
 def _description(written: object) -> str:
-    """An empty one, or a bare ticket number, must not cost a rule its lock."""
+    """A description as text. An empty one or a bare number is valid, so the rule keeps its lock."""
     if written is None:
         return ""
     if not isinstance(written, (str, int)):
@@ -147,9 +145,8 @@ def _scope(value: object, *, regex: bool) -> dict[str, str]:
     return scope
 
 
-@cache
 def _check_combination(names: tuple[str, ...]) -> None:
-    """A clash is reported first, as adding a missing key would not mend it."""
+    """Raise ValueError if keys clash, or else if one lacks another. Adding a key mends no clash."""
     keys = [SCOPE_KEYS[name] for name in names]
     for key in keys:
         if any(other in names for other in key.excludes):
@@ -176,8 +173,6 @@ def _controls(value: object, provider_controls: ProviderControls) -> dict[str, V
 
 
 def _mapping(what: str, value: object, if_doubled: str = "Keep one.") -> Mapping[str, object]:
-    if type(value) is dict:  # nearly always, and far quicker to test for
-        return value
     if not isinstance(value, Mapping):
         raise ValueError(f"{what} must be an object in braces, not {brief(value)}.")
     if isinstance(value, WithDuplicate):

@@ -27,8 +27,6 @@ class Document(NamedTuple):
     lenient: bool = False
     #: A line and a message for each value that is read otherwise than it looks.
     warnings: Sequence[tuple[int, str]] = ()
-    #: Whether the text is known to be all ASCII, which spares a look at each scope's accents.
-    is_ascii: bool = False
 
 
 class WithDuplicate(dict[str, object]):

@@ -41,8 +41,6 @@ def _whole_number(text: str) -> int:
 
 
 _DECODER = json.JSONDecoder(object_pairs_hook=document.mapping_of, parse_int=_whole_number)
-#: Over twice as fast, but it does not notice a key that stands twice.
-_QUICK_DECODER = json.JSONDecoder(parse_int=_whole_number)
 
 
 def read_json(text: str, *, with_lines: bool = False) -> Document:
@@ -52,36 +50,16 @@ def read_json(text: str, *, with_lines: bool = False) -> Document:
     text = text.removeprefix("\ufeff")
     if not text.strip():
         return Document([])
+    _check_depth(_STRING_OR_COMMENT.sub("", text))
     try:
-        value, strict = _decode_strict(text), text
-    except (json.JSONDecodeError, RecursionError):
-        _check_depth(_STRING_OR_COMMENT.sub("", text))
+        value, strict = _DECODER.decode(text), text
+    except json.JSONDecodeError:
         value, strict = _decode_respelt(text)
     entries = document.entries_of(value)
     lines = []
     if with_lines and entries:
         lines = _first_lines(strict, len(entries))
-    return Document(entries, lines, lenient=strict is not text, is_ascii=text.isascii())
-
-
-def _decode_strict(text: str) -> object:
-    value = _QUICK_DECODER.decode(text)
-    # In valid JSON, quotes alone tell where the strings are.
-    without_escapes = text.replace("\\\\", "").replace('\\"', "")
-    outside_strings = "".join(without_escapes.split('"')[::2])
-    _check_depth(outside_strings)
-    if _count_keys_of_rules(value) < outside_strings.count(":"):  # some key may have been lost to its twin
-        return _DECODER.decode(text)
-    return value
-
-
-def _count_keys_of_rules(value: object) -> int:
-    """The keys of each rule in a list, with those of its scope and its controls."""
-    if not isinstance(value, list):
-        return 0
-    rules = [entry for entry in value if type(entry) is dict]
-    parts = [part for rule in rules for part in rule.values() if type(part) is dict]
-    return sum(map(len, rules + parts))
+    return Document(entries, lines, lenient=strict is not text)
 
 
 def _check_depth(outside_strings: str) -> None:
@@ -113,7 +91,7 @@ def _decode_respelt(text: str) -> tuple[object, str]:
 
 
 def _without_last_comma(found: re.Match[str]) -> str:
-    """`_LAST_COMMA` also matches strings and doubled commas, only to step over them."""
+    """A space for a list's last comma. `_LAST_COMMA` also matches strings and doubled commas, which stay."""
     if found[1]:
         return " "
     return found[0]

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from ol_authoring._core.errors import UnreadableError, brief
 from ol_authoring._core.values import Value
-from ol_authoring._rules.rule import Position, Rule
+from ol_authoring._rules.rule import Rule, RulePosition
 
 #: The boolean options, each with the global controls that it stands for.
 _SWITCHES: Mapping[str, Mapping[str, Value]] = {
@@ -32,7 +32,7 @@ def is_true(text: str) -> bool:
 
 def rules_for(option: str, text: str) -> list[Rule]:
     """The rules that one legacy option stands for."""
-    position = Position(f"[openlineage] {option}")
+    position = RulePosition(f"[openlineage] {option}")
     if option == "disabled_for_operators":
         return [Rule({"operator": name}, {"emit": False}, position, source="legacy") for name in _names(text)]
     if is_true(text):

@@ -6,7 +6,6 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
-from functools import cache
 from typing import Literal, NamedTuple
 
 from ol_authoring._core import controls as table
@@ -21,7 +20,7 @@ FLOOR = "floor"
 _DESCRIPTION_IN_A_SENTENCE = 100
 
 
-class Position(NamedTuple):
+class RulePosition(NamedTuple):
     #: The option or the file that holds the rule.
     holder: str
     #: The rule's number there. 0 for one that stands for a legacy option.
@@ -49,7 +48,7 @@ class Rule:
     scope: Mapping[str, str]
     #: As written, without the controls that only the provider knows.
     controls: Mapping[str, Value]
-    position: Position
+    position: RulePosition
     regex: bool = False
     locked: bool = False
     source: Literal["admin", "legacy"] = "admin"
@@ -70,7 +69,10 @@ class Rule:
 
     def steps(self) -> Mapping[str, NamesOf]:
         """For each key of the scope, in the table's order, what gives the names that it must match."""
-        return _steps(tuple(self.scope), self.subclasses)
+        steps = {name: key.names_of for name, key in SCOPE_KEYS.items() if name in self.scope}
+        if self.subclasses:
+            steps["operator"] = class_and_bases
+        return steps
 
     @cached_property
     def label(self) -> str:
@@ -110,14 +112,6 @@ class Rule:
         if self.expires:
             written["expires"] = self.expires.isoformat()
         return written
-
-
-@cache
-def _steps(names: tuple[str, ...], subclasses: bool) -> Mapping[str, NamesOf]:
-    steps = {name: key.names_of for name, key in SCOPE_KEYS.items() if name in names}
-    if subclasses:
-        steps["operator"] = class_and_bases
-    return steps
 
 
 #: Rules, the strongest first: by tier, and in a tier the later before the earlier.

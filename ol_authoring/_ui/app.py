@@ -12,7 +12,7 @@ from fastapi.exception_handlers import http_exception_handler
 from fastapi.responses import HTMLResponse, Response
 
 from ol_authoring._compat import config, stored
-from ol_authoring._ui import page, plugin, report
+from ol_authoring._ui import page, report, urls
 
 # Airflow guards no route of a plugin, and FastAPI's own documentation routes would skip this dependency.
 app = FastAPI(openapi_url=None, dependencies=[Depends(requires_access_dag(method="GET"))])
@@ -33,10 +33,10 @@ def tab(dag_id: str, user: Annotated[object, Depends(get_user)]) -> HTMLResponse
 @app.exception_handler(401)
 @app.exception_handler(403)
 async def refusal(request: Request, error: HTTPException) -> Response:
-    """A program that asks for JSON gets Airflow's own answer. A reader gets a way to sign in."""
+    """Refuse with a page that has a way to sign in. A program that asks for JSON gets Airflow's answer."""
     if "application/json" in request.headers.get("accept", ""):
         return await http_exception_handler(request, error)
-    back = urlencode({"next": plugin.page_path(quote(request.path_params["dag_id"], safe=""))})
-    sign_in_url = f"{plugin.root_path()}/api/v2/auth/login?{back}"
+    back = urlencode({"next": urls.page_path(quote(request.path_params["dag_id"], safe=""))})
+    sign_in_url = f"{urls.root_path()}/api/v2/auth/login?{back}"
     html = page.render_refusal(is_signed_out=error.status_code == 401, sign_in_url=sign_in_url)
     return HTMLResponse(html, error.status_code, {**(error.headers or {}), **page.HEADERS})

@@ -3,28 +3,16 @@
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
-from airflow.configuration import conf
 from airflow.plugins_manager import AirflowPlugin
 
 from ol_authoring._compat import versions
+from ol_authoring._ui import urls
 
 if TYPE_CHECKING:
     from starlette.types import Receive, Scope, Send
 
 _NAME = "Lineage policy"
-_ROUTE = "lineage-policy"
-
-
-def root_path() -> str:
-    """The path of Airflow's base URL, without a slash at its end."""
-    base_url: str = conf.get("api", "base_url", fallback="") or ""
-    return urlsplit(base_url).path.rstrip("/")
-
-
-def page_path(dag_id: str) -> str:
-    return f"{root_path()}/{_ROUTE}/dags/{dag_id}"
 
 
 class LazyApp:
@@ -43,6 +31,6 @@ class LineagePolicyPlugin(AirflowPlugin):
         if not versions.release().has_plugin_tabs:
             return
         # Airflow mounts the app under the path of its base URL, but takes a view's link as it is.
-        href = page_path("{DAG_ID}")
-        self.fastapi_apps = [{"name": _NAME, "app": LazyApp(), "url_prefix": f"/{_ROUTE}"}]
-        self.external_views = [{"name": _NAME, "href": href, "destination": "dag", "url_route": _ROUTE}]
+        href = urls.page_path("{DAG_ID}")
+        self.fastapi_apps = [{"name": _NAME, "app": LazyApp(), "url_prefix": f"/{urls.ROUTE}"}]
+        self.external_views = [{"name": _NAME, "href": href, "destination": "dag", "url_route": urls.ROUTE}]

@@ -6,7 +6,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from ol_authoring._decisions.origin import Origin
-from ol_authoring._rules.rule import Position, Rule
+from ol_authoring._rules.rule import Rule, RulePosition
 
 
 class KindWords(NamedTuple):
@@ -38,7 +38,7 @@ _LEVELS = {
 }
 
 
-def for_position(position: Position) -> str:
+def for_position(position: RulePosition) -> str:
     """The option and the file each number their rules from 1, so a number alone would not do."""
     holder, number, line = position
     if not number:

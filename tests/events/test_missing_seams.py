@@ -1,4 +1,4 @@
-"""Under an admin's rules alone, a seam is missing. What needed it is withheld, and the rest is sent."""
+"""Under an admin's rules alone, a seam is missing. What a rule bears on is withheld, and the rest is sent."""
 
 import functools
 import json
@@ -7,13 +7,15 @@ import sys
 import pytest
 from airflow.providers.openlineage import api
 from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
-from openlineage.client.event_v2 import Dataset
+from openlineage.client.event_v2 import Dataset, Job, Run, RunEvent
 
 from ol_authoring._compat import installation, patching
+from ol_authoring._enforcement import gate, permits, running
 from ol_authoring._seams import all_seams
 from ol_authoring.testing import _runner
 from tests.support.compat import AIRFLOW, DAG, PythonOperator, bash
 from tests.support.raw_events import from_callback, raw_event
+from tests.support.redaction import RUN_ID
 
 RULES = [
     {"scope": {"dag_id": "d", "task_id": "redacted"}, "controls": {"include_sql": False}},
@@ -79,11 +81,11 @@ def reported(result, name, attribute):
     return any(line.startswith(start) and f"{attribute} is missing" in line for line in result.errors)
 
 
-@pytest.mark.parametrize("seam", [GATE, "OpenLineageListener._execute"])
-def test_an_event_that_could_not_be_redacted_is_withheld(run_without, seam):
+@pytest.mark.parametrize("seam", [GATE, "OpenLineageListener._execute", "resolve_task_emission_policy"])
+def test_the_events_that_a_rule_bears_on_are_withheld(run_without, seam):
     result = run_without([seam])
-    assert jobs(result) == {"d", *jobs_of("plain", "unextracted")}
-    assert reported(result, "d.redacted", seam)
+    assert jobs(result) == {"d", *jobs_of("plain")}
+    assert reported(result, "d.redacted", seam) and reported(result, "d.unextracted", seam)
     assert not any("silenced" in line for line in result.errors)
 
 
@@ -91,13 +93,6 @@ def test_without_the_gate_no_event_of_a_dag_with_a_hidden_task_is_sent(run_witho
     result = run_without([GATE], rules=[*RULES, HIDING])
     assert result.events == []
     assert reported(result, "d.plain", GATE) and reported(result, "d", GATE)
-
-
-def test_without_the_resolver_a_task_with_a_switch_that_is_off_is_withheld(run_without):
-    result = run_without(["resolve_task_emission_policy", "resolve_dag_emission_policy"])
-    assert jobs(result) == {"d", *jobs_of("plain", "redacted")}
-    assert "text of raw_redacted" not in json.dumps(result.events)
-    assert reported(result, "d.unextracted", "resolve_task_emission_policy")
 
 
 def test_without_the_seam_to_the_pool_a_dags_event_that_needs_redaction_is_withheld(run_without):
@@ -123,10 +118,29 @@ def test_one_missing_method_of_the_listener_costs_only_its_own_events(run_withou
     assert "d" in jobs(result)
 
 
-def test_a_callback_whose_task_is_not_known_sends_nothing(run_without):
+def test_without_the_seams_of_the_api_no_event_that_is_handed_to_it_is_sent(run_without):
     result = run_without([TASK_RUNNER, "emit", "emit_dataset_lineage"])
-    sending = jobs_of("plain", "redacted", "unextracted")
-    assert jobs(result) == {"d"} | {job for job in sending if not job.startswith("callback_")}
+    assert jobs(result) == {"d", "d.plain"}
+    assert reported(result, "an event", "emit_dataset_lineage")
+
+
+def test_a_pool_that_has_kept_another_dags_permit_sends_nothing_under_it(monkeypatch):
+    sent = []
+    emit = gate._gate(lambda adapter, event: sent.append(event.job.name))
+    events = [
+        RunEvent(eventTime="2026-01-01T00:00:00Z", run=Run(RUN_ID), job=Job("ns", name)) for name in "ab"
+    ]
+    running.forget_task()
+    remove(monkeypatch, [POOL])
+    with permits.under(permits.Permit("a", flags=(True,))):
+        for event in events:
+            emit(None, event)
+    assert sent == ["a"]
+
+
+def test_a_callback_whose_task_is_not_known_sends_nothing(run_without):
+    result = run_without([TASK_RUNNER, "emit_dataset_lineage"])
+    assert jobs(result) == {"d", "d.plain", "raw_plain"}
     assert "text of raw_redacted" not in json.dumps(result.events)
     assert reported(result, "an event of no task", "emit_dataset_lineage")
 

@@ -6,11 +6,10 @@ import json
 import pytest
 from airflow.providers.common.compat.lineage.hook import get_hook_lineage_collector
 
-from ol_authoring._redaction.event import redact
 from tests.dags import markers
 from tests.support import markers as checks
 from tests.support.compat import AIRFLOW, DAG, Asset, PythonOperator, bash
-from tests.support.redaction import plan
+from tests.support.redaction import plan, redact
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,8 @@ import warnings
 
 import pytest
 
+from docs import write_fields as manual
 from ol_authoring import Policy
-from ol_authoring._fields import manual
 from ol_authoring._fields.event import FACET_NAMES
 from ol_authoring._fields.kinds import KINDS
 from tests.support.home import ROOT
@@ -47,12 +47,12 @@ def test_the_page_is_up_to_date():
 
 def test_the_command_on_the_page_mends_a_stale_one(tmp_path):
     assert f"`{manual.COMMAND}`" in PAGE
-    _, *arguments = manual.COMMAND.split()
+    _, script, argument = manual.COMMAND.split()
     page = tmp_path / "docs/fields.md"
     page.parent.mkdir()
     page.write_text(PAGE.replace("| links |", "| stale |"), encoding="utf-8")
     assert "| stale |" in page.read_text(encoding="utf-8")
-    subprocess.run([sys.executable, *arguments], cwd=tmp_path, check=True)
+    subprocess.run([sys.executable, ROOT / script, argument], cwd=tmp_path, check=True)
     assert page.read_text(encoding="utf-8") == manual.updated(PAGE)
 
 

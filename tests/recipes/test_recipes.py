@@ -4,9 +4,12 @@ import os
 import shutil
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
+from ol_authoring._core import record
+from ol_authoring._core.controls import CONTROLS
 from tests.support.docs import blocks
 from tests.support.home import ROOT, copy_source
 
@@ -21,20 +24,15 @@ A_NUMBER = """\
 +            raise ValueError(f"{name!r} must be a number.")
 +        return written
 +
-+    def restore(self, saved):
-+        return saved
-+
 +    def is_strict(self, value):
 +        return False
 +
-+    def differences(self, before, after):
-+        from ol_authoring._core.values import Difference
-+
-+        yield Difference(after > before, f"{before} -> {after}")
++    def tightened(self, asked, otherwise):
++        return min(asked, otherwise)
 +
 +
  _TABLE = (
-+    Control("max_rows", Limit(), 100),
++    Control("max_rows", Limit(), 100, record_format=3),
 --- _core/policy.py
      hook_lineage: bool | None
 +    max_rows: int | None
@@ -67,4 +65,12 @@ def test_a_control_a_scope_key_and_a_seam_need_only_what_the_manual_shows(tmp_pa
         capture_output=True,
         text=True,
     )
-    assert "6 passed" in done.stdout, done.stdout[-6000:] + done.stderr[-2000:]
+    assert "7 passed" in done.stdout, done.stdout[-6000:] + done.stderr[-2000:]
+    # This process stands for a component that has not been upgraded yet.
+    with pytest.raises(record.RecordError, match="has format 3, and this release reads up to 2"):
+        record.decode((tmp_path / "record.json").read_text())
+
+
+def test_each_control_since_format_2_needs_a_later_format():
+    formats = Counter(control.record_format for control in CONTROLS.values())
+    assert (formats[1], formats[2]) == (11, 6), "Give the new control a record_format of its own."

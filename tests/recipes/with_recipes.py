@@ -2,6 +2,7 @@
 
 import json
 import logging
+from pathlib import Path
 
 import pytest
 from airflow.providers.openlineage.plugins.listener import OpenLineageListener
@@ -49,6 +50,13 @@ def test_a_number_is_checked_layered_locked_recorded_and_shown():
     assert "max_rows 9 admin, locked" in " ".join(str(explain(stored.get_task("t"), rules=[lock])).split())
     html = page.render(report.of_dag(Rulebook(Sources(text=json.dumps([lock]))), stored, with_causes=True))
     assert "max_rows=5 (the task&#39;s own policy) has no effect" in html and "locks it to 9" in html
+
+
+def test_the_new_control_is_recorded_in_its_format_and_read_back():
+    task = bash("t", dag=DAG("d", schedule=None), lineage_policy={"include_job_type": False})
+    stored = round_trip(task.dag)
+    assert not explain(stored.get_task("t"))["include_job_type"]
+    Path("record.json").write_text(stored.default_args["_ol_authoring"])
 
 
 def test_the_command_line_knows_them(project):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from ol_authoring._redaction.guesses.conf import MAX_CHARACTERS, MAX_VALUES, Code
-from ol_authoring._redaction.plan import Operator, code_of, without_conf
+from ol_authoring._redaction.facts import Operator, code_of
+from ol_authoring._redaction.guesses.conf import MAX_CHARACTERS, MAX_VALUES
 from tests.support.redaction import error, plan, run_facets, source, task_info
 
 
@@ -78,9 +78,7 @@ def test_past_the_limit_text_that_may_hold_conf_is_withheld_whole(within, past):
     [("redo-zoe-park", False), ("redo-2", True), ("manual__2026-01-01T00:00:00+00:00", True)],
 )
 def test_a_run_id_that_was_made_of_conf_is_withheld_with_the_log_url(run_id, stays):
-    withholding = without_conf(
-        plan(include_run_conf=False), {"who": "Zoe Park", "day": "2026-01-01"}, run_id, Code()
-    )
+    withholding = plan(conf={"who": "Zoe Park", "day": "2026-01-01"}, run_id=run_id, include_run_conf=False)
     info = {"dagRun": {"run_id": run_id}, "taskInstance": {"log_url": f"http://airflow/runs/{run_id}"}}
     sent = run_facets(withholding, airflow=info)["airflow"]
     assert sent == (info if stays else {"dagRun": {"run_id": "withheld__"}, "taskInstance": {}})
@@ -91,5 +89,5 @@ def test_a_piece_of_a_statement_is_replaced_by_the_template_only_if_something_wa
     operator = Operator({"sql": "SELECT MAX(pay) FROM t WHERE who = 'eoZ'"})
     code = code_of(operator, {"sql": written}, frozenset(), [])
     checks = {"tests": [{"content": "MAX(pay)"}, {"content": "who = 'eoZ'"}]}
-    sent = run_facets(without_conf(plan(include_run_conf=False), {"who": "Zoe"}, "run", code), test=checks)
+    sent = run_facets(plan(conf={"who": "Zoe"}, code=code, include_run_conf=False), test=checks)
     assert [check["content"] for check in sent["test"]["tests"]] == ["MAX(pay)", written]

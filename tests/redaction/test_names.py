@@ -3,11 +3,13 @@
 import pytest
 from openlineage.client.event_v2 import Dataset
 
-from ol_authoring._redaction.event import Redaction, redact
-from ol_authoring._redaction.plan import RedactionPlan
-from tests.support.redaction import error, plan, redacted, source, task_info
+from ol_authoring._decisions.hidden import Hidden
+from ol_authoring._redaction.event import Redaction
+from ol_authoring._redaction.plan import Plan
+from ol_authoring._redaction.withholding import Withholding
+from tests.support.redaction import PlanAndFacts, error, plan, redacted, source, task_info
 
-HIDING = RedactionPlan(dag_id="d", hidden=frozenset({"load"}))
+HIDING = PlanAndFacts(Plan(hidden=Hidden("d", frozenset({"load"}))))
 
 
 def test_a_hidden_id_leaves_lists_and_text_and_similar_ids_stay():
@@ -58,9 +60,9 @@ def test_the_pass_before_the_adapter_and_the_last_one_together_do_what_one_pass_
     facets = {"columnLineage": {"fields": {"id": {"inputFields": origins}}}}
     event = {"outputs": [{"namespace": "db", "name": "pay", "facets": facets}]}
     excluding = plan(exclude_datasets=["db/salaries"])
-    redaction = Redaction(excluding, lambda uri: [uri])
+    redaction = Redaction(*excluding)
     sent = redaction.finish(redaction.begin(event))
-    assert sent == redact(event, excluding)
+    assert sent == Withholding(*excluding).apply(event)
     assert sent["outputs"][0]["facets"]["columnLineage"]["fields"]["id"]["inputFields"] == origins[1:]
 
 

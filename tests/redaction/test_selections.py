@@ -10,9 +10,8 @@ from openlineage.client.event_v2 import Dataset
 
 from ol_authoring import PolicyError
 from ol_authoring._fields.event import EVENT
-from ol_authoring._redaction.event import redact
 from ol_authoring._redaction.plan import NOTHING
-from tests.support.redaction import RUN_ID, plan, redacted, run_facets, task_info
+from tests.support.redaction import RUN_ID, plan, redact, redacted, run_facets, task_info
 
 TASK = "run.facets.airflow.task"
 ARGUMENTS = {"task_id": "t", "owner": "ann", "op_kwargs": {"day": "mon", "key": "k", "sql": "frob"}}
@@ -20,7 +19,7 @@ ARGUMENTS = {"task_id": "t", "owner": "ann", "op_kwargs": {"day": "mon", "key": 
 
 def test_at_the_defaults_there_is_nothing_to_redact():
     assert (
-        plan({"sql": "SELECT 1"}, hook_lineage=False, include_only=["everything"], exclude_fields=[])
+        plan({"sql": "SELECT 1"}, hook_lineage=False, include_only=["everything"], exclude_fields=[]).plan
         == NOTHING
     )
 
@@ -54,7 +53,7 @@ def test_a_path_to_an_attribute_covers_the_providers_copies():
         "unknownSourceAttribute": {"unknownItems": [{"name": "Op", "properties": ARGUMENTS}]},
     }
     job = {"ownership": {"owners": [{"name": "ann"}]}}
-    assert json.dumps(redacted(NOTHING, run, job)).count('"ann"') == 4
+    assert json.dumps(redacted(plan(), run, job)).count('"ann"') == 4
     sent = json.dumps(redacted(plan(exclude_fields=[f"{TASK}.owner"]), run, job))
     assert '"ann"' not in sent
     assert sent.count('"mon"') == 2

@@ -1,7 +1,7 @@
 """Redacts single events of the client's own classes, for the places and spellings that no run reaches."""
 
 import copy
-from dataclasses import replace
+from typing import NamedTuple
 
 from openlineage.client.event_v2 import Job, Run, RunEvent, RunState
 from openlineage.client.facet_v2 import error_message_run, source_code_job
@@ -12,16 +12,28 @@ from ol_authoring._core.places import Place
 from ol_authoring._core.policy import Layer
 from ol_authoring._core.target import Target
 from ol_authoring._decisions.rulebook import Rulebook, Sources
-from ol_authoring._redaction.event import Redaction, redact
-from ol_authoring._redaction.plan import Operator, plan_for
+from ol_authoring._redaction import event as redaction
+from ol_authoring._redaction.facts import Facts, Operator, of_operator
+from ol_authoring._redaction.guesses.conf import Code
+from ol_authoring._redaction.plan import Plan, plan_for
 
 RUN_ID = "01a2ad05-6b6f-72f6-8b22-86c6a4e0592d"
 
 
-def plan(attributes=None, renderers=None, conf=None, **controls):
+class PlanAndFacts(NamedTuple):
+    plan: Plan
+    facts: Facts = Facts()
+
+
+def plan(attributes=None, renderers=None, conf=None, run_id="", code=Code(), **controls):  # noqa: B008
     layer = Layer(Policy(**controls), "task", Place("dag.py", 1))
     decisions = Rulebook(Sources()).decide(Target("d", "t", "op"), (layer,))
-    return replace(plan_for(decisions, Operator(attributes or {}, renderers or {})), conf=conf)
+    facts = of_operator(Operator(attributes or {}, renderers or {}))
+    return PlanAndFacts(plan_for(decisions), facts._replace(conf=conf, run_id=run_id, code=code))
+
+
+def redact(event, plan):
+    return redaction.redact(event, *plan)
 
 
 def _event(run=None, job=None, inputs=()):
@@ -43,9 +55,9 @@ def redacted(plan, run=None, job=None, inputs=()):
 
 
 def warnings_for(plan, **parts):
-    redaction = Redaction(plan, lambda uri: [uri])
-    redaction.finish(_event(**parts))
-    return redaction.warnings
+    one = redaction.Redaction(*plan)
+    one.finish(one.begin(_event(**parts)))
+    return one.warnings
 
 
 def run_facets(plan, **facets):

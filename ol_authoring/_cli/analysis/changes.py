@@ -7,6 +7,7 @@ from contextlib import suppress
 from enum import IntEnum
 from typing import NamedTuple
 
+from ol_authoring._cli.analysis import differences
 from ol_authoring._cli.analysis.snapshot import Entry, Saved, Snapshot
 from ol_authoring._cli.analysis.subjects import Subject
 from ol_authoring._core.controls import CONTROLS, TYPES
@@ -14,6 +15,7 @@ from ol_authoring._core.patterns import SlowPatternError
 from ol_authoring._core.target import Target
 from ol_authoring._core.values import Value
 from ol_authoring._core.values.selections import EVERYTHING
+from ol_authoring._core.values.spelling import items_of
 from ol_authoring._decisions.decision import Decision
 from ol_authoring._decisions.origin import where_of
 from ol_authoring._decisions.rulebook import Rulebook
@@ -100,7 +102,7 @@ class _Comparison:
                 yield self._of_lock(control, before, now)
 
     def _of_value(self, control: str, before: Saved, now: Decision) -> Iterator[Change]:
-        for loosens, text in TYPES[control].differences(before.value, now.value):
+        for loosens, text in differences.between(control, before.value, now.value):
             cause, why = self._lapse(control) or (self._cause(control, before, loosens), "")
             direction, what = self._direction(control, loosens), f"{control}: {text}{why}"
             if self._is_withheld_either_way(control, loosens):
@@ -125,14 +127,14 @@ class _Comparison:
         if control in SWITCHES:
             moved = {SWITCHES[control]}
         elif control == "exclude_fields":
-            moved = _items(control, stricter[control]) - _items(control, looser[control])
+            moved = _items(stricter[control]) - _items(looser[control])
         elif control == "include_only":
-            moved = _items(control, looser[control]) - _items(control, stricter[control])
+            moved = _items(looser[control]) - _items(stricter[control])
         else:
             return False
         sends = sends_of(looser)
         if EVERYTHING in moved:
-            moved = set(sends) - _items(control, stricter[control])
+            moved = set(sends) - _items(stricter[control])
         return all(sends.get(item) == "withheld" for item in moved)
 
     def _of_lock(self, control: str, before: Saved, now: Decision) -> Change:
@@ -206,8 +208,8 @@ def _lost_names(entry: Entry, target: Target) -> Iterator[str]:
                 yield f"the {field.removesuffix('s')} {name!r}"
 
 
-def _items(control: str, value: Value) -> set[str]:
-    return set(TYPES[control].items(value) or ())
+def _items(value: Value) -> set[str]:
+    return set(items_of(value) or ())
 
 
 def _authors_who_added(control: str, before: Saved, now: Decision) -> str:

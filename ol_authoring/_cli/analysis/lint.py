@@ -10,6 +10,7 @@ from ol_authoring._core import controls as table
 from ol_authoring._core.findings import Finding
 from ol_authoring._core.places import Place
 from ol_authoring._core.values import Value
+from ol_authoring._core.values.spelling import spell
 from ol_authoring._decisions.decision import BlockedOverride, Contradiction, Decision, Decisions
 from ol_authoring._decisions.origin import Origin
 from ol_authoring._decisions.rulebook import Rulebook
@@ -108,8 +109,8 @@ def _shadowing(control: str, lock: Rule, rule: Rule, values: Mapping[Rule, Value
         return None
     alike = json.dumps(lock.as_written()["locked"])
     return (
-        f"{lock.label} locks {control!r} to {table.spell(control, values[lock])}, but {rule.label} "
-        f"outranks it and sets {table.spell(control, values[rule])}. A lock holds against authors only. "
+        f"{lock.label} locks {control!r} to {spell(values[lock])}, but {rule.label} "
+        f"outranks it and sets {spell(values[rule])}. A lock holds against authors only. "
         f'Remove this rule, or add "locked": {alike} to it if the exception is meant.'
     )
 

@@ -12,7 +12,8 @@ from ol_authoring._core.controls import CONTROLS
 from ol_authoring._core.errors import PolicyError, brief
 from ol_authoring._core.target import Target
 from ol_authoring._core.text import text_of
-from ol_authoring._core.values import Value
+from ol_authoring._core.values import Value, sorted_set
+from ol_authoring._core.values.shaping import Renames
 from ol_authoring._decisions import summary
 from ol_authoring._decisions.decision import Decision, Decisions
 from ol_authoring._rules.document import WithDuplicate, mapping_of
@@ -209,11 +210,32 @@ def _controls(written: Mapping[str, object], owner: str) -> dict[str, Saved]:
 
 def _saved(control: str, decision: object, owner: str) -> Saved:
     try:
-        value = CONTROLS[control].type.restore(_get(decision, "value"))
+        value = _restored(_get(decision, "value"), like=CONTROLS[control].default)
     except ValueError as expected:
         raise _damaged(f"{owner} needs {expected} under 'value'") from None
     locked = _field(decision, "locked", bool, owner)
     return Saved(value, locked, _get(decision, "floor") is True, _get(decision, "source") == "admin")
+
+
+def _restored(saved: object, like: Value) -> Value:
+    """The stored form of a saved value, or ValueError that says what was expected."""
+    if isinstance(like, bool):
+        if not isinstance(saved, bool):
+            raise ValueError("true or false")
+        return saved
+    if isinstance(like, tuple):
+        if not isinstance(saved, list):
+            raise ValueError("a list")
+        if not all(isinstance(item, str) for item in saved):
+            raise ValueError("a list of strings")
+        return sorted_set(saved)
+    if isinstance(like, Renames):
+        if not isinstance(saved, dict) or not all(isinstance(new, str) for new in saved.values()):
+            raise ValueError("an object of strings")
+        return Renames(saved)
+    if saved is not None and type(saved) is not int:
+        raise ValueError("a whole number or null")
+    return saved
 
 
 def _field(entry: object, key: str, expected: type[T], owner: str) -> T:

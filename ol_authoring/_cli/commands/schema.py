@@ -10,6 +10,11 @@ from collections.abc import Iterator
 from ol_authoring._cli.console import Console
 from ol_authoring._core.controls import DAG_EVENTS, TYPES
 from ol_authoring._core.policy import Controls
+from ol_authoring._core.values import Flag, Strings
+from ol_authoring._core.values.selections import EVERYTHING, AllowList, FieldExclusions
+from ol_authoring._core.values.shaping import MASKS, ByteLimit, MaskList, RenameTable
+from ol_authoring._fields.event import EVENT
+from ol_authoring._fields.kinds import KINDS
 from ol_authoring._rules.checking import MATCH_MODES
 from ol_authoring._rules.expiry import ISO_DATE
 from ol_authoring._rules.rule import FLOOR
@@ -27,7 +32,7 @@ def run(options: Namespace, console: Console) -> int:
 
 
 def of_rules_file() -> Schema:
-    """In draft 7, which is the latest that common editors fully support."""
+    """The schema, in draft 7. That is the latest that common editors fully support."""
     rule = {"$ref": "#/definitions/rule"}
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
@@ -86,10 +91,30 @@ def _combinations() -> Iterator[Schema]:
 def _controls() -> Schema:
     described = {name: " ".join(text.split()) for _, name, text in _ATTRIBUTE.findall(Controls.__doc__ or "")}
     properties = {
-        name: {"description": described.get(name, name), **value_type.json_schema()}
+        name: {"description": described.get(name, name), **_values_of(value_type)}
         for name, value_type in TYPES.items()
     }
     return {"description": "What the rule sets.", **_object(properties), "minProperties": 1}
+
+
+def _values_of(value_type: object) -> Schema:
+    """What an editor can check of a control's value."""
+    text = {"type": "string", "minLength": 1}
+    by_type: dict[type, Schema] = {
+        Flag: {"type": "boolean"},
+        AllowList: _kinds_or_paths((*KINDS, EVERYTHING)),
+        FieldExclusions: _kinds_or_paths(KINDS[1:]),
+        MaskList: {"type": "array", "items": {"enum": list(MASKS)}},
+        Strings: {"type": "array", "items": text},
+        RenameTable: {"type": "object", "propertyNames": text, "additionalProperties": text},
+        ByteLimit: {"type": "integer", "minimum": 1},
+    }
+    return next((by_type[cls] for cls in type(value_type).__mro__ if cls in by_type), {})
+
+
+def _kinds_or_paths(words: tuple[str, ...]) -> Schema:
+    path = {"type": "string", "pattern": rf"^(\*|{'|'.join(EVENT.parts)})(\.[^.]+)*$"}
+    return {"type": "array", "items": {"anyOf": [{"enum": list(words)}, path]}}
 
 
 def _across_keys() -> Iterator[Schema]:

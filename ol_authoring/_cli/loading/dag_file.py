@@ -52,7 +52,6 @@ class Loader:
         self._bundle_of = bundle_of
         self._safe_mode = startup.safe_mode()
         self._search_path = _search_path()
-        self._describer = plain.Describer()
         with _whole_tracebacks():
             self._bags = {bundle: _empty_bag(bundle) for bundle in set(bundle_of.values())}
 
@@ -72,7 +71,7 @@ class Loader:
             warnings.simplefilter("ignore")
             warnings.simplefilter("always", UserWarning)
             findings = list(_fill(bag, file, self._safe_mode))
-        dags = [self._describer.describe(dag) for dag in bag.dags.values()]
+        dags = [plain.describe(dag) for dag in bag.dags.values()]
         return plain.Loaded(dags, [*findings, *_policy_warnings(caught)])
 
 

@@ -9,24 +9,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ol_authoring._compat import targets
 from ol_authoring._core.errors import PolicyError
 from ol_authoring._core.findings import Finding
-from ol_authoring._core.policy import Layers
 from ol_authoring._core.target import Target
-from ol_authoring._decisions.decision import Decisions
-from ol_authoring._decisions.rulebook import Rulebook, Sources
 from ol_authoring._resolution import decide, provider_flags
+from ol_authoring._resolution.decide import Question
 
 if TYPE_CHECKING:
     from ol_authoring._compat.objects import DAG, Task
 
 
-class Question(NamedTuple):
-    """What a rulebook needs to decide one task or DAG."""
+class Undecidable(NamedTuple):
+    """A task or a DAG whose layers could not be gathered."""
 
     target: Target
-    layers: Layers = ()
-    opted_in: bool = False
-    #: Why its layers could not be gathered, if they could not.
-    fault: str = ""
+    cause: str
 
 
 class PlainDag(NamedTuple):
@@ -35,7 +30,7 @@ class PlainDag(NamedTuple):
     #: Whether `enable_lineage()` was called on the DAG itself, and not only on a task.
     opted_in: bool
     #: The DAG's own, then those of its tasks by id.
-    questions: list[Question]
+    questions: list[Question | Undecidable]
 
 
 class Loaded(NamedTuple):
@@ -44,36 +39,23 @@ class Loaded(NamedTuple):
     findings: list[Finding]
 
 
-class Describer(Rulebook):
-    """Stands in for the rules and notes what it is asked, so that layers are gathered just as in a run."""
+def describe(dag: DAG) -> PlainDag:
+    questions = [_about_dag(dag), *(_about_task(dag, task) for _, task in sorted(dag.task_dict.items()))]
+    return PlainDag(dag.dag_id, dag.fileloc, provider_flags.of_dag(dag).opted_in, questions)
 
-    def __init__(self) -> None:
-        super().__init__(Sources())
-        self.selective = True  # the real rules ignore an opt-in where it does not count
-        self._asked: list[Question] = []
 
-    def decide(self, target: Target, layers: Layers = (), opted_in: bool = False) -> Decisions:
-        self._asked.append(Question(target, layers, opted_in))
-        return self.decide_unowned()
+def _about_dag(dag: DAG) -> Question | Undecidable:
+    try:
+        return decide.about_dag(dag, dag.dag_id)
+    except PolicyError as error:
+        return Undecidable(targets.of_dag(dag, dag.dag_id), str(error))
 
-    def describe(self, dag: DAG) -> PlainDag:
-        questions = [self._about_dag(dag)]
-        questions += [self._about_task(dag, task) for _, task in sorted(dag.task_dict.items())]
-        return PlainDag(dag.dag_id, dag.fileloc, provider_flags.of_dag(dag).opted_in, questions)
 
-    def _about_dag(self, dag: DAG) -> Question:
-        try:
-            decide.for_dag(self, dag, dag.dag_id)
-        except PolicyError as error:
-            return Question(targets.of_dag(dag, dag.dag_id), fault=str(error))
-        return self._asked.pop()
-
-    def _about_task(self, dag: DAG, task: Task) -> Question:
-        try:
-            decide.for_task(self, task, dag.dag_id, task.task_id)
-        except PolicyError as error:
-            return Question(targets.of_task(task, dag.dag_id, task.task_id), fault=str(error))
-        return self._asked.pop()
+def _about_task(dag: DAG, task: Task) -> Question | Undecidable:
+    try:
+        return decide.about_task(task, dag.dag_id, task.task_id)
+    except PolicyError as error:
+        return Undecidable(targets.of_task(task, dag.dag_id, task.task_id), str(error))
 
 
 def pack(loaded: Loaded) -> bytes:
@@ -83,7 +65,7 @@ def pack(loaded: Loaded) -> bytes:
 
 
 def unpack(packed: bytes | bytearray) -> Loaded | None:
-    """None if the bytes are cut short, or are not what `pack` gives."""
+    """What `pack` was given. None if the bytes are cut short, or are something else."""
     try:
         loaded = _Unpacker(io.BytesIO(packed)).load()
     except Exception:  # pickle names no closed set of errors
@@ -99,7 +81,7 @@ def _is_plain(module: str) -> bool:
 
 class _Packer(pickle.Pickler):
     def reducer_override(self, obj: object) -> Any:
-        """An id or a tag may be a member of the author's own enum, which only this process can import."""
+        """Write the author's own objects as text, such as an id of an enum that only its file has."""
         if isinstance(obj, str):
             return str, (str.__str__(obj),)
         if _is_plain(type(obj).__module__):
@@ -109,7 +91,7 @@ class _Packer(pickle.Pickler):
 
 class _Unpacker(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
-        """The command's own process never imports an author's code."""
+        """Refuse any class but ours, as the command's own process never imports an author's code."""
         if not _is_plain(module):
             raise pickle.UnpicklingError(module)
         return super().find_class(module, name)

@@ -43,7 +43,7 @@ def _build_a_dag() -> None:
     with dag:
         importlib.import_module(at.operator).BaseOperator(task_id="classic")
         importlib.import_module(at.decorators).task(_nothing, outlets=[Asset(_URI)])()
-    plain.pack(plain.Loaded([plain.Describer().describe(dag)], []))
+    plain.pack(plain.Loaded([plain.describe(dag)], []))
 
 
 def _nothing() -> None:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from ol_authoring._cli.scanning.reading import Event
 from ol_authoring._redaction import tree
 from ol_authoring._redaction.datasets.names import names_in
+from ol_authoring._redaction.facts import is_of_dag
 from ol_authoring._redaction.guesses import personal
 
 _NO_JOB = "(no job)"
@@ -20,13 +21,13 @@ def name_of(event: Event) -> str:
 
 
 def dag_and_task_of(event: Event) -> tuple[str, str | None]:
-    """From Airflow's own facets if the event has them, as ids can have dots in them. Else from its name."""
+    """The ids in Airflow's own facets, or else those in the job's name, which a dot in an id makes unsure."""
     facets = tree.get(event, "run", "facets")
     dag_id, task_id = (tree.get(facets, "airflow", part, f"{part}_id") for part in ("dag", "task"))
     if isinstance(dag_id, str) and isinstance(task_id, str):
         return dag_id, task_id
     name = name_of(event)
-    if tree.get(facets, "airflowDagRun") or tree.get(event, "job", "facets", "jobType", "jobType") == "DAG":
+    if is_of_dag(event):
         return name, None
     if tree.get(event, "job", "facets", "jobType", "jobType") == "QUERY":  # its author can choose its name
         name = str(tree.get(facets, "parent", "job", "name") or name)

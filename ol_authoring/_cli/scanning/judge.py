@@ -13,15 +13,16 @@ from ol_authoring._cli.scanning.reading import Event
 from ol_authoring._compat import assets
 from ol_authoring._core.errors import PolicyError
 from ol_authoring._core.values.shaping import Renames
-from ol_authoring._decisions.decision import Decisions
+from ol_authoring._decisions.hidden import hidden_among
 from ol_authoring._fields.event import EVENT
 from ol_authoring._fields.field import REDACTED, Field
 from ol_authoring._fields.paths import ANY, Path, parsed
-from ol_authoring._redaction import statements, tree
+from ol_authoring._redaction import facts, tree
 from ol_authoring._redaction.datasets.names import Name, NewNames, names_in
 from ol_authoring._redaction.event import redact
-from ol_authoring._redaction.guesses.conf import Code
-from ol_authoring._redaction.plan import NOTHING, RedactionPlan, plan_for, without_conf
+from ol_authoring._redaction.facts import Facts
+from ol_authoring._redaction.guesses import statements
+from ol_authoring._redaction.plan import NOTHING, Plan, plan_for
 
 _WHOLE_EVENT = (ANY,)
 _TASK_INFO = parsed("run.facets.airflow.task")
@@ -34,8 +35,10 @@ class Judge:
         self._by_ids = {(subject.target.dag_id, subject.target.task_id): subject for subject in subjects}
         self._by_name = {subject.target.name: subject for subject in subjects}
         self._dags = by_dag(subjects)
-        self._hidden = {dag_id: _hidden_ids(tasks) for dag_id, (_, *tasks) in self._dags.items()}
-        self._plans: dict[Decisions, RedactionPlan] = {}
+        self._hidden = {
+            dag_id: hidden_among(dag_id, [(task.target, task.decisions.hidden) for task in tasks])
+            for dag_id, (_, *tasks) in self._dags.items()
+        }
         #: By DAG, the number of events whose task or DAG was not loaded.
         self.not_judged: Counter[str] = Counter()
 
@@ -50,11 +53,11 @@ class Judge:
         if not subject.decisions.flag("emit"):
             return {_WHOLE_EVENT}
         forbidden = set(_never_built(event, subject))
-        plan = self._plan(subject, event)
+        plan = plan_for(subject.decisions, self._hidden[subject.target.dag_id])
         if plan == NOTHING:
             return forbidden
         try:
-            allowed = redact(event, plan, assets.names_of_uri)
+            allowed = redact(event, *_for_sent_event(event, plan))
         except PolicyError:  # it would be withheld
             return {_WHOLE_EVENT}
         return forbidden.union(_changes(event, allowed, EVENT, ()))
@@ -74,33 +77,16 @@ class Judge:
         for label in sorted(locks):
             yield f"Where {label} applies, it locks mask. Ask an admin to add the masks there."
 
-    def _plan(self, subject: Subject, event: Event) -> RedactionPlan:
-        decisions, dag_id = subject.decisions, subject.target.dag_id
-        if decisions not in self._plans:
-            self._plans[decisions] = plan_for(decisions)
-        plan = self._plans[decisions]
-        if hidden := self._hidden[dag_id]:
-            plan = replace(plan, dag_id=dag_id, hidden=hidden)
-        facets = tree.get(event, "run", "facets")
-        run = tree.get(facets, "airflow", "dagRun") or tree.get(facets, "airflowDagRun", "dagRun")
-        if "conf" in plan.withheld and (conf := tree.get(run, "conf")):
-            plan = without_conf(plan, conf, str(tree.get(run, "run_id")), Code())
-        if plan.masks_sql and not any(statements.databases_in(event)):
-            # The event does not name its database. PostgreSQL's dialect leaves masked SQL as it is.
-            plan = replace(plan, databases=("postgres",))
-        if plan.renames and _may_be_renamed_already(event, plan.renames):
-            plan = replace(plan, renames=Renames())
-        return plan
 
-
-def _hidden_ids(tasks: Sequence[Subject]) -> frozenset[str]:
-    """The hidden tasks, and the groups that hold no other."""
-    hidden: set[str] = set()
-    shown: set[str] = set()
-    for task in tasks:
-        ids = hidden if task.decisions.hidden else shown
-        ids.update((str(task.target.task_id), *task.target.groups))
-    return frozenset(hidden - shown)
+def _for_sent_event(event: Event, plan: Plan) -> tuple[Plan, Facts]:
+    """The plan and the facts for an event that may have been redacted already, and must then stay."""
+    known = facts.of_event(event)._replace(asset_names=assets.names_of_uri)
+    if plan.masks_sql and not any(statements.databases_in(event)):
+        # The event does not name its database. PostgreSQL's dialect leaves masked SQL as it is.
+        known = known._replace(databases=("postgres",))
+    if plan.renames and _may_be_renamed_already(event, plan.renames):
+        plan = replace(plan, renames=Renames())
+    return plan, known
 
 
 def _never_built(event: Event, subject: Subject) -> Iterator[Path]:
@@ -118,7 +104,7 @@ def _never_built(event: Event, subject: Subject) -> Iterator[Path]:
 
 
 def _may_be_renamed_already(event: Event, renames: Renames) -> bool:
-    """A new name can match a regex too, and so look like an old one."""
+    """Whether a name that matches a regex can be a new name itself, and only looks like an old one."""
     names = NewNames(renames, assets.names_of_uri)
     written = {Name.parsed(new) for new in renames.values()}
     moves = [(old, new) for old in names_in(event) if (new := names.of(old))]

@@ -12,7 +12,7 @@ from ol_authoring._cli.scanning import jobs
 from ol_authoring._cli.scanning.reading import Event, Unreadable
 from ol_authoring._fields.paths import ANY, Path
 from ol_authoring._redaction import inventory
-from ol_authoring._redaction.masks import DETECTORS, Found, Masks
+from ol_authoring._redaction.masks import DETECTORS, Found, Masking
 
 FORBIDDEN = "forbidden"
 #: The code of a finding, by the mask that stops it.
@@ -48,7 +48,7 @@ class DagTally:
         return [mask for mask, code in CODES.items() if code in codes]
 
     def count(self, spots: Iterable[Spot]) -> None:
-        """For the findings of one event."""
+        """Count the findings of one event."""
         counted = set()
         for spot in sorted(spots):
             if spot not in self.findings and spot not in counted:
@@ -67,8 +67,8 @@ class Tally:
         #: How many more were unreadable than are listed.
         self.more_unreadable = 0
         self._finds: list[tuple[Path, Found]] = []
-        self._masks = Masks(DETECTORS, tell=lambda path, found: self._finds.append((path, found)))
-        self._silent_masks = Masks(DETECTORS)
+        self._masks = Masking(DETECTORS, tell=lambda path, found: self._finds.append((path, found)))
+        self._silent_masks = Masking(DETECTORS)
 
     @property
     def is_clean(self) -> bool:
@@ -97,7 +97,7 @@ class Tally:
             self.more_unreadable += 1
 
     def printable(self, name: str) -> str:
-        """A name can hold what a detector finds, and that is never printed."""
+        """A name with all that a detector finds in it masked, as a report never prints that."""
         return self._silent_masks.text(name)
 
     def _finds_in(self, event: Event) -> list[tuple[Path, Found]]:

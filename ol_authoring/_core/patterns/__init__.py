@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from types import ModuleType
 from typing import Generic, TypeVar
 
 from ol_authoring._core.concurrency import cached_property, delaying_forks, ignoring_warnings
@@ -20,9 +21,6 @@ _TIMEOUT_AFTER_ONE = 0.002
 #: After this many, it is tried only on names shorter than all on which it ran out.
 _MAX_TIMEOUTS = 20
 
-# Literals, dots, common classes and flat groups of them: valid without compiling.
-_ATOM = r"(?:[A-Za-z0-9_/:.-]|\\[.dw]|\[(?:a-z|A-Z|0-9|_)+\])[*+?]?"
-_PLAIN = re.compile(rf"(?:{_ATOM}|[|^$]|\((?:\?:)?(?:{_ATOM}|\|)*\)[*+?]?)*")
 _ESCAPE_OR_CLASS = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]?", re.DOTALL)
 _FLAGS_OR_COMMENT = re.compile(r"\(\?[#aiLmsux-]")
 #: A repeated group, or the verbose flag, under which spaces can hide one.
@@ -79,10 +77,15 @@ def _compile(text: str) -> re.Pattern[str]:
         return re.compile(text)
 
 
+@delaying_forks()
+def _timed() -> ModuleType:
+    from ol_authoring._core.patterns import timed  # it imports `regex`, which few processes need
+
+    return timed
+
+
 def pattern_fault(text: str) -> str | None:
     """Cause and fix if `text` is no valid regex."""
-    if _PLAIN.fullmatch(text):
-        return None
     try:
         _compile(text)
     except (re.error, OverflowError, RecursionError, ValueError) as error:
@@ -133,19 +136,15 @@ class Pattern:
         """Where `re.finditer` finds it."""
         if len(subject) <= self._safe_length_to_search:
             return [found.span() for found in self._compiled.finditer(subject)]
-        with delaying_forks():
-            from ol_authoring._core.patterns import timed
-
-        return self._in_time(timed.spans, subject)
+        spans: list[Span] = self._in_time(_timed().spans, subject)
+        return spans
 
     def _groups(self, subject: str) -> tuple[str | None, ...] | None:
         if len(subject) <= self._safe_length:
             found = self._compiled.fullmatch(subject)
             return found.groups() if found else None
-        with delaying_forks():
-            from ol_authoring._core.patterns import timed  # few processes need it
-
-        return self._in_time(timed.groups, subject)
+        groups: tuple[str | None, ...] | None = self._in_time(_timed().groups, subject)
+        return groups
 
     def literal_ends(self) -> tuple[str, str]:
         """Text with which every match starts, and text with which every match ends."""

@@ -1,11 +1,11 @@
-"""The types of controls. A type cleans, combines, compares and spells its values."""
+"""The types of controls. A type cleans, combines and compares its values, and front ends word them."""
 
 from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from typing import Generic, TypeVar
 
 from ol_authoring._core.errors import brief
 from ol_authoring._core.patterns import pattern_fault
@@ -17,13 +17,8 @@ V = TypeVar("V")
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f]")
 
 
-class Difference(NamedTuple):
-    lets_more_out: bool
-    text: str
-
-
 class ValueType(ABC, Generic[V]):
-    """The defaults are those of a single value, where the nearest setting wins."""
+    """What a control's values are. The defaults suit a single value, whose nearest setting wins."""
 
     #: Completes the type checker's message "... must be".
     described: str
@@ -35,16 +30,8 @@ class ValueType(ABC, Generic[V]):
         """The stored form of what someone wrote, or ValueError with cause and fix."""
 
     @abstractmethod
-    def restore(self, saved: object) -> V:
-        """The stored form of a value from our own JSON, or ValueError that says what was expected."""
-
-    @abstractmethod
     def is_strict(self, value: V) -> bool:
         """Whether setting this value can only withhold more, whatever else is set."""
-
-    @abstractmethod
-    def differences(self, before: V, after: V) -> Iterator[Difference]:
-        """The parts of a change between two unequal values."""
 
     def tightened(self, asked: V, otherwise: V) -> V:
         """The value that withholds what either of two would. It is `otherwise` if `asked` adds nothing."""
@@ -53,10 +40,6 @@ class ValueType(ABC, Generic[V]):
     def withholds_more(self, asked: V, otherwise: V) -> bool:
         """Whether `asked` withholds anything that `otherwise` lets out."""
         return self.tightened(asked, otherwise) != otherwise
-
-    def json_schema(self) -> dict[str, object]:
-        """What an editor can check of a value in a rules file."""
-        return {}
 
     def warnings(self, name: str, value: V) -> list[str]:
         """A message for each part that is valid, but unlikely to be what its writer meant."""
@@ -73,18 +56,6 @@ class ValueType(ABC, Generic[V]):
         """Whether someone who set `asked` has got it."""
         return decided == asked
 
-    def spell(self, value: V) -> str:
-        """The value as rules and tables write it."""
-        return str(value)
-
-    def as_code(self, value: V) -> str:
-        """The value as DAG code writes it."""
-        return repr(value)
-
-    def items(self, value: V) -> tuple[str, ...] | None:
-        """The parts that a table lists one by one. None for a single value."""
-        return None
-
 
 class Flag(ValueType[bool]):
     described = "True or False"
@@ -96,22 +67,8 @@ class Flag(ValueType[bool]):
     def clean(self, name: str, written: object) -> bool:
         return clean_flag(name, written)
 
-    def restore(self, saved: object) -> bool:
-        if not isinstance(saved, bool):
-            raise ValueError("true or false")
-        return saved
-
     def is_strict(self, value: bool) -> bool:
         return value == self._strict
-
-    def differences(self, before: bool, after: bool) -> Iterator[Difference]:
-        yield Difference(not self.is_strict(after), f"{self.spell(before)} -> {self.spell(after)}")
-
-    def json_schema(self) -> dict[str, object]:
-        return {"type": "boolean"}
-
-    def spell(self, value: bool) -> str:
-        return str(value).lower()
 
 
 class Strings(ValueType[tuple[str, ...]]):
@@ -144,25 +101,6 @@ class Strings(ValueType[tuple[str, ...]]):
             return f"Write [{brief(written)}]."
         return f"Write {brief([item.strip() for item in written.split(',')])}."
 
-    def restore(self, saved: object) -> tuple[str, ...]:
-        if not isinstance(saved, list):
-            raise ValueError("a list")
-        if not all(isinstance(item, str) for item in saved):
-            raise ValueError("a list of strings")
-        return sorted_set(saved)
-
-    def json_schema(self) -> dict[str, object]:
-        return {"type": "array", "items": {"type": "string", "minLength": 1}}
-
-    def spell(self, value: tuple[str, ...]) -> str:
-        return f"[{', '.join(value)}]"
-
-    def as_code(self, value: tuple[str, ...]) -> str:
-        return repr(list(value))
-
-    def items(self, value: tuple[str, ...]) -> tuple[str, ...]:
-        return value
-
 
 class Exclusions(Strings):
     """Names or regexes. Each item withholds more, and nothing takes one back."""
@@ -178,12 +116,6 @@ class Exclusions(Strings):
 
     def tightened(self, asked: tuple[str, ...], otherwise: tuple[str, ...]) -> tuple[str, ...]:
         return self.combine(asked, otherwise)
-
-    def differences(self, before: tuple[str, ...], after: tuple[str, ...]) -> Iterator[Difference]:
-        if dropped := sorted_set(set(before) - set(after)):
-            yield Difference(True, f"no longer has {self.spell(dropped)}")
-        if added := sorted_set(set(after) - set(before)):
-            yield Difference(False, f"now has {self.spell(added)}")
 
     def warnings(self, name: str, value: tuple[str, ...]) -> list[str]:
         return [f"{name!r} {typo}" for item in value if (typo := self._typo_in(item))]

@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._core.errors import brief, closest, did_you_mean
-from ol_authoring._core.values import Difference, Exclusions, Strings, sorted_set
+from ol_authoring._core.values import Exclusions, Strings, sorted_set
+from ol_authoring._fields.event import EVENT
 from ol_authoring._fields.kinds import KINDS, named
-
-if TYPE_CHECKING:
-    from ol_authoring._fields.field import Field
 
 EVERYTHING = "everything"
 _ANY = "*"
@@ -36,22 +32,10 @@ class AllowList(Strings):
         return value == ("lineage",)
 
     def tightened(self, asked: tuple[str, ...], otherwise: tuple[str, ...]) -> tuple[str, ...]:
-        in_both = [item for item in asked + otherwise if _allows(asked, item) and _allows(otherwise, item)]
+        in_both = [item for item in asked + otherwise if allows(asked, item) and allows(otherwise, item)]
         if all(item in in_both for item in otherwise):
             return otherwise
         return sorted_set(in_both)
-
-    def json_schema(self) -> dict[str, object]:
-        return _json_schema((*KINDS, EVERYTHING))
-
-    def differences(self, before: tuple[str, ...], after: tuple[str, ...]) -> Iterator[Difference]:
-        gained = tuple(item for item in after if not _allows(before, item))
-        lost = tuple(item for item in before if not _allows(after, item))
-        if gained and lost:
-            yield Difference(True, f"now has {self.spell(gained)}")
-            yield Difference(False, f"no longer has {self.spell(lost)}")
-        else:
-            yield Difference(bool(gained), f"{self.spell(before)} -> {self.spell(after)}")
 
     def warnings(self, name: str, value: tuple[str, ...]) -> list[str]:
         return [f"{name!r} {typo}" for item in value if (typo := _misspelt_step(item))]
@@ -79,24 +63,10 @@ class FieldExclusions(Exclusions):
                 )
         return items
 
-    def json_schema(self) -> dict[str, object]:
-        return _json_schema(KINDS[1:])
 
-
-def _json_schema(words: tuple[str, ...]) -> dict[str, object]:
-    path = {"type": "string", "pattern": rf"^(\*|{'|'.join(_root().parts)})(\.[^.]+)*$"}
-    return {"type": "array", "items": {"anyOf": [{"enum": list(words)}, path]}}
-
-
-def _allows(allowed: tuple[str, ...], item: str) -> bool:
+def allows(allowed: tuple[str, ...], item: str) -> bool:
+    """Whether a value of `include_only` lets a kind or a path out."""
     return EVERYTHING in allowed or any(f"{item}.".startswith(f"{other}.") for other in allowed)
-
-
-@delaying_forks()
-def _root() -> Field:
-    from ol_authoring._fields.event import EVENT  # every Airflow process loads this file, and few see a path
-
-    return EVENT
 
 
 def _check(name: str, item: str, words: tuple[str, ...]) -> None:
@@ -104,7 +74,7 @@ def _check(name: str, item: str, words: tuple[str, ...]) -> None:
     if item in words:
         return
     steps = item.split(".")
-    if len(steps) == 1 and item not in (_ANY, *_root().parts):
+    if len(steps) == 1 and item not in (_ANY, *EVENT.parts):
         raise ValueError(f"{name!r} holds {brief(item)}, which is no kind. {_hint_for_word(item, words)}")
     for step in steps:
         if not step or step != step.strip() or (step != _ANY and set(step) & set("*[]")):
@@ -130,7 +100,7 @@ def _hint_for_word(word: str, words: tuple[str, ...]) -> str:
 
 def _steps_with_known_keys(steps: list[str]) -> Iterator[tuple[str, list[str], bool]]:
     """Each named step, the keys that the table lists at its place, and whether it expects others there."""
-    fields = [_root()]
+    fields = [EVENT]
     for step in steps:
         if not fields or any(field.is_free or (field.rest and not field.parts) for field in fields):
             return
@@ -143,7 +113,7 @@ def _steps_with_known_keys(steps: list[str]) -> Iterator[tuple[str, list[str], b
 
 
 def _misspelt_step(item: str) -> str | None:
-    """A path may lead to fields that the table lacks, so a key that is merely near a listed one is valid."""
+    """A warning for a key that is near a listed one. It is no error, as the table may lack the field."""
     if "." not in item:
         return None
     for step, known, takes_others in _steps_with_known_keys(item.split(".")):
@@ -161,9 +131,7 @@ def _misspelt_step(item: str) -> str | None:
 
 def _place_of(key: str) -> str | None:
     """The shortest path of a facet with this name, or of a field of Airflow's own facets."""
-    places = {
-        f"{holder}.facets": _root().parts[holder].parts["facets"] for holder in ("run", "job", "outputs")
-    }
+    places = {f"{holder}.facets": EVENT.parts[holder].parts["facets"] for holder in ("run", "job", "outputs")}
     for name, part in places["run.facets"].parts["airflow"].parts.items():
         places[f"run.facets.airflow.{name}"] = part
     return next((f"{path}.{key}" for path, field in places.items() if key in field.parts), None)
@@ -172,7 +140,7 @@ def _place_of(key: str) -> str | None:
 def _needed_field(path: str) -> str | None:
     """The first field that the path leads to and that the format requires, if there is one."""
     first, *more = path.split(".")
-    for key, field in _root().parts.items():
+    for key, field in EVENT.parts.items():
         if first not in (_ANY, key):
             continue
         if not more and field.is_required:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Literal, NoReturn, get_args
 
 from ol_authoring._core.errors import brief, did_you_mean
 from ol_authoring._core.patterns import replacement_fault
-from ol_authoring._core.values import Difference, Exclusions, ValueType, check_text, typos
+from ol_authoring._core.values import Exclusions, ValueType, check_text, typos
 
 Mask = Literal["secrets", "emails", "cards", "sql_literals"]
 MASKS: tuple[Mask, ...] = get_args(Mask)
@@ -21,7 +21,7 @@ _OTHER_WORDS = {
 _SMALLEST_EVENT = 1000
 
 
-class Masks(Exclusions):
+class MaskList(Exclusions):
     described = "a list, tuple or set of masks"
     example = f"List those that you want, out of {list(MASKS)}."
 
@@ -38,9 +38,6 @@ class Masks(Exclusions):
                     "A regex of your own goes into mask_patterns."
                 )
         return items
-
-    def json_schema(self) -> dict[str, object]:
-        return {"type": "array", "items": {"enum": list(MASKS)}}
 
 
 class MaskPatterns(Exclusions):
@@ -83,8 +80,8 @@ class Renames(dict[str, str]):
         __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = __setitem__
 
 
-class Renaming(ValueType[Renames]):
-    """Every setting counts. The first regex that matches a dataset gives its name."""
+class RenameTable(ValueType[Renames]):
+    """New names by regex. Every setting counts, and the first regex that matches a dataset gives its name."""
 
     described = "a dict from regex to replacement"
     adds_up = True
@@ -101,13 +98,8 @@ class Renaming(ValueType[Renames]):
             _check_rename(name, pattern, replacement)
         return Renames(written)
 
-    def restore(self, saved: object) -> Renames:
-        if not isinstance(saved, dict) or not all(isinstance(new, str) for new in saved.values()):
-            raise ValueError("an object of strings")
-        return Renames(saved)
-
     def is_strict(self, value: Renames) -> bool:
-        """A rename can stand before one that would have hidden the name."""
+        """Never, as a rename can stand before one that would have hidden the name."""
         return False
 
     def tightened(self, asked: Renames, otherwise: Renames) -> Renames:
@@ -122,34 +114,12 @@ class Renaming(ValueType[Renames]):
     def fulfils(self, decided: Renames, asked: Renames) -> bool:
         return asked.items() <= decided.items()
 
-    def differences(self, before: Renames, after: Renames) -> Iterator[Difference]:
-        kept = [pair for pair in before.items() if pair in after.items()]
-        if dropped := Renames(pair for pair in before.items() if pair not in after.items()):
-            yield Difference(True, f"no longer has {self.spell(dropped)}")
-        if added := Renames(pair for pair in after.items() if pair not in before.items()):
-            # Tried before an older rename, one with groups can send parts of a name that the older hid.
-            goes_first = list(after.items())[: len(kept)] != kept
-            has_groups = any("\\" in new for new in added.values())
-            yield Difference(goes_first and has_groups, f"now has {self.spell(added)}")
-        if kept != [pair for pair in after.items() if pair in before.items()]:
-            yield Difference(True, f"now has the order {self.spell(after)}")
-
     def warnings(self, name: str, value: Renames) -> list[str]:
         messages = [f"{name!r} {typo}" for pattern in value if (typo := typos.glob_for_regex(pattern))]
         for new in value.values():
             if group := re.search(r"[${](\d)", new):
                 messages.append(f"{name!r} sends {new!r} as it stands. For a group, write \\{group[1]}.")
         return messages
-
-    def json_schema(self) -> dict[str, object]:
-        text = {"type": "string", "minLength": 1}
-        return {"type": "object", "propertyNames": text, "additionalProperties": text}
-
-    def spell(self, value: Renames) -> str:
-        return f"[{', '.join(self.items(value))}]"
-
-    def items(self, value: Renames) -> tuple[str, ...]:
-        return tuple(f"{pattern} -> {new}" for pattern, new in value.items())
 
 
 def _check_rename(name: str, pattern: object, new: object) -> None:
@@ -173,7 +143,7 @@ def _check_rename(name: str, pattern: object, new: object) -> None:
 
 
 class ByteLimit(ValueType[int | None]):
-    """The nearest wins. The default, None, is no limit."""
+    """A number of bytes, or None for no limit. The nearest setting wins."""
 
     described = "a positive integer"
 
@@ -185,28 +155,14 @@ class ByteLimit(ValueType[int | None]):
             fix = "Drop the quotes."
         raise ValueError(f"{name!r} must be {self.described}, not {brief(written)}. {fix}")
 
-    def restore(self, saved: object) -> int | None:
-        if saved is not None and type(saved) is not int:
-            raise ValueError("a whole number or null")
-        return saved
-
     def is_strict(self, value: int | None) -> bool:
-        """Whether a limit is strict depends on the one that it replaces."""
+        """Never, as a limit can replace a lower one."""
         return False
 
     def tightened(self, asked: int | None, otherwise: int | None) -> int | None:
         return min(filter(None, (asked, otherwise)), default=None)
 
-    def differences(self, before: int | None, after: int | None) -> Iterator[Difference]:
-        yield Difference(self.withholds_more(before, after), f"{self.spell(before)} -> {self.spell(after)}")
-
     def warnings(self, name: str, value: int | None) -> list[str]:
         if value is None or value >= _SMALLEST_EVENT:
             return []
         return [f"{name!r} counts bytes, and no event fits into {value}. Did you mean {value * 1000}?"]
-
-    def json_schema(self) -> dict[str, object]:
-        return {"type": "integer", "minimum": 1}
-
-    def spell(self, value: int | None) -> str:
-        return str(value or "none")

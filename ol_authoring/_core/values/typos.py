@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import re
 
-from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._core.errors import closest
+from ol_authoring._fields.event import FACET_NAMES
 from ol_authoring._fields.kinds import KINDS
 
 _REGEX_SIGN = re.compile(r"[*+?|^$\\()\[\]]")
 _GLOB_STAR = re.compile(r"(?<=[\w/=-])(?<!\\\w)\*")
 
 
-@delaying_forks()
 def misspelt_facet(name: str) -> str | None:
-    from ol_authoring._fields.event import FACET_NAMES  # every Airflow process loads this file
-
     if name in FACET_NAMES:
         return None
     if name in KINDS:

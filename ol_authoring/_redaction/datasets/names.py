@@ -22,6 +22,7 @@ ORDINARY = (
 FACET_HOLDERS = ("facets", "inputFacets", "outputFacets")
 #: A user and a password. People leave an @, a slash or a # in one unescaped. Digits before those are a port.
 _LOGIN = re.compile(r"^([^/?#]*://)[^/:?#\[]*:(?:[^/?#]*|(?!\d+[/?#])[^@]*)@")
+_WORD = re.compile(r"[^\W_]+")
 _NAMESPACE = re.compile(r"(?:[^/]*://)?[^/]*")
 
 
@@ -39,7 +40,7 @@ class Name(NamedTuple):
 
     @classmethod
     def parsed(cls, full: str, old_namespace: str = "") -> Name:
-        """The old namespace stays if the text starts with it, or has none of its own."""
+        """Split a full name. The old namespace stays if the text starts with it, or has none of its own."""
         if old_namespace:
             if full.startswith(f"{old_namespace}/"):
                 return cls(old_namespace, full.removeprefix(f"{old_namespace}/") or "/")
@@ -72,15 +73,12 @@ class Name(NamedTuple):
 
 
 class NewNames:
-    """Each method gives None for a dataset that keeps its name."""
+    """Looks up the new names of datasets. Each method gives None for one that keeps its name."""
 
     def __init__(self, renames: Mapping[str, str], asset_names: AssetNames) -> None:
         self._renames = renames
         self._asset_names = asset_names
         self._known: dict[Name, Name | None] = {}
-
-    def __bool__(self) -> bool:
-        return bool(self._renames)
 
     def of(self, old: Name) -> Name | None:
         if old not in self._known:
@@ -89,7 +87,7 @@ class NewNames:
         return self._known[old]
 
     def of_uri(self, uri: str) -> Name | None:
-        """An asset follows its dataset."""
+        """The new name of an asset, which is that of its dataset."""
         if not self._renames:
             return None
         *_, of_dataset = self._asset_names(uri)
@@ -105,7 +103,7 @@ class NewNames:
 
 
 def without_query(uri: str) -> str:
-    """A signature or a password can stand in a URI's query, its fragment, or before its host."""
+    """A URI without its query, its fragment and its login, where a signature or a password can stand."""
     return re.split(r"[?#]", _LOGIN.sub(r"\1", uri), maxsplit=1)[0]
 
 
@@ -115,8 +113,22 @@ def names_in(event: object) -> Iterator[Name]:
         yield from filter(None, map(Name.of, tree.items_at(event, side)))
 
 
+def words_in(*texts: str) -> tuple[str, ...]:
+    return tuple(word for text in texts for word in _WORD.findall(text.casefold()))
+
+
+def by_words(event: object) -> dict[tuple[str, ...], str]:
+    """The full name of each input and output, by the words in it."""
+    return {words_in(*name): f"{name.namespace}/{name.name}" for name in names_in(event)}
+
+
+def names_of_uri_among(datasets: Mapping[tuple[str, ...], str], uri: str) -> list[str]:
+    """An asset's names where Airflow cannot be asked: its dataset is the one that has the same words."""
+    return [uri, datasets.get(words_in(without_query(uri)), uri)]
+
+
 def shorter_names(name: str) -> list[str]:
-    """`db.public.salaries` is also `public.salaries` and `salaries`."""
+    """A name and its endings: `db.public.salaries` is also `public.salaries` and `salaries`."""
     parts = name.split(".")
     if "/" in name or parts[-1].lower() in ORDINARY:
         return [name]

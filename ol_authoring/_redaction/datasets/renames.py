@@ -1,28 +1,33 @@
-"""Gives datasets their new names, wherever an event names them in a field of its own."""
+"""The step that gives datasets their new names, wherever an event names them in a field of its own."""
 
 from __future__ import annotations
 
-import operator
-import re
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from ol_authoring._fields.event import EVENT
 from ol_authoring._fields.field import ENVELOPE, Field
-from ol_authoring._redaction import listed, tree
+from ol_authoring._redaction import tree
 from ol_authoring._redaction.datasets import merging
-from ol_authoring._redaction.datasets.names import FACET_HOLDERS, Name, NewNames, names_in, shorter_names
+from ol_authoring._redaction.datasets.names import (
+    FACET_HOLDERS,
+    Name,
+    NewNames,
+    names_in,
+    shorter_names,
+    words_in,
+)
 from ol_authoring._redaction.guesses.known_values import Masker
+from ol_authoring._redaction.walk import Walk
 
 T = TypeVar("T")
 
 #: The facets that say where a dataset is, and what else it is called.
 _PLACES = frozenset({"catalog", "dataSource", "hierarchy", "subset"})
 _ALIASES = frozenset({"symlinks", "symlink"})
-_WORD = re.compile(r"[^\W_]+")
 
 
-class Renaming:
+class Renaming(Walk[None]):
     """The renaming of one event. It must run once only, as a new name can match a regex too."""
 
     def __init__(self, names: NewNames) -> None:
@@ -33,40 +38,34 @@ class Renaming:
         moves = [(old, self._names.of(old)) for old in names_in(event)]
         self._old_names = Masker(_lost_names(moves), as_names=True)
         new_names = {new for _, new in moves if new}
-        event = self._visit(event, EVENT)
+        event = self.visit(event, EVENT, None)
         changes = {}
         for side in ("inputs", "outputs"):
             if datasets := list(tree.items_at(event, side)):
                 changes[side] = merging.by_name(datasets, new_names)
         return _with_source_moved(tree.changed(event, changes), moves)
 
-    def _visit(self, value: Any, field: Field) -> Any:
-        if isinstance(value, tree.SEQUENCES):
-            items = [self._visit(item, field) for item in value]
-            if all(map(operator.is_, items, value)):
-                return value
-            # Two origins of a column, or two assets, may now be one. Inputs and outputs are merged later.
-            return items if "facets" in field.parts else merging.distinct(items)
-        if isinstance(value, str):
-            return self._text(value, field)
-        if field.is_free or not tree.is_object(value):
+    def visit(self, value: Any, field: Field, at: None) -> Any:
+        if field.is_free:
             return value
-        changes = {}
-        for key, part in tree.parts_of(value):
-            if (new := self._visit(part, field.entry_for(str(key)))) is not part:
-                changes[key] = new
-        node = tree.changed(value, changes)
+        return super().visit(value, field, at)
+
+    def visit_items(self, items: Any, field: Field, at: None) -> Any:
+        renamed = super().visit_items(items, field, at)
+        if renamed is items or "facets" in field.parts:  # inputs and outputs are merged later
+            return renamed
+        return merging.distinct(renamed)  # two origins of a column, or two assets, may now be one
+
+    def visit_object(self, node: Any, field: Field, at: None) -> Any:
+        node = super().visit_object(node, field, at)
         if field.role in ("dataset", "listed"):
             return self._renamed(node)
         return node
 
-    def _text(self, text: str, field: Field) -> str:
-        if field.role == "listed" and (items := listed.parse(text)) is not None:
-            renamed = self._visit(items, field)
-            return text if renamed is items else str(renamed)
-        if field.text == "names" and (masked := self._old_names(text)) != text:
+    def visit_single(self, value: Any, field: Field, at: None) -> Any:
+        if field.text == "names" and isinstance(value, str) and (masked := self._old_names(value)) != value:
             return masked
-        return text
+        return value
 
     def _renamed(self, node: Any) -> Any:
         old = Name.of(node)
@@ -75,7 +74,7 @@ class Renaming:
         new = self._names.of(old)
         if new is None:
             return self._without_renamed_locations(node, old)
-        lost = _words(*old) - _words(*new)
+        lost = set(words_in(*old)).difference(words_in(*new))
         changes: dict[str, object] = {"namespace": new.namespace, "name": new.name}
         for holder in FACET_HOLDERS:
             if facets := tree.get(node, holder):
@@ -83,7 +82,7 @@ class Renaming:
         return tree.changed(node, changes)
 
     def _renamed_asset(self, node: Any) -> Any:
-        """An asset's own name is an alias, so it becomes the new URI too."""
+        """An asset with its dataset's new name as its URI, and as its own name, which is an alias."""
         keys = [key for key in ("uri", "asset_uri", "name") if isinstance(tree.get(node, key), str)]
         new = self._names.of_uri(tree.get(node, keys[0])) if keys else None
         if new is None:
@@ -91,7 +90,7 @@ class Renaming:
         return tree.changed(node, dict.fromkeys(keys, new.uri))
 
     def _without_renamed_locations(self, node: Any, name: Name) -> Any:
-        """The client may have reduced datasets to one that no regex matches, and listed their names."""
+        """Drop a `subset` facet that lists old names, as the client writes when it reduces datasets."""
         for end in ("input", "output"):
             facets = tree.get(node, f"{end}Facets")
             locations = tree.items_at(facets, "subset", f"{end}Condition", "locations")
@@ -110,12 +109,12 @@ def _lost_names(moves: list[tuple[Name, Name | None]]) -> Iterator[str]:
 def _without_traces(facets: object, lost: set[str], new: Name) -> Iterator[tuple[str, object]]:
     """Changes to a dataset's facets, so that none has a word that only its old name had."""
     for key, facet in tree.parts_of(facets):
-        if key in _PLACES and not lost.isdisjoint(_words(*_texts(facet))):
+        if key in _PLACES and not lost.isdisjoint(words_in(*_texts(facet))):
             yield key, None
         elif key in _ALIASES:
             aliases = tree.items_at(facet, "identifiers")
             kept = [
-                each for each in aliases if Name.of(each) != new and lost.isdisjoint(_words(*_texts(each)))
+                each for each in aliases if Name.of(each) != new and lost.isdisjoint(words_in(*_texts(each)))
             ]
             yield key, tree.changed(facet, {"identifiers": kept}) if kept else None
 
@@ -130,10 +129,6 @@ def _texts(node: object) -> Iterator[str]:
                 yield from _texts(part)
     elif node is not None:
         yield str(node)
-
-
-def _words(*texts: str) -> set[str]:
-    return {word for text in texts for word in _WORD.findall(text.casefold())}
 
 
 def _with_source_moved(event: T, moves: list[tuple[Name, Name | None]]) -> T:

@@ -86,8 +86,13 @@ def is_database(name: str) -> bool:
     return name.lower() in _DIALECTS
 
 
+def load() -> None:
+    """Import sqlglot now, so that the forks of this process need not each do it."""
+    _tokenizer("postgres")
+
+
 def masked(text: str, dialects: tuple[str, ...], *, is_expression: bool = False) -> str | None:
-    """None if the text cannot be read safely."""
+    """The text without its literals and comments, or None if it cannot be read safely."""
     if len(text) > MAX_CHARACTERS:
         return None
     if not _DEPENDS_ON_DIALECT.search(text):
@@ -164,7 +169,7 @@ def _starts_literal(previous: _Token, literal: _Token) -> bool:
 
 
 def _space_for(gap: str) -> str:
-    """Between tokens there are only spaces and comments."""
+    """The spaces to write for the gap between two tokens, which may hold comments."""
     if not gap or gap.isspace():
         return gap
     if "\n" not in gap:

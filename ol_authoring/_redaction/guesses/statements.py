@@ -1,26 +1,16 @@
-"""Under the mask `sql_literals`: which fields keep their SQL, and the dialect in which it is read."""
+"""Masks the statements of an event under `sql_literals`, in the dialect of the event's database."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ol_authoring._fields.field import REDACTED, Field
+from ol_authoring._fields.field import REDACTED
 from ol_authoring._redaction import listed, tree
 from ol_authoring._redaction.guesses import sql_literals
-from ol_authoring._redaction.position import Position
-
-
-def is_statement(value: object, field: Field, at: Position) -> bool:
-    """Whether a value of the kind `sql` can be masked. Any other, such as parameters or a plan, goes."""
-    if not at.is_statement and field.role not in ("statement", "expression"):
-        return False
-    if isinstance(value, tree.SEQUENCES):
-        return all(isinstance(item, str) for item in value)
-    return isinstance(value, str) or bool(field.parts)
 
 
 class Statements:
-    """Masks the statements of one event."""
+    """It remembers its results, as an event has one statement in several fields, and is walked twice."""
 
     def __init__(self, databases: tuple[str, ...]) -> None:
         self._databases = set(databases)
@@ -33,7 +23,7 @@ class Statements:
             self._databases.update(databases_in(event))
 
     def masked(self, text: str, *, is_expression: bool) -> str | None:
-        """None if it cannot be read safely. An event has one statement in several fields, and two passes."""
+        """The text without literals, or None if it cannot be read safely. A result stays as it is."""
         if (text, is_expression) not in self._results:
             result = self._results[text, is_expression] = self._masked(text, is_expression)
             if result is not None:

@@ -1,4 +1,4 @@
-"""Writes the table into the manual. Nothing else in the package imports this."""
+"""Writes the table of fields into fields.md."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ol_authoring._fields.event import EVENT
 from ol_authoring._fields.field import ENVELOPE, Field
 from ol_authoring._fields.kinds import KINDS, Kinds
 
-COMMAND = "python -m ol_authoring._fields.manual docs/fields.md"
+COMMAND = "python docs/write_fields.py docs/fields.md"
 
 _GENERATED = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 #: Every facet has these, so the page names them once.
@@ -22,7 +22,7 @@ _OF_EVERY_FACET = (*ENVELOPE, "_deleted")
 _ROOT = "(the event)"
 
 
-class Place(NamedTuple):
+class Entry(NamedTuple):
     """An entry of the table, and one way to it."""
 
     path: paths.Path
@@ -39,15 +39,15 @@ class Place(NamedTuple):
         """The same wherever the table uses one object, as its variants share their parts."""
         return id(self.field.parts), self.kinds
 
-    def inside(self) -> Iterator[Place]:
+    def inside(self) -> Iterator[Entry]:
         parts = {key: part for key, part in self.field.parts.items() if key not in _OF_EVERY_FACET}
         if self.field.rest:
             parts[paths.ANY] = self.field.rest
         for key, part in parts.items():
-            yield Place((*self.path, key), part, self.kinds | part.kinds)
+            yield Entry((*self.path, key), part, self.kinds | part.kinds)
 
 
-_START = Place((), EVENT, EVENT.kinds)
+_START = Entry((), EVENT, EVENT.kinds)
 
 
 def updated(page: str) -> str:
@@ -87,7 +87,7 @@ def _shortest_paths() -> dict[tuple[int, Kinds], paths.Path]:
 
 
 def _rows(
-    place: Place, shortest: dict[tuple[int, Kinds], paths.Path]
+    place: Entry, shortest: dict[tuple[int, Kinds], paths.Path]
 ) -> Iterator[tuple[paths.Path, tuple[str, ...]]]:
     """A row for each set of kinds among an object's fields, and then those of the objects in it."""
     name = _ROOT
@@ -111,7 +111,7 @@ def _rows(
         yield from _rows(part, shortest)
 
 
-def _name_of(part: Place, parent: Place) -> str:
+def _name_of(part: Entry, parent: Entry) -> str:
     if part.path[-1] == paths.ANY and parent.field.parts:
         return "Any other"
     return _code(part.path[-1]) + _mark(part.field)
@@ -125,7 +125,7 @@ def _mark(field: Field) -> str:
     return "†"
 
 
-def _kinds_of(place: Place) -> str:
+def _kinds_of(place: Entry) -> str:
     beyond_lineage = [kind for kind in KINDS if kind in place.kinds and kind != "lineage"]
     described = ", ".join(beyond_lineage) or "lineage"
     if place.field.role == "uri":

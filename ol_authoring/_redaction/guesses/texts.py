@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache, partial
+from functools import partial
 from typing import TypeVar
 
 from ol_authoring._core.concurrency import cached_property
@@ -12,12 +12,13 @@ from ol_authoring._fields.field import ENVELOPE, REDACTED, Field
 from ol_authoring._fields.kinds import Kinds
 from ol_authoring._redaction import tree
 from ol_authoring._redaction.datasets.excluded import Excluded
+from ol_authoring._redaction.facts import Facts
 from ol_authoring._redaction.guesses import errors, hidden, sql
 from ol_authoring._redaction.guesses.conf import Conf
 from ol_authoring._redaction.guesses.known_values import Masker
-from ol_authoring._redaction.plan import RedactionPlan
+from ol_authoring._redaction.guesses.statements import Statements
+from ol_authoring._redaction.plan import Plan
 from ol_authoring._redaction.position import Position
-from ol_authoring._redaction.statements import Statements, is_statement
 
 T = TypeVar("T")
 
@@ -28,36 +29,39 @@ _TELLING_LENGTH = 8
 
 
 class Texts:
-    """Text that may not leave at all gives None."""
+    """Edits the texts of one event. Text that may not leave at all gives None."""
 
-    def __init__(self, plan: RedactionPlan, datasets: Excluded) -> None:
+    def __init__(self, plan: Plan, facts: Facts, datasets: Excluded) -> None:
         self._plan = plan
+        self._facts = facts
         self._datasets = datasets
-        self._conf = Conf(plan.conf, plan.code)
-        #: Whether a template takes the place of what was rendered from it.
-        self.restores_templates = True
+        self._conf = Conf(facts.conf, facts.code)
+        self._sql = Statements(facts.databases)
         self._queries: list[str] = []
-        self._sql = Statements(plan.databases)
+        self._is_of_query = False
 
     def note_query_of(self, event: object) -> None:
-        """An operator can report a statement that none of its attributes holds."""
-        if isinstance(query := tree.get(event, "job", "facets", "sql", "query"), str):
+        """Note the event's statement, which none of the operator's attributes need hold, and its database."""
+        facet = tree.get(event, "job", "facets", "sql")
+        if facet or tree.get(event, "run", "facets", "externalQuery"):
+            self._is_of_query = True
+        if isinstance(query := tree.get(facet, "query"), str):
             self._queries.append(query)
         if self._plan.masks_sql:
             self._sql.note_databases_of(event)
 
     def text(self, text: str, field: Field, at: Position) -> str | None:
         if field.role == "ids":
-            edited = hidden.out_of_ids(text, self._plan.hidden)
+            edited = hidden.out_of_ids(text, self._plan.hidden.ids)
         elif field.text == "fixed":
             return text
         elif field.text == "names":
             edited = self._without_names(text)
         elif field.text == "copy" and self._may_hold_conf(field, at):
-            edited = self._copy(text, field, at)
+            edited = self._free_text(text, field, at, is_code=self._conf.is_code(text))
         else:
             edited = self._free_text(text, field, at, is_code=at.is_code or field.text == "code")
-        if edited and self._plan.masks_sql and is_statement(text, field, at):
+        if edited and self._plan.masks_sql and at.holds_statement(text, field):
             edited = self._sql.masked(edited, is_expression=field.role == "expression")
         if edited == text:
             return text  # the very object, so that nothing around it is copied
@@ -82,29 +86,24 @@ class Texts:
         """Whether a free object may hold some of a conf that is too large to look for."""
         return field.is_free and self._may_hold_conf(field, at) and self._conf.is_too_large
 
-    def attribute(self, name: str, value: object, at: Position) -> tuple[object, Position]:
-        """What the running task tells about one of its attributes."""
-        code = self._plan.code
-        declared = self._plan.declared.get(name, frozenset())
+    def at_attribute(self, name: str, at: Position) -> Position:
+        """The position of one of the task's attributes, with what the running task tells about it."""
+        code = self._facts.code
+        declared = self._facts.declared.get(name, frozenset())
         at = at.also_of(declared)
         if "sql" in declared:
             at = at._replace(is_statement=True)
-        if name in code.templates and self.restores_templates:
-            value = code.templates[name]
         if name in code.templates or name in code.unchanged:
             at = at._replace(is_code=True)
-        return value, at
+        return at
 
-    def error(self, facet: T, event: object) -> T:
-        """Of an error that quotes withheld SQL or its data, only the type and the frames stay."""
-        if "sql" not in self._plan.withheld_in_text:
+    def error(self, facet: T) -> T:
+        """Of an error that quotes withheld or masked SQL, or its data, only the type and the frames stay."""
+        if "sql" not in self._plan.withheld and not self._plan.masks_sql:
             return facet
         message, trace = (str(tree.get(facet, name) or "") for name in ("message", "stackTrace"))
-        is_of_query = tree.get(event, "job", "facets", "sql") or tree.get(
-            event, "run", "facets", "externalQuery"
-        )
         if (
-            (is_of_query and not trace)
+            (self._is_of_query and not trace)
             or errors.is_from_database(message, trace)
             or sql.holds_statement(message)
         ):
@@ -114,24 +113,18 @@ class Texts:
         return facet
 
     def _withheld_in(self, field: Field, at: Position) -> Kinds:
-        """A path of `include_only` lets its field's own kinds out, and no others that the text may hold."""
+        """The kinds to take out of a text. A path of `include_only` lets only its field's own kinds out."""
         withheld = self._plan.withheld
         if at.included.has_arrived:
             withheld = withheld - field.kinds - at.kinds
-        if self._plan.masks_sql and not is_statement("", field, at):
+        if self._plan.masks_sql and not at.holds_statement("", field):
             return withheld | {"sql"}
         return withheld
 
     def _may_hold_conf(self, field: Field, at: Position) -> bool:
-        if not self._plan.conf or at.is_code or field.text not in ("run", "copy"):
+        if not self._facts.conf or at.is_code or field.text not in ("run", "copy"):
             return False
         return "conf" in self._withheld_in(field, at)
-
-    def _copy(self, text: str, field: Field, at: Position) -> str | None:
-        """A facet's copy of a command, a statement or a doc."""
-        if self.restores_templates and (template := self._conf.template_of(text, field.kinds)):
-            return self._free_text(template, field, at, is_code=True)
-        return self._free_text(text, field, at, is_code=self._conf.is_code(text))
 
     def _free_text(self, text: str, field: Field, at: Position, *, is_code: bool) -> str | None:
         withheld = self._withheld_in(field, at)
@@ -154,8 +147,8 @@ class Texts:
     def _without_names(self, text: str) -> str:
         if self._plan.datasets:
             text = self._datasets.out_of_text(text)
-        if self._plan.hidden:
-            text = hidden.out_of_text(text, self._plan.hidden, self._plan.dag_id)
+        if self._plan.hidden.ids:
+            text = hidden.out_of_text(text, self._plan.hidden.ids, self._plan.hidden.dag_id)
         return text
 
     def _content(self, text: str, withheld: Kinds, *, is_prose: bool, is_code: bool) -> str | None:
@@ -169,29 +162,28 @@ class Texts:
                 text = self._statements(text)
         if "source" in withheld:
             text = self._commands(text)
-        if "conf" in withheld and self._plan.conf and not is_code:
+        if "conf" in withheld and self._facts.conf and not is_code:
             return self._conf.masked(text)
         return text
 
     @cached_property
     def _statements(self) -> Masker:
-        """An error may quote a statement whole, by the line, or just one of its literals."""
-        statements = [*self._plan.statements, *self._queries]
+        """Masks the task's SQL: whole, by the line, or one literal, as an error may quote it in each way."""
+        statements = [*self._facts.statements, *self._queries]
         lines = [line for text in statements for line in text.splitlines() if _is_telling(line)]
         literals = [literal for text in statements for literal in _SQL_STRING.findall(text)]
         return Masker([*statements, *lines, *literals])
 
     @cached_property
     def _commands(self) -> Masker:
-        return Masker(filter(_is_telling, self._plan.commands))
+        return Masker(filter(_is_telling, self._facts.commands))
 
 
 def _is_telling(text: str) -> bool:
     return len(text.strip()) >= _TELLING_LENGTH
 
 
-@lru_cache(64)
 def _listed_key(withheld: Kinds) -> re.Pattern[str]:
-    """The provider turns lists into text, with the keys of the dicts in them."""
+    """Finds a key of a withheld kind in a list of dicts that the provider has turned into text."""
     names = "|".join(pattern for kind, pattern in kinds.NAMES.items() if kind in withheld) or "(?!)"
     return re.compile(f"^\\[.*'(?:{names})'[:,]", re.DOTALL)

@@ -1,0 +1,62 @@
+"""`redact()`: what a policy lets leave of one event, without Airflow."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+from ol_authoring._core.controls import DAG_EVENTS, TASK_EVENTS
+from ol_authoring._core.errors import PolicyError
+from ol_authoring._core.places import author_place
+from ol_authoring._core.policy import Controls, Layer, Policy, as_policy
+from ol_authoring._decisions.merge import merge
+from ol_authoring._redaction import event as redaction
+from ol_authoring._redaction import facts
+from ol_authoring._redaction.plan import NOTHING, plan_for
+
+
+def redact(
+    event: Mapping[str, Any], policy: Policy | Controls | Mapping[str, object]
+) -> dict[str, Any] | None:
+    """A copy of an OpenLineage event, without what a policy withholds.
+
+    It runs the code that redacts events in Airflow, and reads no configuration and no rules. Controls
+    that act while Airflow builds an event have no effect: `extract_operator_metadata`, `hook_lineage`,
+    `include_full_task_info` and `hide_silenced_tasks`.
+
+    Args:
+        event: An event from any producer, as `json.loads` gives it. It is not changed.
+        policy: A `Policy`, or a dict of controls.
+
+    Returns:
+        The redacted copy, or None if the policy sends no such event, as under `emit=False`.
+
+    Raises:
+        PolicyError: The policy is wrong, or `event` is no event.
+
+    Example:
+        >>> job = {"namespace": "hr", "name": "pay", "facets": {"sql": {"query": "SELECT 1"}}}
+        >>> redact({"job": job}, Policy(include_sql=False))
+        {'job': {'namespace': 'hr', 'name': 'pay', 'facets': {}}}
+        >>> redact({"job": job}, {"emit": False}) is None
+        True
+    """
+    place = author_place()
+    layer = Layer(as_policy(policy, place), "task", place)
+    if not isinstance(event, Mapping):
+        raise PolicyError(
+            f"{place}: redact() takes one event as a dict, not a {type(event).__name__}. For text, pass "
+            "json.loads(text). For an object of the OpenLineage client, pass Serde.to_dict(event)."
+        )
+    if not any(isinstance(event.get(key), Mapping) for key in ("job", "dataset")):
+        raise PolicyError(f"{place}: this dict is no OpenLineage event, as it has no 'job' and no 'dataset'.")
+    decisions = merge(DAG_EVENTS if facts.is_of_dag(event) else TASK_EVENTS, (), (layer,))
+    if not decisions.flag("emit"):
+        return None
+    sent = dict(event)
+    if (plan := plan_for(decisions)) != NOTHING:
+        sent = redaction.redact(sent, plan, facts.of_event(sent))
+    if "job" not in sent and "dataset" not in sent:  # it told of an excluded dataset alone
+        return None
+    return copy.deepcopy(sent)

@@ -1,0 +1,74 @@
+"""The one way to walk an event by the table of fields. Each step of redaction is a subclass."""
+
+from __future__ import annotations
+
+from typing import Any, Generic, TypeVar
+
+from ol_authoring._fields.field import UNKNOWN, Field, free
+from ol_authoring._redaction import listed, tree
+
+#: What a step has to know about the way to a value, such as its path.
+At = TypeVar("At")
+
+#: Text that should be a list of assets, and cannot be read as one. It may hold their extras.
+_UNREADABLE_LIST = free("unknown", "values")
+
+
+class Walk(Generic[At]):
+    """Goes through lists, objects and single values, and copies only what a step changes.
+
+    Each method gives a value's replacement: the value itself if it stays, and None if it goes.
+    A step overrides those that it needs.
+    """
+
+    def visit(self, value: Any, field: Field, at: At) -> Any:
+        """Any value, with the table's entry for it."""
+        if isinstance(value, tree.SEQUENCES):
+            return self.visit_items(value, field, at)
+        if tree.is_object(value):
+            return self.visit_object(value, field, at)
+        if field.role == "listed" and isinstance(value, str):
+            return self._visit_listed(value, field, at)
+        if field.needs_parts:  # the value is not what the table describes
+            return self.visit(value, UNKNOWN, at)
+        return self.visit_single(value, field, at)
+
+    def visit_items(self, items: Any, field: Field, at: At) -> Any:
+        return tree.with_items(items, [self.visit(item, field, at) for item in items])
+
+    def visit_object(self, node: Any, field: Field, at: At) -> Any:
+        return tree.changed(node, self.changes_to(node, field, at))
+
+    def visit_part(self, node: Any, key: str, value: Any, parent: Field, at: At) -> Any:
+        """One part of the object `node`. `parent` and `at` are those of the object."""
+        return self.visit(value, parent.entry_for(key), at)
+
+    def visit_single(self, value: Any, field: Field, at: At) -> Any:
+        return value
+
+    def needs_lineage(self, field: Field, at: At) -> bool:
+        """Whether to visit an object's plain names and numbers too. They are most of an event."""
+        return False
+
+    def changes_to(self, node: Any, field: Field, at: At) -> dict[Any, Any]:
+        """The replacement for each part of an object that does not stay as it is."""
+        skipped = () if self.needs_lineage(field, at) else field.parts
+        changes = {}
+        for key, value in tree.parts_of(node):
+            if value is None:
+                continue
+            if key in skipped and field.parts[key].is_mere_lineage and type(value) in tree.SINGLE:
+                continue
+            new = self.visit_part(node, str(key), value, field, at)
+            if new is not value:
+                changes[key] = new
+        return changes
+
+    def _visit_listed(self, text: str, field: Field, at: At) -> Any:
+        items = listed.parse(text)
+        if items is None:
+            return self.visit(text, _UNREADABLE_LIST, at)
+        new = self.visit(items, field, at)
+        if new is items:
+            return text
+        return str(new or [])
