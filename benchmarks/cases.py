@@ -15,7 +15,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from benchmarks import workloads
-from benchmarks.measuring import Numbers, cpu, least_by_turns, peak_memory
+from benchmarks.measuring import Numbers, cpu, peak_memory
 
 _numbers = itertools.count()
 
@@ -84,33 +84,11 @@ def job_facet_by_keys(tasks: int, repeats: int) -> Numbers:
     return numbers
 
 
-def new_task(rules: int, decisions: int) -> Numbers:
-    """Neither the task nor its DAG has been seen before."""
-    resolve = configure(rules, rules // 5)
-    task = stored_dags(1)().tasks[0]
-    logging.disable(logging.INFO)
-
-    def decide() -> None:
-        for n in itertools.islice(_numbers, decisions):
-            answer = resolve(task, f"big_{n}", f"task_{n}")
-        assert (answer.emit, answer.include_source_code, answer.hook_lineage) == (True, False, False)
-
-    return {"time": min(cpu(decide) for _ in range(5)) / decisions}
-
-
-def first_decision(rules: int) -> Numbers:
+def rules_time(rules: int) -> Numbers:
+    """A process reads the rules when it is first asked about a task."""
     resolve = configure(rules, rules // 5)
     task = workloads.dag(1).tasks[0]
-    logging.getLogger("warm-up").info("The first line that a process logs sets logging up.")
-    if not workloads.OURS:
-        return {"time": cpu(lambda: resolve(task, "big_1", task.task_id))}
-    from ol_authoring._enforcement import issuing, permits
-
-    def decide_log_and_answer() -> None:
-        with permits.under(issuing.for_task(task, "big_1", task.task_id, run=None)):
-            assert not resolve(task, "big_1", task.task_id).hook_lineage
-
-    return {"time": cpu(decide_log_and_answer)}
+    return {"time": cpu(lambda: resolve(task, "big_1", task.task_id))}
 
 
 def rules_memory(rules: int) -> Numbers:
@@ -180,62 +158,6 @@ def growth_with_tasks(tasks: int) -> Numbers:
 
 def import_airflow() -> Numbers:
     return {"time": cpu(lambda: __import__("airflow"))}
-
-
-def import_api() -> Numbers:
-    """In a DAG file that has imported Airflow. For us this includes the first use, which checks the seams."""
-    workloads.dag(1)
-    if workloads.OURS:
-        return {"time": cpu(lambda: __import__("ol_authoring").lineage_policy(emit=False))}
-    return {"time": cpu(lambda: __import__("airflow.providers.openlineage.api.emission_policy"))}
-
-
-def redaction() -> Numbers:
-    """A FAIL event of a SQL task, built by the provider and serialized by the file transport."""
-    configure(2, 1)
-    from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator
-    from airflow.providers.openlineage.plugins.adapter import OpenLineageAdapter
-    from airflow.providers.openlineage.utils.utils import get_airflow_run_facet
-
-    from benchmarks import worker
-    from ol_authoring import extend_global_openlineage_emission_policy as extend
-    from ol_authoring._enforcement import issuing, permits
-
-    made = workloads.dag(1)
-    task = SQLExecuteQueryOperator(task_id="query", sql=workloads.SQL, dag=made)
-    extend(made.tasks[0], emit=False) >> task
-    run = SimpleNamespace(dag_id="big", run_id="run", conf={"customer": "Acme Corp", "day": "2026-01-01"})
-    instance = SimpleNamespace(try_number=1, pool="default_pool", map_index=-1)
-    adapter, run_id = OpenLineageAdapter(), "01a2ad05-6b6f-72f6-8b22-86c6a4e0592d"
-    logging.disable(logging.INFO)
-
-    def send() -> Any:
-        facets = get_airflow_run_facet(run, made, instance, task, run_id)
-        job = (
-            run_id,
-            "big.query",
-            "2026-01-01T00:00:00Z",
-            workloads.lineage(),
-            None,
-            None,
-            ["team"],
-            [],
-            None,
-        )
-        return adapter.fail_task(*job, error="deadlock detected", run_facets=facets)
-
-    plain = issuing.for_task(task, "big", "query", run)
-    event = permits.call_under(plain, send)
-    extend(made, workloads.SEVEN_CONTROLS)
-    plan_and_redact = worker.redactor(task, run, event)
-    assert plain.plan is None and len(plan_and_redact().inputs) == len(event.inputs) - 1
-    assert "Acme" in worker.as_text(event) and "Acme" not in worker.as_text(plan_and_redact())
-    timed = {
-        "event": lambda: permits.call_under(plain, send),
-        "redaction": plan_and_redact,
-        "end to end": lambda: permits.call_under(issuing.for_task(task, "big", "query", run), send),
-    }
-    return least_by_turns(timed, 40)
 
 
 def load_folder(folder: str) -> Numbers:

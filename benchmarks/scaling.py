@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from airflow.providers.openlineage.extractors import OperatorLineage
-from airflow.providers.openlineage.plugins.listener import resolve_task_emission_policy
 from airflow.providers.standard.operators.bash import BashOperator
 from airflow.sdk import DAG
 from openlineage.client.facet_v2 import sql_job
@@ -93,32 +92,3 @@ def with_content(content: str) -> Numbers:
     make, size = SAMPLES[content]
     small, large = _checked_redactor(make(size)), _checked_redactor(make(size * 10))
     return least_by_turns({"small": small, "large": large}, repeats=15)
-
-
-def _checked_decider(tasks: int, hides: bool) -> Callable[[], object]:
-    """For a task in the middle of a chain, whose event names its two neighbours."""
-    dag = workloads.dag(tasks)
-    ti = worker.instance(dag, "task_00005")
-    if not workloads.OURS:
-        return lambda: resolve_task_emission_policy(ti.task, dag.dag_id, ti.task_id)
-    from ol_authoring import extend_global_openlineage_emission_policy as extend
-
-    event = worker.event_of(ti)
-    decide = worker.redactor(ti.task, worker.run_of(ti), event)
-    if hides:
-        extend(dag, hide_silenced_tasks=True)
-    assert "task_00006" in worker.as_text(event)
-    assert worker.as_text(decide()) == worker.as_text(event)
-    if hides:  # the control is in force: a neighbour goes while it is silenced
-        extend(dag.get_task("task_00006"), emit=False)
-        assert "task_00006" not in worker.as_text(decide())
-        extend(dag.get_task("task_00006"), emit=True)
-        assert "task_00006" in worker.as_text(decide())
-    return decide
-
-
-def with_tasks(hides: bool) -> Numbers:
-    """Nothing is hidden, whether or not the DAG sets `hide_silenced_tasks`."""
-    logging.disable(logging.INFO)
-    small, large = _checked_decider(10, hides), _checked_decider(10_000, hides)
-    return least_by_turns({"small": small, "large": large}, repeats=100)

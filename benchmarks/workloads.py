@@ -66,25 +66,18 @@ def team_dag(tasks: int) -> Any:
 
 
 def dag(tasks: int, policy: str = "none") -> Any:
-    """A chain of tasks with no policy, one on the DAG, or one on each task, in each side's own way."""
+    """A chain of tasks with no policy, one on the DAG, or one on each task."""
     from airflow.providers.standard.operators.bash import BashOperator
     from airflow.sdk import DAG
 
     controls: dict[str, Any] = {"include_source_code": False}
-    on_dag = {"lineage_policy": controls} if OURS and policy == "dag" else {}
-    on_task: dict[str, Any] = {"lineage_policy": controls} if OURS and policy == "each" else {}
+    on_dag = {"lineage_policy": controls} if policy == "dag" else {}
+    on_task: dict[str, Any] = {"lineage_policy": controls} if policy == "each" else {}
     with DAG("big", schedule=None, default_args=on_dag) as made:
         before = None
         for n in range(tasks):
             task = BashOperator(task_id=f"task_{n:05}", bash_command="true", **on_task)
             before = before >> task if before and n % 20 else task
-    if not OURS and policy != "none":
-        from airflow.providers.openlineage.api.emission_policy import (
-            extend_global_openlineage_emission_policy,
-        )
-
-        for target in [made] if policy == "dag" else made.tasks:
-            extend_global_openlineage_emission_policy(target, **controls)
     return made
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Generic, TypeVar
 
+from ol_authoring._fields import listed
 from ol_authoring._fields.field import UNKNOWN, Field, free
-from ol_authoring._redaction import listed, tree
+from ol_authoring._redaction import tree
 
 #: What a step has to know about the way to a value, such as its path.
 At = TypeVar("At")

@@ -12,11 +12,9 @@ from typing import Any
 
 import pytest
 
-from ol_authoring.testing._events import Event, Events
+from ol_authoring.testing._events import Event, Events, Rules
 
 __all__ = ["Event", "Events", "LineageEvents", "lineage_events"]
-
-Rules = Sequence[Mapping[str, Any]] | str | os.PathLike[str]
 
 
 class LineageEvents:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterator
+import os
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from ol_authoring._core.errors import did_you_mean
 
 Event = dict[str, Any]
+#: The rules that a run is under: a list of them, or the path of a rules file.
+Rules = Sequence[Mapping[str, Any]] | str | os.PathLike[str]
 
 
 class Events(list[Event]):

@@ -22,12 +22,11 @@ from ol_authoring._core.errors import PolicyError
 from ol_authoring._rules.document import as_json
 from ol_authoring.testing import _dag_test
 from ol_authoring.testing._database import empty_database
-from ol_authoring.testing._events import Event
+from ol_authoring.testing._events import Event, Rules
 from ol_authoring.testing._home import Home
 
 if TYPE_CHECKING:
     from ol_authoring._compat.objects import DAG
-    from ol_authoring.testing import Rules
 
 
 class Result(NamedTuple):

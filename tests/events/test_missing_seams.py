@@ -97,9 +97,14 @@ def test_without_the_gate_no_event_of_a_dag_with_a_hidden_task_is_sent(run_witho
 
 def test_without_the_seam_to_the_pool_a_dags_event_that_needs_redaction_is_withheld(run_without):
     result = run_without([POOL], rules=[DAG_RULE], conf={"who": "e-58317"})
-    assert "d" not in jobs(result) and "d.plain" in jobs(result)
-    assert "e-58317" not in json.dumps(result.events)
-    assert reported(result, "d", POOL)
+    assert result.events == []
+    assert reported(result, "d", POOL) and reported(result, "d.plain", POOL)
+
+
+def test_without_that_seam_a_task_that_no_rule_bears_on_is_sent(run_without):
+    result = run_without([POOL], conf={"who": "e-58317"})
+    assert jobs(result) == jobs_of("plain")
+    assert "e-58317" in json.dumps(result.events)
 
 
 @pytest.mark.parametrize("others", [[], [GATE]], ids=["with the gate", "without the gate"])

@@ -102,7 +102,7 @@ def test_a_count_is_not_sent_for_a_dataset_of_which_a_part_was_not_counted():
 
 @pytest.mark.parametrize("excluded", ["s3://lake/clicks", "s3://lake/clicks/dt=1"])
 def test_an_exclusion_is_tried_on_both_names(excluded):
-    both = plan(rename_datasets=BY_TABLE.renames, exclude_datasets=[excluded])
+    both = plan(rename_datasets=BY_TABLE.plan.renames, exclude_datasets=[excluded])
     datasets = [Dataset("s3://lake", f"{table}/dt=1") for table in ("clicks", "views")]
     assert names(inputs(both, *datasets)) == [("s3://lake", "views")]
 

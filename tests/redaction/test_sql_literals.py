@@ -6,6 +6,8 @@ All that must not leave has 7731 in it.
 
 import random
 import re
+import subprocess
+import sys
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -131,3 +133,29 @@ def test_outside_its_fields_sql_is_withheld():
 def test_withholding_sql_beats_masking_it():
     both = plan(mask=["sql_literals"], include_sql=False)
     assert redacted(both, job={"sql": facets.sql_job.SQLJobFacet("SELECT 1")})["job"]["facets"] == {}
+
+
+START_TASKS = """
+import sys
+from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator as Query
+from ol_authoring._enforcement import issuing
+from tests.support.compat import DAG, bash
+
+MASKED = {"mask": ["sql_literals"]}
+with DAG("d", schedule=None):
+    tasks = [
+        Query(task_id="unmasked", sql="SELECT 1"),
+        bash("without_sql", lineage_policy=MASKED),
+        Query(task_id="masked", sql="SELECT 1", lineage_policy=MASKED),
+    ]
+loaded = []
+for task in tasks:
+    assert issuing.for_task(task, "d", task.task_id, None).emit
+    loaded.append("sqlglot" in sys.modules)
+print(loaded)
+"""
+
+
+def test_a_task_with_sql_to_mask_imports_sqlglot_before_the_provider_forks():
+    done = subprocess.run([sys.executable, "-c", START_TASKS], capture_output=True, text=True, check=True)
+    assert done.stdout.splitlines()[-1] == "[False, False, True]"

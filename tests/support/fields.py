@@ -1,8 +1,7 @@
 """Finds the fields of real events that the table covers only by a catch-all."""
 
-from ol_authoring._fields import kinds
+from ol_authoring._fields import kinds, listed
 from ol_authoring._fields.event import EVENT
-from ol_authoring._redaction import listed
 
 #: Attributes that only full task info shows, and for which `values` is right: settings and arguments.
 PLAIN_ATTRIBUTES = set(

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from ol_authoring._core.patterns import Pattern, SlowPatternError, compiled, pattern_fault
+from ol_authoring._fields import listed
 from ol_authoring._fields.field import REDACTED
-from ol_authoring._redaction import listed, tree
+from ol_authoring._redaction import tree
 from ol_authoring._redaction.datasets.names import (
     ORDINARY,
     AssetNames,

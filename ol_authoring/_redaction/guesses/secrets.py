@@ -53,7 +53,7 @@ _REFERENCE = re.compile(r"\$[{(]|\$[A-Z_][A-Z0-9_]{0,80}\b|\{[{%]|\{[\w.]{0,80}\
 _CODE = re.compile(r"[A-Za-z_][\w.]{0,80}(?:\(|\[(?!redacted))|[{(]|\[(?!redacted)|(?:await|not|lambda) ")
 _NO_SECRET = re.compile(rf"[*?]*|None|null|NULL|[Tt]rue|[Ff]alse|str|{re.escape(REDACTED)}")
 _WORDS = re.compile(r"[^\W\d]+(?:[.-][^\W\d]+)*|\W*")
-#: What is no secret may hold the next key, so it is read again. A bound on that keeps the search linear.
+#: A rejected value is searched again, as it can contain the next key. This bound keeps the search linear.
 _LONGEST_REREAD = 200
 
 #: A password can have an @ or a slash in it. Before a slash, digits or a variable are a port.

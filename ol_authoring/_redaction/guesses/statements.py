@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ol_authoring._fields import listed
 from ol_authoring._fields.field import REDACTED
-from ol_authoring._redaction import listed, tree
+from ol_authoring._redaction import tree
 from ol_authoring._redaction.guesses import sql_literals
 
 
