@@ -103,7 +103,7 @@ def test_without_the_seam_to_the_pool_a_dags_event_that_needs_redaction_is_withh
 
 def test_without_that_seam_a_task_that_no_rule_bears_on_is_sent(run_without):
     result = run_without([POOL], conf={"who": "e-58317"})
-    assert jobs(result) == jobs_of("plain")
+    assert jobs(result) == {"d", *jobs_of("plain")}
     assert "e-58317" in json.dumps(result.events)
 
 
