@@ -5,8 +5,7 @@ pytest loads this module in every suite, so Airflow is imported only once the fi
 
 from __future__ import annotations
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
