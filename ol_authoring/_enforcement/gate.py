@@ -35,7 +35,7 @@ def _gate(original: Function) -> Function:
                 raise RuntimeError("the provider emitted an event without asking for a decision")
             if not permit.emit:
                 return event
-            if installation.missing_seam() and event.job.name != name and not running.current():
+            if event.job.name != name and installation.missing_seam() and not running.current():
                 installation.require_seams()  # a pool may have kept the permit that it was forked under
             adapter, redacted = redacting.prepare(self, event, permit)
         except Exception as error:

@@ -31,9 +31,11 @@ NAMES: dict[Kind, str] = {
     "links": r"(?:dag_)?run_id|log_url|AIRFLOW_CTX_DAG_RUN_ID",
     "docs": r"doc|doc_(?:md|rst|json|yaml)",
 }
+# Compiled on import, or each task's process would spend milliseconds on it.
+_MATCHERS = {kind: re.compile(pattern).fullmatch for kind, pattern in NAMES.items()}
 
 
 @lru_cache(4096)
 def named(key: str) -> Kinds:
     """The kinds that a key has by its name alone."""
-    return frozenset(kind for kind, pattern in NAMES.items() if re.fullmatch(pattern, key))
+    return frozenset(kind for kind, matches in _MATCHERS.items() if matches(key))
