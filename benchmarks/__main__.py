@@ -157,10 +157,10 @@ def job_facet(bench: Bench) -> Iterator[Row]:
 
 
 def parsing(bench: Bench) -> Iterator[Row]:
-    (ours,) = bench.by_turns(("ours", "parse_and_serialize", TASKS, 7))
+    ours = bench.once("ours", "parse_and_serialize", TASKS, 7 * bench.rounds)
     for policy, text, limit in (("dag", "a DAG-wide policy", 1.1), ("each", "a keyword on each", 1.15)):
         work = f"Parsing and serializing 1,800 tasks with {text}, against none"
-        yield at_most(work, "", duration(ours[policy]), ours[policy] / ours["none"], limit)
+        yield at_most(work, "", duration(ours[policy]), ours[f"{policy} ratio"], limit)
     for policy, text, limit in (("dag", "a DAG-wide policy", 500), ("each", "a keyword on each", TASKS * 20)):
         added = ours[f"{policy} bytes"] - ours["none bytes"]
         work, size = f"What {text} adds to the serialized DAG", f"{added:,.0f} bytes"

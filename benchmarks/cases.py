@@ -5,8 +5,10 @@ import itertools
 import json
 import logging
 import multiprocessing
+import operator
 import os
 import pkgutil
+import statistics
 import sys
 import tracemalloc
 from collections.abc import Callable
@@ -129,12 +131,16 @@ def parse_only(tasks: int, repeats: int) -> Numbers:
 
 
 def parse_and_serialize(tasks: int, repeats: int) -> Numbers:
+    """Each time is compared with its neighbour without a policy, as the machine's speed drifts."""
     numbers: Numbers = {}
-    for policy in ("none", "dag", "each") * repeats:
+    times: dict[str, list[float]] = {"dag": [], "none": [], "each": []}
+    for policy in [*times] * repeats:
         texts: list[str] = []
-        took = cpu(lambda: texts.append(serializer().to_json(parse(tasks, policy))))  # noqa: B023
-        numbers[policy] = min(took, numbers.get(policy, took))
+        times[policy].append(cpu(lambda: texts.append(serializer().to_json(parse(tasks, policy)))))  # noqa: B023
         numbers[f"{policy} bytes"] = len(texts[0])
+    for policy, took in times.items():
+        numbers[policy] = statistics.median(took)
+        numbers[f"{policy} ratio"] = statistics.median(map(operator.truediv, took, times["none"]))
     return numbers
 
 

@@ -25,7 +25,13 @@ def first_fault() -> str | None:
 
 def missing_seam() -> str | None:
     """The fault of the first seam that is missing and not optional. It imports no seam's module."""
-    return next((fault for seam, fault in _faults().items() if not seam.optional), None)
+    for seam, fault in _missing_from_source().items():  # a module that has moved is never patched
+        if seam.module not in sys.modules:
+            return fault
+    for seam, fault in patching.faults().items():
+        if not seam.optional:
+            return fault
+    return None
 
 
 def require_seams() -> None:
@@ -70,14 +76,6 @@ def inspect_seams(seams: Iterable[Seam]) -> dict[Seam, str | None]:
         else:
             found[seam] = "Airflow did not load our entry point."
     return found
-
-
-def _faults() -> dict[Seam, str]:
-    """Why each missing seam is missing. A module that has moved is never patched, so it is read."""
-    foreseen = {
-        seam: fault for seam, fault in _missing_from_source().items() if seam.module not in sys.modules
-    }
-    return foreseen | patching.faults()
 
 
 @functools.cache

@@ -53,9 +53,10 @@ def of_event(event: Mapping[str, object]) -> Facts:
     run = tree.get(facets, "airflow", "dagRun") or tree.get(facets, "airflowDagRun", "dagRun")
     attributes = tree.get(facets, "airflow", "task")
     facts = of_operator(Operator(attributes if isinstance(attributes, dict) else {}))
-    source = tree.get(event, "job", "facets", "sourceCode", "sourceCode")
+    source = tree.get(event, "job", "facets", "sourceCode")
+    if tree.get(source, "language") == "bash":  # a function's source is no command: it holds its own messages
+        facts = facts._replace(commands=(*facts.commands, *_texts(tree.get(source, "sourceCode"))))
     return facts._replace(
-        commands=(*facts.commands, *_texts(source)),
         run_id=str(tree.get(run, "run_id") or ""),
         conf=tree.get(run, "conf"),
         asset_names=partial(names_of_uri_among, by_words(event)),

@@ -8,7 +8,7 @@ from typing import Any
 
 from ol_authoring._core.controls import DAG_EVENTS, TASK_EVENTS
 from ol_authoring._core.errors import PolicyError
-from ol_authoring._core.places import author_place
+from ol_authoring._core.places import Place, author_place
 from ol_authoring._core.policy import Controls, Layer, Policy, as_policy
 from ol_authoring._decisions.merge import merge
 from ol_authoring._redaction import event as redaction
@@ -43,14 +43,8 @@ def redact(
         True
     """
     place = author_place()
+    _check_arguments(event, policy, place)
     layer = Layer(as_policy(policy, place), "task", place)
-    if not isinstance(event, Mapping):
-        raise PolicyError(
-            f"{place}: redact() takes one event as a dict, not a {type(event).__name__}. For text, pass "
-            "json.loads(text). For an object of the OpenLineage client, pass Serde.to_dict(event)."
-        )
-    if not any(isinstance(event.get(key), Mapping) for key in ("job", "dataset")):
-        raise PolicyError(f"{place}: this dict is no OpenLineage event, as it has no 'job' and no 'dataset'.")
     decisions = merge(DAG_EVENTS if facts.is_of_dag(event) else TASK_EVENTS, (), (layer,))
     if not decisions.flag("emit"):
         return None
@@ -60,3 +54,19 @@ def redact(
     if "job" not in sent and "dataset" not in sent:  # it told of an excluded dataset alone
         return None
     return copy.deepcopy(sent)
+
+
+def _check_arguments(event: object, policy: object, place: Place) -> None:
+    if not isinstance(event, Mapping):
+        raise PolicyError(
+            f"{place}: redact() takes one event as a dict, not a {type(event).__name__}. For text, pass "
+            "json.loads(text). For an object of the OpenLineage client, pass Serde.to_dict(event). "
+            "For several events, call it once for each."
+        )
+    if not any(isinstance(event.get(key), Mapping) for key in ("job", "dataset")):
+        raise PolicyError(
+            f"{place}: this dict is no OpenLineage event, as it has no object under 'job' or 'dataset'. "
+            "Pass one whole event first, and the policy second."
+        )
+    if policy is None:  # as from a lookup that missed, which must not let everything out
+        raise PolicyError(f"{place}: redact() got None as the policy. To withhold nothing, pass Policy().")

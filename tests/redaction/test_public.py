@@ -100,6 +100,17 @@ def test_the_events_own_conf_and_command_are_found_in_its_other_text():
     assert "acme-corp" not in sent and "Ran " in sent and "Zoe" in sent
 
 
+@pytest.mark.parametrize(("language", "stays"), [("python", True), ("bash", False)])
+def test_as_in_airflow_an_error_loses_a_command_and_keeps_a_functions_message(language, stays):
+    message = "the payroll file for this month has not arrived yet, so please call the HR desk on Monday"
+    source = {"language": language, "sourceCode": f'fail("{message}")'}
+    event = {
+        "job": {"namespace": "hr", "name": "pay", "facets": {"sourceCode": source}},
+        "run": {"facets": {"errorMessage": {"message": message}}},
+    }
+    assert (message in json.dumps(redact(event, {"include_source_code": False}))) == stays
+
+
 def test_an_asset_follows_its_dataset():
     outlets = [{"uri": "postgres://db:5432/hr/public/pay"}, {"uri": "s3://lake/rates"}]
     event = of_airflow(task={"outlets": str(outlets)}) | {"outputs": [TABLE]}
@@ -114,6 +125,8 @@ def test_an_asset_follows_its_dataset():
         ([OF_SPARK], {}, "not a list"),
         ({"events": [OF_SPARK]}, {}, "is no OpenLineage event"),
         (OF_SPARK, {"include_sq": False}, "Did you mean 'include_sql'"),
+        ({"include_sql": False}, OF_SPARK, "event first, and the policy second"),
+        (OF_SPARK, None, "got None as the policy"),
         (OF_SPARK, "private", "a Policy or a dict"),
     ],
 )
