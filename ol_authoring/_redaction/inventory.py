@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from dataclasses import dataclass
 from json.encoder import encode_basestring_ascii
 from typing import Any, NamedTuple
 
@@ -47,7 +48,8 @@ def bytes_by_kind(event: dict[str, Any]) -> dict[str, int]:
     return sizes
 
 
-class _Around(NamedTuple):
+@dataclass(slots=True)
+class _Around:
     path: Path
     #: The kinds of the objects around the value.
     kinds: Kinds
@@ -61,20 +63,14 @@ class _Inventory(Walk[_Around]):
     def __init__(self) -> None:
         self.pieces: list[Piece] = []
 
-    def visit(self, value: Any, field: Field, at: _Around) -> Any:
-        if not field.is_free:
-            return super().visit(value, field, at)
-        self._add(value, field, at)
-        self._add_named(value, at.path, at.kinds | field.kinds)
-        return value
-
     def needs_lineage(self, field: Field, at: _Around) -> bool:
         return at.whole is not None
 
     def visit_object(self, node: Any, field: Field, at: _Around) -> Any:
         if field.kinds != _LINEAGE:
             at = _Around(at.path, at.kinds | field.kinds, whole=at.path)
-        return super().visit_object(node, field, at)
+        self.changes_to(node, field, at)
+        return node
 
     def visit_part(self, node: Any, key: str, value: Any, parent: Field, at: _Around) -> Any:
         field, step, around = parent.entry_for(key), key, at.kinds
@@ -83,17 +79,23 @@ class _Inventory(Walk[_Around]):
                 step = ANY
             elif parent.role != "facets":
                 around |= _named(key, value)
-        return self.visit(value, field, _Around((*at.path, step), around, at.whole))
+        at = _Around((*at.path, step), around, at.whole)
+        if field.is_free:  # it is one piece, whatever it holds
+            return self.visit_single(value, field, at)
+        return self.visit(value, field, at)
 
     def visit_single(self, value: Any, field: Field, at: _Around) -> Any:
-        if field.role == "uri" and (extra := len(str(value)) - len(without_query(str(value)))):
+        if field.is_free:
+            self._add(value, field, at)
+            self._add_named(value, at.path, at.kinds | field.kinds)
+        elif field.role == "uri" and (extra := len(str(value)) - len(without_query(str(value)))):
             self.pieces.append(Piece(at.path, VALUES.kinds, extra, is_inner=True))
         elif not (field.is_harmless and field.is_harmless(str(value))):
             self._add(value, field, at)
         return value
 
     def _add(self, value: Any, field: Field, at: _Around) -> None:
-        path, around, whole = at
+        path, around, whole = at.path, at.kinds, at.whole
         size = _size(path[-1], value)
         if field.kinds == _LINEAGE:
             if whole:

@@ -63,19 +63,21 @@ class Masking(Walk[Path]):
         return self._searched(text)[0]
 
     def visit_object(self, node: Any, field: Field, at: Path) -> Any:
-        masked = super().visit_object(node, field, at)
-        if not isinstance(masked, dict):
+        masked = tree.changed(node, self.changes_to(node, field, at))
+        if not isinstance(masked, dict) or masked.keys() <= field.parts.keys():
             return masked
-        shown = {key: self._key(str(key), field)[0] for key in masked.keys() - field.parts.keys()}
+        shown = {key: self._key(str(key), field)[0] for key in masked}
         return _with_keys(masked, {key: new for key, new in shown.items() if new != str(key)})
 
     def visit_part(self, node: Any, key: str, value: Any, parent: Field, at: Path) -> Any:
-        if key in ENVELOPE and key not in parent.parts:
+        if field := parent.parts.get(key):
+            path = (*at, key)
+        elif key in ENVELOPE:
             return value
-        shown, finds = self._key(key, parent)
-        path = (*at, shown)
-        self._report(path, finds)
-        field = parent.entry_for(key)
+        else:
+            shown, finds = self._key(key, parent)
+            field, path = parent.entry_for(key), (*at, shown)
+            self._report(path, finds)
         if field.kinds != _LINEAGE and self._holds_secret(_name_of(node, key), value, path):
             return REDACTED
         return self.visit(value, field, path)
