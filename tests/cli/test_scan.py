@@ -5,6 +5,7 @@ import gzip
 import json
 import random
 import shutil
+import sys
 
 import pytest
 
@@ -213,7 +214,24 @@ def test_a_file_that_is_cut_off_is_read_up_to_there(report, content):
     assert (found["events"], "cut off" in finding["message"]) == (2, True)
 
 
-def test_fields_of_any_type_are_scanned(report):
+@pytest.fixture
+def usual_stack():
+    """Python's own limit, as the command has it. Airflow and mypy raise it in the tests' process."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(1000)
+    yield
+    sys.setrecursionlimit(limit)
+
+
+@pytest.mark.parametrize("deep", ['{"a":' * 600 + "1" + "}" * 600, "[" * 600 + "]" * 600], ids=["{", "["])
+def test_an_event_that_is_too_deep_to_walk_is_a_finding_and_the_rest_is_read(scan, usual_stack, deep):
+    line = lines(event(inputs="DEEP")).replace('"DEEP"', deep)
+    done = scan(lines(TWO[1]) + line + lines(TWO[1]), "--format=json")
+    assert (done.status, done.json["events"], spots(done.json)) == (1, 2, [("unreadable-event", "events:2")])
+    assert "nested too deep" in done.json["findings"][0]["message"]
+
+
+def test_fields_of_any_type_are_scanned(report, usual_stack):
     whole = event(message="a", source="b", inputs=[{"namespace": "a", "name": "b", "facets": {"schema": {}}}])
     whole["run"]["facets"]["airflow"] = {"dag": {"dag_id": "d"}, "task": {"task_id": "t", "inlets": "[]"}}
     deep = json.loads("[" * 400 + "]" * 400)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ol_authoring._cli import paths, reports
 from ol_authoring._cli.console import Console, Stream, counted
 from ol_authoring._cli.scanning import report
-from ol_authoring._cli.scanning.reading import Captures, Event, Unreadable
+from ol_authoring._cli.scanning.reading import Captured, Captures, Unreadable
 from ol_authoring._cli.scanning.tally import Tally
 from ol_authoring._core.errors import PolicyError
 from ol_authoring._core.findings import Finding
@@ -36,8 +36,11 @@ def run(options: Namespace, console: Console) -> int:
     for item in _with_progress(captures, console.err):
         if isinstance(item, Unreadable):
             tally.add_unreadable(item)
-        else:
-            tally.add(item, judge.forbidden_in(item) if judge else ())
+            continue
+        try:
+            tally.add(item.event, judge.forbidden_in(item.event) if judge else ())
+        except RecursionError:  # a walk needs more stack for each level than reading the JSON did
+            tally.add_unreadable(Unreadable(item.place, "this event is nested too deep. Remove it."))
 
     notes = [*gaps, *map(paths.from_here(), _notes(tally, judge))]
     if options.format == "json":
@@ -61,7 +64,7 @@ def _load_dags(options: Namespace, console: Console) -> tuple[Judge | None, list
     return Judge(survey.subjects), survey.errors, survey.gaps
 
 
-def _with_progress(captures: Captures, err: Stream) -> Iterator[Event | Unreadable]:
+def _with_progress(captures: Captures, err: Stream) -> Iterator[Captured | Unreadable]:
     count = 0
     for count, item in enumerate(captures, 1):
         yield item

@@ -39,6 +39,11 @@ _TOO_LONG = (
 )
 
 
+class Captured(NamedTuple):
+    place: Place
+    event: Event
+
+
 class Unreadable(NamedTuple):
     place: Place
     #: The cause and the fix. It never quotes the text.
@@ -62,7 +67,7 @@ class Captures:
             return None
         return min((self._done + self._raw.tell()) / self._total, 1)
 
-    def __iter__(self) -> Iterator[Event | Unreadable]:
+    def __iter__(self) -> Iterator[Captured | Unreadable]:
         for file in self._files:
             name = "standard input" if file == STANDARD_INPUT else file
             try:
@@ -102,7 +107,7 @@ def _opened(file: str) -> io.BufferedReader:
     return Path(file).open("rb")
 
 
-def _read(raw: io.BufferedReader, name: str) -> Iterator[Event | Unreadable]:
+def _read(raw: io.BufferedReader, name: str) -> Iterator[Captured | Unreadable]:
     data = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP) else raw
     if _ARCHIVE.match(data.peek(512)):
         return iter([Unreadable(Place(name), "this is an archive. Unpack it, and scan what it holds.")])
@@ -116,7 +121,7 @@ def _read(raw: io.BufferedReader, name: str) -> Iterator[Event | Unreadable]:
     return _in_lines(text, start, Place(name, number))
 
 
-def _in_lines(text: TextIO, line: str, first: Place) -> Iterator[Event | Unreadable]:
+def _in_lines(text: TextIO, line: str, first: Place) -> Iterator[Captured | Unreadable]:
     number = first.line
     while line:
         if len(line) > MAX_CHARACTERS:
@@ -128,7 +133,7 @@ def _in_lines(text: TextIO, line: str, first: Place) -> Iterator[Event | Unreada
         line, number = text.readline(MAX_CHARACTERS + 1), number + 1
 
 
-def _in_line(line: str, place: Place) -> Iterator[Event | Unreadable]:
+def _in_line(line: str, place: Place) -> Iterator[Captured | Unreadable]:
     """Two processes that append to one file can leave two events on a line."""
     at = 0
     while at < len(line):
@@ -144,7 +149,7 @@ def _in_line(line: str, place: Place) -> Iterator[Event | Unreadable]:
         at = _next_value(line, end)
 
 
-def _in_document(text: TextIO, held: str, first: Place) -> Iterator[Event | Unreadable]:
+def _in_document(text: TextIO, held: str, first: Place) -> Iterator[Captured | Unreadable]:
     """For arrays and indented events. More than the longest event is held, so a failure is a real one."""
     at, number, is_whole = 0, first.line, False
     is_in_array = held.lstrip(_BLANK).startswith("[")
@@ -207,13 +212,13 @@ def _cause(error: Exception | None, text: str, start: int) -> str:
     return f"this event is damaged ({error.msg}, column {error.colno}). Mend or remove it."
 
 
-def _events_in(value: object, place: Place) -> Iterator[Event | Unreadable]:
+def _events_in(value: object, place: Place) -> Iterator[Captured | Unreadable]:
     """A backend's API returns events as an array, which Marquez puts under `events`."""
     if isinstance(value, dict) and isinstance(value.get("events"), list):
         value = value["events"]
     for item in value if isinstance(value, list) else [value]:
         if isinstance(item, dict) and _is_event(item):
-            yield item
+            yield Captured(place, item)
         else:
             yield Unreadable(place, "this is JSON, but no OpenLineage event: it names no job. Remove it.")
 
