@@ -126,15 +126,16 @@ def _mark(field: Field) -> str:
 
 
 def _kinds_of(place: Entry) -> str:
-    beyond_lineage = [kind for kind in KINDS if kind in place.kinds and kind != "lineage"]
-    described = ", ".join(beyond_lineage) or "lineage"
-    if place.field.role == "uri":
-        return f"{described} (query string: values)"
-    if place.field.role == "run id":
-        return f"{described} (if generated: lineage)"
-    if place.field.is_harmless:
-        return f"{described} (if a placeholder: lineage)"
+    described = _listed(place.kinds)
+    if place.field.bare and "values" not in place.kinds:
+        described += " (in part: values)"
+    if otherwise := place.field.otherwise:
+        described += f" ({otherwise.condition}: {_listed(place.kinds | otherwise.entry.kinds)})"
     return described
+
+
+def _listed(known: Kinds) -> str:
+    return ", ".join(kind for kind in KINDS if kind in known and kind != "lineage") or "lineage"
 
 
 def _names() -> str:

@@ -109,6 +109,15 @@ def provider_controls() -> Collection[str]:
 
 
 @delaying_forks()
+def secret_names() -> tuple[str, ...]:
+    """What the admin has added to the names whose values Airflow hides."""
+    from airflow.providers.common.compat.sdk import conf
+
+    names = str(conf.get("core", "sensitive_var_conn_names", fallback="") or "").lower().split(",")
+    return tuple(filter(None, map(str.strip, names)))
+
+
+@delaying_forks()
 def notes(book: Rulebook, here: str = "here") -> list[str]:
     """Why this process sends no event whatever is decided: OpenLineage is off, or has no transport."""
     from airflow.providers.openlineage import conf

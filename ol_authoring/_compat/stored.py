@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from airflow import settings
+from sqlalchemy import select
 from sqlalchemy.orm import Session, object_session
 
 from ol_authoring._core.concurrency import delaying_forks
@@ -53,6 +54,16 @@ def tasks_named(job_name: str) -> Iterator[tuple[DAG, str]]:
         for cut in range(1, len(parts)):
             if row := _newest(".".join(parts[:cut]), session):
                 yield _deserialized(row), ".".join(parts[cut:])
+
+
+def confs_of(dag_id: str, run_ids: Collection[str]) -> list[dict[str, object]]:
+    """The conf of each of those runs that the database still has."""
+    with delaying_forks():
+        from airflow.models.dagrun import DagRun  # no task's process needs it
+
+    with _session(None) as session:
+        query = select(DagRun).where(DagRun.dag_id == dag_id, DagRun.run_id.in_(run_ids))
+        return [run.conf or {} for run in session.scalars(query).unique()]
 
 
 def _versions(run: DagRun) -> list[DAG]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -49,6 +49,20 @@ def of(dag: DAG | None, task: Task | None) -> Written:
         name for name, value in given.items() if isinstance(value, _SINGLE) and value is now.get(name, ...)
     ]
     return Written(templates, frozenset(unchanged), texts)
+
+
+def passwords(dag: DAG | None, conf: Mapping[str, object]) -> tuple[str, ...]:
+    """What a conf gives for params whose format is `password`. Every task's events carry all of it."""
+    if dag is None:
+        return ()
+    declared = [getattr(holder, "params", None) or {} for holder in (dag, *dag.task_dict.values())]
+    names = {name for params in declared for name in params if name in conf and _is_password(params, name)}
+    return tuple(str(conf[name]) for name in names if isinstance(conf[name], (str, int)))
+
+
+def _is_password(params: object, name: str) -> bool:
+    param = params.get_param(name) if hasattr(params, "get_param") else None
+    return bool(getattr(param, "schema", {}).get("format") == "password")
 
 
 def attributes_of(task: Task | None) -> dict[str, object]:

@@ -13,6 +13,7 @@ from ol_authoring._enforcement import audit, running
 from ol_authoring._enforcement.permits import PROVIDER_CONTROLS, Permit
 from ol_authoring._redaction.facts import Facts, Operator, code_of, of_operator
 from ol_authoring._redaction.guesses import sql_literals
+from ol_authoring._redaction.guesses.secret_keys import Secrets
 from ol_authoring._redaction.plan import NOTHING, plan_for
 from ol_authoring._resolution import decide, hidden, provider_flags
 
@@ -97,4 +98,9 @@ def _facts(run: DagRun | None, dag: DAG | None, task: Task | None) -> Facts:
     facts = of_operator(operator)
     if run is None or not run.conf:
         return facts
-    return facts._replace(run_id=run.run_id, conf=run.conf, code=code_of(operator, *written.of(dag, task)))
+    return facts._replace(
+        run_id=run.run_id,
+        conf=run.conf,
+        code=code_of(operator, *written.of(dag, task)),
+        secrets=Secrets(values=written.passwords(dag, run.conf)),
+    )

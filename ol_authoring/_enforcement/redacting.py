@@ -8,14 +8,16 @@ from __future__ import annotations
 
 import copy
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
-from ol_authoring._compat import assets, config, stored
+from ol_authoring._compat import assets, config, stored, written
 from ol_authoring._enforcement import audit, hook_lineage
 from ol_authoring._enforcement.permits import Permit
 from ol_authoring._redaction import tree
 from ol_authoring._redaction.event import Redaction
 from ol_authoring._redaction.facts import Facts
+from ol_authoring._redaction.guesses.secret_keys import Secrets
 from ol_authoring._redaction.plan import NOTHING, Plan, plan_for
 from ol_authoring._resolution import decide, hidden
 
@@ -24,17 +26,24 @@ if TYPE_CHECKING:
     from openlineage.client.event_v2 import RunEvent
     from openlineage.client.transport import Transport
 
+    from ol_authoring._compat.objects import DAG
+
 
 def prepare(
     adapter: OpenLineageAdapter, event: RunEvent, permit: Permit
 ) -> tuple[OpenLineageAdapter, RunEvent]:
     """The event to send, and the adapter to send it with. Each is a copy if anything is withheld."""
-    plan = permit.plan or NOTHING
+    plan, facts = permit.plan or NOTHING, permit.facts or Facts()
     if permit.is_for_dag:
-        plan = replace(plan, upstream=_upstream_plans(event))
+        plans, known = _upstream(event)
+        plan, facts = replace(plan, upstream=plans), facts._replace(upstream=known)
     if plan == NOTHING:
         return adapter, event
-    facts = (permit.facts or Facts())._replace(asset_names=assets.names_of_uri)
+    facts = facts._replace(asset_names=assets.names_of_uri)
+    if "secrets" in plan.masks:
+        facts = facts._replace(secrets=facts.secrets._replace(names=config.secret_names()))
+    if replacer := adapter._redacter.replacer:
+        facts = facts._replace(as_airflow_masks=partial(replacer.sub, "***"))
     if plan.masks_sql and not permit.is_for_dag:
         facts = facts._replace(databases=hook_lineage.databases())
     redaction = Redaction(plan, facts)
@@ -46,12 +55,18 @@ def prepare(
     return adapter, redacted
 
 
-def _upstream_plans(event: RunEvent) -> dict[str, Plan | None]:
-    """The plans of the tasks whose assets started a run, as its events repeat parts of theirs."""
+def _upstream(event: RunEvent) -> tuple[dict[str, Plan | None], dict[str, Facts]]:
+    """The plans and facts of the tasks whose assets started a run, as its events repeat parts of theirs."""
+    run_ids: dict[str, set[str]] = {}
+    for entry in tree.items_at(event, "run", "facets", "jobDependencies", "upstream"):
+        ids = run_ids.setdefault(str(tree.get(entry, "job", "name")), set())
+        ids.update(
+            str(tree.get(each, "dag_run_id")) for each in tree.items_at(entry, "airflow", "asset_events")
+        )
     book = config.rulebook()
     plans: dict[str, Plan | None] = {}
-    for entry in tree.items_at(event, "run", "facets", "jobDependencies", "upstream"):
-        name = str(tree.get(entry, "job", "name"))
+    facts: dict[str, Facts] = {}
+    for name, ids in run_ids.items():
         for dag, task_id in stored.tasks_named(name):
             if task_id not in dag.task_dict:
                 continue
@@ -60,8 +75,18 @@ def _upstream_plans(event: RunEvent) -> dict[str, Plan | None]:
                 break
             decisions = decide.for_task(book, dag.task_dict[task_id], dag.dag_id, task_id)
             if (theirs := plan_for(decisions).for_downstream()) != NOTHING:
-                plans[name] = theirs
-    return plans
+                plans[name], facts[name] = _with_confs(theirs, dag, ids)
+    return plans, facts
+
+
+def _with_confs(plan: Plan, dag: DAG, run_ids: set[str]) -> tuple[Plan, Facts]:
+    """A task can write its run's conf into an asset event. If that run is gone, so are the event's values."""
+    confs = stored.confs_of(dag.dag_id, run_ids)
+    if "conf" in plan.withheld and len(confs) < len(run_ids):
+        plan = replace(plan, denied=plan.denied | {"values"})
+    passwords = tuple(password for conf in confs for password in written.passwords(dag, conf))
+    values = [value for conf in confs for value in conf.values()]
+    return plan, Facts(conf=values, secrets=Secrets(config.secret_names(), passwords))
 
 
 class _RedactingTransport:

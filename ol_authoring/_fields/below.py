@@ -23,6 +23,8 @@ def _on_the_way(field: Field, path: Path) -> Iterator[str]:
         yield from _inside(field, seen=set())
         return
     yield from field.kinds
+    if field.otherwise:
+        yield from _on_the_way(field.otherwise.entry, path)
     if path[0] == ANY:
         parts = [*field.parts.values(), field.rest or UNKNOWN]
     else:
@@ -36,8 +38,10 @@ def _inside(field: Field, seen: set[Field]) -> Iterator[str]:
         return
     seen.add(field)
     yield from field.kinds
-    if field.role == "uri":
+    if field.bare:
         yield from VALUES.kinds
+    if field.otherwise:
+        yield from _inside(field.otherwise.entry, seen)
     if field.is_free and field.text != "fixed":  # a key in it can have a kind by its name
         yield from kinds.NAMES
     if field.parts or field.rest:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
+from ol_authoring._fields import shapes, uris
 from ol_authoring._fields.kinds import Kind, Kinds
 
 #: What a field's text can hold besides its own kinds, and so what it is searched for.
@@ -21,7 +21,6 @@ Text = Literal[
 Role = Literal[
     "facets",  # facets by name
     "dataset",  # has the namespace and name of a dataset, or the URI of an asset
-    "uri",  # an asset's URI, whose query string is of the kind `values`
     "listed",  # a list that the provider has turned into text
     "location",  # one location of a dataset
     "task",  # an operator's attributes
@@ -42,6 +41,15 @@ REDACTED = "[redacted]"
 ENVELOPE = ("_producer", "_schemaURL")
 
 
+class Otherwise(NamedTuple):
+    """Another entry, for the values of a field that are not what it is meant to hold."""
+
+    applies_to: Callable[[Any], bool]
+    entry: Field
+    #: For the manual, as in "if no name".
+    condition: str
+
+
 @dataclass(eq=False, slots=True)
 class Field:
     """One place in an event. A list has no entry of its own: its items have the list's."""
@@ -60,14 +68,27 @@ class Field:
     is_required: bool = False
     #: What a required field holds when it is withheld. Without one, its parent goes.
     stand_in: object = None
-    #: Says of a value that it is mere lineage, whatever the field's kinds.
-    is_harmless: Callable[[str], object] | None = None
-    #: Whether it is a single value that no control touches, short of a path to it.
-    is_mere_lineage: bool = field(init=False)
+    otherwise: Otherwise | None = None
+    #: Gives its text without the part that is of the kind `values`, such as a URI's query string.
+    bare: Callable[[str], str] | None = None
+    #: Whether it is lineage, and has no role and no text to search.
+    _is_plain: bool = field(init=False)
 
     def __post_init__(self) -> None:
         is_special = self.role or self.parts or self.rest or self.text != "fixed"
-        self.is_mere_lineage = self.kinds == {"lineage"} and not is_special
+        self._is_plain = self.kinds == {"lineage"} and not is_special
+
+    def is_mere_lineage(self, value: object) -> bool:
+        """Whether no control touches a single value here, short of a path to it."""
+        if not self._is_plain or (self.otherwise and self.otherwise.applies_to(value)):
+            return False
+        return not (self.bare and isinstance(value, str) and self.bare(value) != value)
+
+    def for_value(self, value: object) -> Field:
+        """The entry that holds for what stands in the field."""
+        if self.otherwise and self.otherwise.applies_to(value):
+            return self.otherwise.entry
+        return self
 
     @property
     def needs_parts(self) -> bool:
@@ -95,13 +116,9 @@ NAME = of("lineage", text="names")
 UNKNOWN = free("unknown")
 VALUES = free("values")
 
-_GENERATED = re.compile(
-    r"(?:manual|scheduled|backfill|(?:asset|dataset|operator)_triggered|asset_materialization)"
-    r"__\d{4}-\d\d-\d\dT[\d:.]{8,15}(?:[+-]\d\d:\d\d)?(?:__?[A-Za-z0-9]{8})?"
-)
-is_generated = _GENERATED.fullmatch
-#: People type names and ticket numbers into it, unless Airflow generates it.
-RUN_ID = Field(frozenset({"links"}), role="run id", is_harmless=is_generated)
+URI = replace(LINEAGE, bare=uris.bare)
+LINK = Field(frozenset({"links"}), bare=uris.bare)
+EXPRESSION = of("sql", text="run", role="expression")
 
 
 def each(names: str, entry: Field) -> dict[str, Field]:
@@ -140,5 +157,26 @@ def required_text(entry: Field = LINEAGE) -> Field:
     return required(entry, REDACTED)
 
 
-def unless(is_harmless: Callable[[str], object], entry: Field) -> Field:
-    return replace(entry, is_harmless=is_harmless)
+def only_if(has_shape: Callable[[str], bool], shape: str, entry: Field, otherwise: Field) -> Field:
+    """A field that is `entry` while its text has a shape. The provider can also build it from other text."""
+
+    def lacks_it(value: object) -> bool:
+        return isinstance(value, str) and not has_shape(value)
+
+    return replace(entry, otherwise=Otherwise(lacks_it, otherwise, f"if no {shape}"))
+
+
+def name_or(otherwise: Field, entry: Field = LINEAGE) -> Field:
+    return only_if(shapes.is_name, "name", entry, otherwise)
+
+
+#: An operator can keep any text under a name that usually holds a time.
+TIME = only_if(shapes.is_time, "time", LINEAGE, VALUES)
+#: A column, where SQL also takes an expression.
+COLUMN = name_or(EXPRESSION)
+
+
+def run_id(text: Text = "fixed") -> Field:
+    """People type names and ticket numbers into it, unless Airflow generates it."""
+    typed = of("links", text=text, role="run id")
+    return only_if(shapes.is_generated_run_id, "generated id", of("lineage", role="run id"), typed)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
 
 Path = tuple[str, ...]
 ANY = "*"
@@ -92,33 +93,48 @@ def _below(path: Path, places: Iterable[str]) -> Iterator[Path]:
             yield path[len(place) :]
 
 
+@dataclass(eq=False, slots=True)
+class _Branch:
+    """The paths that have the same first steps."""
+
+    ends_here: bool = False
+    onward: dict[str, _Branch] = field(default_factory=dict)
+
+
 class Trail:
-    """What is left of some paths at one place in an event."""
+    """What is left of some paths at one place in an event. A step costs the same for any number of paths."""
 
-    __slots__ = ("_onward", "has_arrived")
+    __slots__ = ("_branches", "has_arrived")
 
-    def __init__(self, paths: Iterable[Path]) -> None:
-        paths = set(paths)
+    def __init__(self, branches: list[_Branch]) -> None:
+        self._branches = branches
         #: Whether one of them ends here or above.
-        self.has_arrived = () in paths
-        self._onward = paths
+        self.has_arrived = any(branch.ends_here for branch in branches)
 
     @staticmethod
     def of(paths: Collection[Path]) -> Trail:
-        return Trail(paths) if paths else NOWHERE
+        root = _Branch()
+        for path in paths:
+            branch = root
+            for step in path:
+                branch = branch.onward.setdefault(step, _Branch())
+            branch.ends_here = True
+        return Trail([root]) if paths else NOWHERE
 
     def __bool__(self) -> bool:
-        return bool(self._onward)
+        return bool(self._branches)
 
     def into(self, key: str) -> Trail:
         """A key that has dots in it, as a task's id may, takes as many steps of a path."""
-        if self.has_arrived or not self._onward:
+        if self.has_arrived or not self._branches:
             return self
-        steps = parsed(key)
-        left = [path[1:] for path in self._onward if path[0] == ANY]
-        left += [path[len(steps) :] for path in self._onward if path[: len(steps)] == steps]
-        return Trail.of(left)
+        left = self._branches
+        for step in parsed(key):
+            left = [branch.onward[step] for branch in left if step in branch.onward]
+        if key != ANY:
+            left += [branch.onward[ANY] for branch in self._branches if ANY in branch.onward]
+        return Trail(left) if left else NOWHERE
 
 
-NOWHERE = Trail(())
-EVERYWHERE = Trail([()])
+NOWHERE = Trail([])
+EVERYWHERE = Trail.of([()])

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ol_authoring._fields import shapes
 from ol_authoring._fields.field import (
     LINEAGE,
     NAME,
-    RUN_ID,
+    TIME,
+    URI,
     VALUES,
     acting_as,
     each,
@@ -15,26 +17,34 @@ from ol_authoring._fields.field import (
     free,
     holding,
     mapping,
+    name_or,
     of,
+    only_if,
     required,
     required_text,
+    run_id,
     whole,
 )
 
 _NEEDED = required(LINEAGE)
 _NEEDED_TIME = required(LINEAGE, "1970-01-01T00:00:00+00:00")
 _IDS = of("lineage", role="ids")
-_URI = of("lineage", role="uri")
+#: Arguments that name tasks and DAGs are templates.
+_GIVEN_IDS = only_if(shapes.is_ids, "id", _IDS, VALUES)
 _PEOPLE = free("people", text="fixed")
 _LABEL = of("docs", text="code")
 _NOTE = of("docs", text="run")
 #: An argument of every operator, which Airflow does not render.
 _SETTING = free("values", text="code")
+#: A timetable can give its own description as its summary.
+_SCHEDULE = only_if(shapes.is_schedule, "schedule", LINEAGE, _LABEL)
+#: A check puts these into its statement as they are.
+_CHECKED = name_or(free("sql", "values", role="expression"), VALUES)
 
 #: An asset that has no name of its own is named by its URI.
 _ASSET = acting_as(
     "dataset",
-    holding("__type type group", uri=_URI, name=_URI, source_alias=NAME, extra=free("values")),
+    holding("__type type group", uri=URI, name=URI, source_alias=NAME, extra=free("values")),
 )
 _ASSET.parts.update(objects=_ASSET, watchers=_SETTING, access_control=_PEOPLE)
 
@@ -46,8 +56,10 @@ _DURATION = replace(
     or_single=True,
 )
 _TIMETABLE = holding(
-    "__type expression expressions timezone event_dates restrict_to_events run_offset key_format "
-    "batch_asset_events",
+    "__type timezone restrict_to_events run_offset batch_asset_events",
+    **each("expression expressions", _SCHEDULE),
+    event_dates=TIME,
+    key_format=only_if(shapes.is_time_format, "format of a time", LINEAGE, _SETTING),
     **each("delta interval run_immediately", _DURATION),
     **each("asset_condition dataset_condition", _ASSET),
     **each("description _summary", _LABEL),
@@ -63,7 +75,7 @@ _DAG = holding(
     tags=of("tags"),
     timetable=_TIMETABLE,
     **each("owner owner_links", _PEOPLE),
-    **each("schedule_interval timetable_summary", NAME),
+    **each("schedule_interval timetable_summary", _SCHEDULE),
 )
 
 _ALERT = holding(
@@ -75,7 +87,7 @@ _DAG_RUN = holding(
     "clear_number duration end_date execution_date external_trigger logical_date run_after start_date "
     "triggered_by dag_bundle_version dag_version_id dag_version_number",
     dag_id=required_text(),
-    run_id=required_text(RUN_ID),
+    run_id=required_text(run_id()),
     run_type=_NEEDED,
     **each("data_interval_start data_interval_end", _NEEDED_TIME),
     conf=free("conf", text="code"),
@@ -106,7 +118,8 @@ _GROUP = holding(
 _TASK = replace(
     holding(
         "operator_class operator_class_path operator_provider_version mapped is_setup is_teardown "
-        "trigger_rule start_date end_date",
+        "trigger_rule",
+        **each("start_date end_date", TIME),
         task_id=required_text(),
         task_group=_GROUP,
         **each("upstream_task_ids downstream_task_ids", _IDS),
@@ -114,7 +127,7 @@ _TASK = replace(
         **each("inlets_list outlets_list", _ASSET),
         **each(
             "depends_on_past ignore_first_depends_on_past wait_for_downstream "
-            "wait_for_past_depends_before_skipping "
+            "wait_for_past_depends_before_skipping pool_slots "
             "deferrable execution_timeout max_active_tis_per_dag max_active_tis_per_dagrun max_retry_delay "
             "multiple_outputs priority_weight queue retries retry_exponential_backoff sla weight_rule",
             free("values", text="fixed"),
@@ -122,21 +135,27 @@ _TASK = replace(
         executor_config=_SETTING,
         **each("owner run_as_user", _PEOPLE),
         # Operators that start other DAGs, wait for them, or branch.
-        **each("trigger_dag_id external_dag_id logical_date execution_date external_dates_filter", LINEAGE),
-        **each("external_task_id external_task_ids external_task_group_id", _IDS),
-        **each("follow_task_ids_if_true follow_task_ids_if_false follow_branch", _IDS),
-        trigger_run_id=replace(RUN_ID, text="run"),
+        **each("trigger_dag_id external_dag_id", only_if(shapes.is_ids, "id", LINEAGE, VALUES)),
+        **each("logical_date execution_date external_dates_filter", TIME),
+        **each("external_task_id external_task_ids external_task_group_id", _GIVEN_IDS),
+        **each("follow_task_ids_if_true follow_task_ids_if_false follow_branch", _GIVEN_IDS),
+        trigger_run_id=run_id("run"),
         note=_NOTE,
-        hitl_summary=free("docs", "people", "values"),
+        **each("hitl_summary hitl_summary_extra", free("docs", "people", "values")),
+        **each("subject body", free("docs", "values")),
         # SQL operators. A check writes what it measured into its own arguments.
         **each("database table_name_with_schema column_names tol ratio_formula ignore_zero", VALUES),
         parameters=free("sql", "values"),
         **each("preoperator postoperator", free("sql", "values", role="statement")),
-        **each("pass_value min_threshold max_threshold metrics_thresholds", free("errors", "values")),
-        **each("column_mapping checks check_results", free("errors", "sql", "values")),
+        **each("pass_value min_threshold max_threshold", free("errors", "values")),
+        **each("table date_filter_column", _CHECKED),
+        **each("column_mapping checks check_results metrics_thresholds", free("errors", "sql", "values")),
         # Full task info adds these, and all that is not listed.
         **each("email email_on_failure email_on_retry", free("people", "values", text="fixed")),
-        **each("_task_display_name _task_display_property_value label", free("docs", "values", text="code")),
+        **each(
+            "task_display_name _task_display_name _task_display_property_value label",
+            free("docs", "values", text="code"),
+        ),
         **each("arguments script code", free("source", "values")),
     ),
     role="task",

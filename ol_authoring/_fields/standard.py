@@ -4,33 +4,40 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ol_authoring._fields import shapes, uris
 from ol_authoring._fields.field import (
+    COLUMN,
     ENVELOPE,
+    EXPRESSION,
     LINEAGE,
+    LINK,
     NAME,
-    RUN_ID,
+    URI,
     VALUES,
     Field,
+    Otherwise,
     acting_as,
     each,
     facet,
     free,
     holding,
     mapping,
+    name_or,
     of,
+    only_if,
     required,
     required_text,
-    unless,
+    run_id,
     whole,
 )
 
 _NEEDED = required(LINEAGE)
 _DOCS = of("docs", text="run")
-_LINK = of("links")
+_NAMESPACE = required(URI)
 _CODE = required_text(of("source", text="copy"))
 _STATEMENT = of("sql", text="copy", role="statement")
 #: Extractors also put one of these two where a column's SQL would stand.
-_COLUMN_SQL = unless({"", "identical"}.__contains__, of("sql", text="run", role="expression"))
+_COLUMN_SQL = only_if({"", "identical"}.__contains__, "placeholder", LINEAGE, EXPRESSION)
 _TRANSFORMATIONS = holding("subtype masking", type=_NEEDED, description=_COLUMN_SQL)
 
 #: Filled in by `event.py`, as a parent's run and job have facets too.
@@ -39,11 +46,12 @@ JOB_FACETS = acting_as("facets", holding())
 
 
 def dataset(lineage: str = "", /, **parts: Field) -> Field:
-    return acting_as("dataset", holding(lineage, namespace=_NEEDED, name=_NEEDED, **parts))
+    name = replace(_NEEDED, bare=uris.bare_name)
+    return acting_as("dataset", holding(lineage, namespace=_NAMESPACE, name=name, **parts))
 
 
 _RUN = holding(runId=_NEEDED, facets=RUN_FACETS)
-_JOB = holding(namespace=_NEEDED, name=_NEEDED, facets=JOB_FACETS)
+_JOB = holding(namespace=_NAMESPACE, name=_NEEDED, facets=JOB_FACETS)
 RUN, JOB = required(_RUN), required(_JOB)
 
 _DOCUMENTATION = whole("docs", facet("contentType", description=required(of("docs", text="copy"))))
@@ -51,11 +59,16 @@ _OWNERSHIP = whole("people", facet(owners=holding("type", name=required(of("peop
 _TAG = holding("source field", **each("key value", required(of("tags"))))
 _TAGS = whole("tags", facet(tags=_TAG))
 
+#: A check puts what it is given into its statement, so a table can be a subquery.
+_CHECKED = name_or(EXPRESSION, NAME)
+_CLAUSE = free("errors", "sql", "values")
+_ARGUMENT = free("errors", "values")
 #: The operators put thresholds, measured values and bound parameters here, and dbt a test's arguments.
 _CHECK_PARAMS = holding(
-    "tested_column",
-    tested_table=NAME,
-    **each("expression condition row_condition from_condition to_condition", free("errors", "sql", "values")),
+    tested_column=COLUMN,
+    tested_table=_CHECKED,
+    **each("column_name combination_of_columns date_filter_column field", name_or(_CLAUSE, _ARGUMENT)),
+    **each("expression condition row_condition from_condition to_condition", _CLAUSE),
 )
 _CHECK = {
     "description": _DOCS,
@@ -63,15 +76,24 @@ _CHECK = {
     "actual": free("errors", "values"),
     # A statement, but an interval check gives its formula with the measured values filled in.
     "content": of("errors", "sql", "values", text="copy", role="statement"),
-    "params": replace(_CHECK_PARAMS, rest=free("errors", "values")),
+    "params": replace(_CHECK_PARAMS, rest=_ARGUMENT),
 }
+
+
+def _check(lineage: str, /, **parts: Field) -> Field:
+    """The result of a data check. Its name can be made of an expression, or of its arguments."""
+    entry = holding(lineage, **parts, **_CHECK)
+    name = replace(parts["name"], kinds=EXPRESSION.kinds, otherwise=None)
+    other = replace(entry, parts={**entry.parts, "name": name})
+    return replace(entry, otherwise=Otherwise(shapes.is_named_after_arguments, other, "if named after them"))
+
 
 _ASSET_EVENT = holding(
     "asset_event_id asset_id",
-    asset_uri=of("lineage", role="uri"),
+    asset_uri=URI,
     asset_event_extra=VALUES,
     partition_key=VALUES,
-    dag_run_id=RUN_ID,
+    dag_run_id=run_id("run"),
 )
 _DEPENDENCY = holding(
     "dependency_type sequence_trigger_rule status_trigger_rule",
@@ -99,7 +121,7 @@ OF_RUNS = {
     "environmentVariables": whole("values", facet(environmentVariables=required(_VARIABLE, []))),
     "errorMessage": acting_as("error", whole("errors", _ERROR)),
     "executionParameters": whole("values", facet(parameters=_PARAMETER)),
-    "externalQuery": facet(**each("externalQueryId source", required_text())),
+    "externalQuery": facet(externalQueryId=required_text(), source=required_text(URI)),
     "extractionError": facet(**each("totalTasks failedTasks", _NEEDED), errors=required(_PARSER_ERROR, [])),
     "jobDependencies": facet(
         "trigger_rule", **each("upstream downstream", acting_as("dependency", _DEPENDENCY))
@@ -110,7 +132,7 @@ OF_RUNS = {
     "tags": _TAGS,
     "test": facet(
         tests=required(
-            holding("severity type contentType", name=required_text(NAME), status=_NEEDED, **_CHECK), []
+            _check("severity contentType", type=COLUMN, name=required_text(_CHECKED), status=_NEEDED), []
         )
     ),
 }
@@ -134,15 +156,17 @@ OF_JOBS = {
         "links",
         facet(
             type=required_text(),
-            url=required(_LINK),
-            **each("repoUrl path version tag branch pullRequestNumber", _LINK),
+            url=required(LINK),
+            repoUrl=LINK,
+            **each("path version tag branch pullRequestNumber", of("links")),
         ),
     ),
     "sql": acting_as("statement", whole("sql", facet("dialect", query=required_text(_STATEMENT)))),
     "tags": _TAGS,
 }
 
-_COLUMN = holding("type ordinal_position", name=_NEEDED, description=_DOCS)
+_TYPE = replace(LINEAGE, bare=shapes.bare_type)
+_COLUMN = holding("ordinal_position", type=_TYPE, name=_NEEDED, description=_DOCS)
 _COLUMN.parts["fields"] = _COLUMN
 _ORIGIN = dataset(field=_NEEDED, transformations=_TRANSFORMATIONS)
 _ORIGINS = holding(
@@ -161,8 +185,12 @@ _COUNTS = facet("rowCount size fileCount")
 _COLUMN_METRICS = holding(
     "nullCount distinctCount count", **each("sum min max quantiles", free("values", text="fixed"))
 )
-_ASSERTION = holding(
-    "column severity status contentType", assertion=required_text(), success=_NEEDED, name=NAME, **_CHECK
+_ASSERTION = _check(
+    "severity status contentType",
+    column=COLUMN,
+    assertion=required_text(COLUMN),
+    success=_NEEDED,
+    name=_CHECKED,
 )
 
 #: Integrations do not agree on which of a dataset's three holders a facet belongs in, so all share these.
@@ -170,7 +198,7 @@ OF_DATASETS = {
     "catalog": facet(
         "source",
         **each("framework type name", required_text()),
-        **each("metadataUri warehouseUri", of("links", text="names")),
+        **each("metadataUri warehouseUri", replace(LINK, text="names")),
         catalogProperties=VALUES,
     ),
     "columnLineage": facet(fields=required(mapping(_ORIGINS), {}), dataset=_ORIGIN),
@@ -179,7 +207,7 @@ OF_DATASETS = {
         "rowCount bytes fileCount lastUpdated captureDate",
         columnMetrics=required(mapping(_COLUMN_METRICS), {}),
     ),
-    "dataSource": facet(**each("name uri", of("lineage", role="uri"))),
+    "dataSource": facet(**each("name uri", URI)),
     "datasetType": facet("subType", datasetType=_NEEDED),
     "documentation": _DOCUMENTATION,
     "hierarchy": facet(hierarchy=required(holding(**each("type name", _NEEDED)), [])),

@@ -8,8 +8,11 @@ from __future__ import annotations
 
 from ol_authoring._fields import standard
 from ol_authoring._fields.field import (
+    COLUMN,
     LINEAGE,
+    LINK,
     NAME,
+    TIME,
     VALUES,
     each,
     facet,
@@ -58,14 +61,16 @@ OF_JOBS = {
 }
 
 _INCREMENTAL = holding(
-    "strategy unique_key on_schema_change event_time batch_size begin lookback full_refresh",
+    "strategy on_schema_change batch_size lookback full_refresh",
+    **each("unique_key event_time", COLUMN),
+    begin=TIME,
     incremental_predicates=free("sql", role="expression"),
-    partition_by=holding("field data_type granularity columns"),
+    partition_by=holding("data_type granularity", **each("field columns", COLUMN)),
 )
 
 OF_DATASETS = {
     "dbt_exposures": facet(
-        exposures=holding("type", **each("unique_id name", required_text(NAME)), url=of("links"))
+        exposures=holding("type", **each("unique_id name", required_text(NAME)), url=LINK)
     ),
     "dbt_model": facet(
         config=holding("materialized access", **each("owner group", of("people")), incremental=_INCREMENTAL)

@@ -6,17 +6,16 @@ from dataclasses import replace
 from typing import TypeVar
 
 from ol_authoring._core.errors import brief
-from ol_authoring._fields import paths
-from ol_authoring._fields.field import is_generated
+from ol_authoring._fields import paths, shapes
 from ol_authoring._fields.paths import Path
 from ol_authoring._redaction import size
-from ol_authoring._redaction.datasets.names import NewNames
 from ol_authoring._redaction.datasets.renames import Renaming
 from ol_authoring._redaction.facts import Facts
 from ol_authoring._redaction.guesses.conf import Code, Conf
 from ol_authoring._redaction.masks import Masking
 from ol_authoring._redaction.plan import Plan
 from ol_authoring._redaction.templates import Restoring
+from ol_authoring._redaction.walk import MAX_DEPTH
 from ol_authoring._redaction.withholding import Withholding
 
 T = TypeVar("T")
@@ -46,7 +45,7 @@ class Redaction:
         self.warnings: list[str] = []
 
     def begin(self, event: T) -> T:
-        """Put templates back and withhold fields. Airflow's masker comes next, and walks what is left."""
+        """Outline templates and withhold fields. Airflow's masker comes next, and walks what is left."""
         plan, code = self._plan, self._facts.code
         self._withholding.learn_from(event)
         if code.templates:
@@ -63,8 +62,13 @@ class Redaction:
         plan = self._plan
         self._withholding.learn_from(event)
         event = self._withholding.apply(event)
+        if self._withholding.has_cut:
+            self.warnings.append(
+                f"a part of the event is nested over {MAX_DEPTH} deep or holds itself, and is withheld. With "
+                "full task info, a function that takes the whole context as **kwargs causes this."
+            )
         if plan.renames:
-            event = Renaming(NewNames(plan.renames, self._facts.asset_names)).apply(event)
+            event = Renaming(self._withholding.new_names).apply(event)
         if plan.masks or plan.patterns:
             event = self._masked(event)
         if plan.max_bytes:
@@ -72,12 +76,13 @@ class Redaction:
         return event
 
     def _masked(self, event: T) -> T:
-        masks = Masking(self._plan.masks, self._plan.patterns)
+        masks = Masking(self._plan.masks, self._plan.patterns, self._facts.secrets)
         event = masks.apply(event)
-        for pattern in sorted(masks.too_slow):
+        for pattern, length in sorted(masks.too_slow.items()):
             self.warnings.append(
-                f"the regex {brief(pattern)} of mask_patterns took too long on a text, which is withheld "
-                "whole. Rewrite it without a repeat or overlapping choices inside a repeat."
+                f"the regex {brief(pattern)} of mask_patterns took too long on a text of {length:,} "
+                "characters, which is withheld whole. A regex is slow if it has a repeat or overlapping "
+                "choices inside a repeat, or on long text if it starts with a repeat."
             )
         return event
 
@@ -95,7 +100,7 @@ class Redaction:
 
 
 def _is_made_of_conf(run_id: str, conf: object) -> bool:
-    return not is_generated(run_id) and Conf(conf, Code()).masked(run_id) != run_id
+    return not shapes.is_generated_run_id(run_id) and Conf(conf, Code()).masked(run_id) != run_id
 
 
 def _without(event: T, lost: list[Path]) -> T:

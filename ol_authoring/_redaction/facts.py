@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
-from ol_authoring._fields import kinds
+from ol_authoring._fields import kinds, shapes
 from ol_authoring._fields.kinds import Kinds
 from ol_authoring._redaction import tree
 from ol_authoring._redaction.datasets.names import AssetNames, by_words, names_of_uri_among
 from ol_authoring._redaction.guesses.conf import Code, Rendering
+from ol_authoring._redaction.guesses.secret_keys import Secrets
 
 #: The kind of an attribute, by how the name of its renderer ends: `postgresql` and `tsql` are SQL too.
 _RENDERERS = {"sql": "sql", "hql": "sql", "bash": "source", "powershell": "source"}
@@ -33,6 +34,8 @@ class Facts(NamedTuple):
     #: The task's own SQL and commands, which its errors and arguments may repeat.
     statements: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
+    #: The names of its checks and their columns, which its SQL quotes as if they were data.
+    checked: frozenset[str] = frozenset()
     run_id: str = ""
     #: The run's conf, and what is known to hold none of it.
     conf: object = None
@@ -40,11 +43,19 @@ class Facts(NamedTuple):
     #: The types of the databases that the task has reached, such as `postgres`.
     databases: tuple[str, ...] = ()
     asset_names: AssetNames = partial(names_of_uri_among, {})
+    secrets: Secrets = Secrets()
+    #: Gives a text as Airflow's own masker will leave it.
+    as_airflow_masks: Callable[[str], str] = str
+    #: By job name, the same for the tasks of other DAGs whose asset events started the run.
+    upstream: Mapping[str, Facts] = {}
 
 
 def of_operator(operator: Operator) -> Facts:
     declared = _declared(operator)
-    return Facts(declared, _texts_of("sql", operator, declared), _texts_of("source", operator, declared))
+    sql, source = (_attributes_of(kind, operator, declared) for kind in ("sql", "source"))
+    keys = {key for key in _keys(sql) if isinstance(key, str)}
+    checked = frozenset(filter(shapes.is_name, keys))
+    return Facts(declared, (*_texts(sql), *keys - checked), tuple(_texts(source)), checked)
 
 
 def of_event(event: Mapping[str, object]) -> Facts:
@@ -81,7 +92,7 @@ def code_of(
     ]
     texts = texts + [text for name in unchanged if isinstance(text := operator.attributes[name], str)]
     return Code(
-        templates={name: _as_sent(written) for name, written in templates.items()},
+        templates=templates,
         unchanged=unchanged,
         texts=(*texts, *(pair.written for pair in pairs)),
         renderings=tuple(pair for pair in pairs if pair.written != pair.rendered),
@@ -101,20 +112,28 @@ def _kinds_of(attribute: str, declared: Mapping[str, Kinds]) -> Kinds:
     return kinds.named(attribute) | declared.get(attribute, frozenset())
 
 
-def _texts_of(kind: str, operator: Operator, declared: Mapping[str, Kinds]) -> tuple[str, ...]:
-    values = [
+def _attributes_of(kind: str, operator: Operator, declared: Mapping[str, Kinds]) -> list[object]:
+    return [
         value
         for name, value in operator.attributes.items()
-        if value is not None and kind in _kinds_of(name, declared)
+        if value is not None and kind in _kinds_of(str(name), declared)
     ]
-    return tuple(_texts(values))
+
+
+def _keys(attributes: list[object]) -> Iterator[object]:
+    """A check has its columns or expressions as keys, and the names of its tests below those."""
+    for attribute in attributes:
+        for key, below in attribute.items() if isinstance(attribute, dict) else ():
+            yield key
+            if isinstance(below, dict):
+                yield from below
 
 
 def _texts(value: object, depth: int = 0) -> Iterator[str]:
     """The strings in a value, and the numbers that are long enough to identify someone."""
     if isinstance(value, str):
         yield value
-    elif isinstance(value, (int, float)) and not isinstance(value, bool) and len(str(value)) >= 5:
+    elif tree.is_number(value) and len(str(value)) >= 5:
         yield str(value)
     elif isinstance(value, (dict, list, tuple)) and depth < _MAX_DEPTH:
         for item in value.values() if isinstance(value, dict) else value:
@@ -138,7 +157,3 @@ def _as_text(value: object) -> str | None:
     if isinstance(value, (list, tuple)) and all(isinstance(item, str) for item in value):
         return ";\n".join(value)
     return value if isinstance(value, str) else None
-
-
-def _as_sent(written: object) -> object:
-    return str(written) if isinstance(written, list) else written

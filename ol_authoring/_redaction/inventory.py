@@ -12,7 +12,6 @@ from ol_authoring._fields.event import EVENT
 from ol_authoring._fields.field import ENVELOPE, LINEAGE, REDACTED, VALUES, Field
 from ol_authoring._fields.kinds import Kinds
 from ol_authoring._fields.paths import ANY, Path
-from ol_authoring._redaction.datasets.names import without_query
 from ol_authoring._redaction.walk import Walk
 
 _LINEAGE = LINEAGE.kinds
@@ -61,6 +60,7 @@ class _Inventory(Walk[_Around]):
     """A step that changes nothing, and collects the pieces."""
 
     def __init__(self) -> None:
+        super().__init__()
         self.pieces: list[Piece] = []
 
     def needs_lineage(self, field: Field, at: _Around) -> bool:
@@ -73,7 +73,7 @@ class _Inventory(Walk[_Around]):
         return node
 
     def visit_part(self, node: Any, key: str, value: Any, parent: Field, at: _Around) -> Any:
-        field, step, around = parent.entry_for(key), key, at.kinds
+        field, step, around = parent.entry_for(key).for_value(value), key, at.kinds
         if key not in parent.parts:
             if field.kinds == _LINEAGE:
                 step = ANY
@@ -85,13 +85,11 @@ class _Inventory(Walk[_Around]):
         return self.visit(value, field, at)
 
     def visit_single(self, value: Any, field: Field, at: _Around) -> Any:
-        if field.is_free:
-            self._add(value, field, at)
-            self._add_named(value, at.path, at.kinds | field.kinds)
-        elif field.role == "uri" and (extra := len(str(value)) - len(without_query(str(value)))):
+        if field.bare and (extra := len(str(value)) - len(field.bare(str(value)))):
             self.pieces.append(Piece(at.path, VALUES.kinds, extra, is_inner=True))
-        elif not (field.is_harmless and field.is_harmless(str(value))):
-            self._add(value, field, at)
+        self._add(value, field, at)
+        if field.is_free:
+            self._add_named(value, at.path, at.kinds | field.kinds)
         return value
 
     def _add(self, value: Any, field: Field, at: _Around) -> None:

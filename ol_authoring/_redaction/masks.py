@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from ol_authoring._core.patterns import SlowPatternError, Span, compiled
@@ -14,9 +15,9 @@ from ol_authoring._fields.event import EVENT
 from ol_authoring._fields.field import ENVELOPE, LINEAGE, REDACTED, Field
 from ol_authoring._fields.paths import Path
 from ol_authoring._redaction import tree
-from ol_authoring._redaction.datasets.names import without_query
-from ol_authoring._redaction.guesses import personal, secrets
-from ol_authoring._redaction.guesses.known_values import without_spans
+from ol_authoring._redaction.guesses import personal, secret_keys, secrets
+from ol_authoring._redaction.guesses.known_values import Masker, without_spans
+from ol_authoring._redaction.guesses.secret_keys import Secrets
 from ol_authoring._redaction.walk import Walk
 
 T = TypeVar("T")
@@ -32,6 +33,7 @@ _PAIR_NAMES = ("name", "key", "Name", "Key", "ParameterKey")
 _PAIR_VALUES = frozenset({"value", "Value", "ParameterValue"})
 #: Most texts of an event stand in the next one too. These bound what is remembered about them.
 _REMEMBERED_TEXTS, _REMEMBERED_LENGTH = 2000, 4000
+_NONE_KNOWN = Secrets()
 _MASKED = re.compile(re.escape(REDACTED))
 
 
@@ -45,15 +47,26 @@ Listener = Callable[[Path, Found], None]
 
 
 class Masking(Walk[Path]):
-    def __init__(self, names: Iterable[str], patterns: tuple[str, ...] = (), tell: Listener | None = None):
+    def __init__(
+        self,
+        names: Iterable[str],
+        patterns: tuple[str, ...] = (),
+        known: Secrets = _NONE_KNOWN,
+        tell: Listener | None = None,
+    ) -> None:
+        super().__init__()
         self._detectors = {name: DETECTORS[name] for name in names if name in DETECTORS}
+        self._secret_names = known.names
+        self._passwords = Masker(known.values if "secrets" in self._detectors else ())
+        if "secrets" in self._detectors:
+            self._detectors["secrets"] = partial(secrets.spans, names=known.names)
         self._patterns = compiled(patterns)
         if patterns:
             self._detectors["mask_patterns"] = self._matches
         self._tell = tell
         self._known: dict[str, tuple[str, list[Found]]] = {}
-        #: The regexes that ran out of time, so that a whole text was withheld.
-        self.too_slow: set[str] = set()
+        #: The regexes that ran out of time, each with the length of the first text that this cost.
+        self.too_slow: dict[str, int] = {}
 
     def apply(self, node: T, field: Field = EVENT) -> T:
         masked: T = self.visit(node, field, ())
@@ -72,7 +85,7 @@ class Masking(Walk[Path]):
     def visit_part(self, node: Any, key: str, value: Any, parent: Field, at: Path) -> Any:
         if field := parent.parts.get(key):
             path = (*at, key)
-        elif key in ENVELOPE:
+        elif key in ENVELOPE and isinstance(value, str):
             return value
         else:
             shown, finds = self._key(key, parent)
@@ -99,14 +112,16 @@ class Masking(Walk[Path]):
     def visit_single(self, value: Any, field: Field, at: Path) -> Any:
         if isinstance(value, str):
             return self._string(value, field, at)
-        if type(value) in (int, float) and field.text != "fixed":
+        if tree.is_number(value) and field.text != "fixed":
             digits = str(value)
             if self._text(digits, at) is not digits:
                 return REDACTED
         return value
 
     def _holds_secret(self, name: object, value: object, path: Path) -> bool:
-        if "secrets" not in self._detectors or not isinstance(name, str) or not secrets.is_secret_key(name):
+        if "secrets" not in self._detectors or not isinstance(name, str):
+            return False
+        if not secret_keys.is_secret(name, self._secret_names):
             return False
         if isinstance(value, bool) or value in (None, {}, [], "[]"):
             return False
@@ -116,25 +131,25 @@ class Masking(Walk[Path]):
         return True
 
     def _string(self, text: str, field: Field, path: Path) -> str | None:
-        if field.role == "uri":
-            return self._uri(text, path)
-        if field.kinds == _LINEAGE or (field.is_harmless and field.is_harmless(text)):
+        if field.bare:
+            text = self._bare_if_found(text, field.bare(text), path)
+        if field.kinds == _LINEAGE:
             return text
         new = self._text(text, path)
         if field.role == "document" and new is not text:
             return None
         return new
 
-    def _uri(self, uri: str, path: Path) -> str:
-        """A URI without its query and its password, if they hold a find. Its name is lineage, and stays."""
-        bare = without_query(uri)
-        if bare == uri:
-            return uri
+    def _bare_if_found(self, text: str, bare: str, path: Path) -> str:
+        """A URI or a type without its values, if they hold a find. The rest is a name, and stays."""
+        if bare == text:
+            return text
         in_name = self._searched(bare)[1]
-        finds = self._searched(uri)[1]
+        finds = self._searched(text)[1]
         if finds == in_name:
-            return uri
-        self._report(path, [found for found in finds if found not in in_name])
+            return text
+        known = set(in_name)
+        self._report(path, [found for found in finds if found not in known])
         return bare
 
     def _key(self, key: str, parent: Field) -> tuple[str, list[Found]]:
@@ -157,11 +172,14 @@ class Masking(Walk[Path]):
         if known := self._known.get(text):
             return known
         finds, spans = [], []
+        rest = self._passwords(text)
+        if rest != text:
+            finds.append(Found("secrets", ""))
         for name, detector in self._detectors.items():
-            for start, end in detector(text):
-                finds.append(Found(name, text[start:end]))
+            for start, end in detector(rest):
+                finds.append(Found(name, rest[start:end]))
                 spans.append((start, end))
-        result = without_spans(text, sorted(spans)) if spans else text, finds
+        result = without_spans(rest, sorted(spans)) if spans else rest, finds
         if len(text) <= _REMEMBERED_LENGTH:
             if len(self._known) >= _REMEMBERED_TEXTS:
                 self._known.clear()
@@ -175,7 +193,7 @@ class Masking(Walk[Path]):
             try:
                 spans = pattern.spans(text)
             except SlowPatternError:
-                self.too_slow.add(pattern.text)
+                self.too_slow.setdefault(pattern.text, len(text))
                 spans = [(0, len(text))]
             yield from (span for span in spans if not masked.issuperset(range(*span)))
 
@@ -189,7 +207,7 @@ def _name_of(node: object, key: str) -> object:
 
 def _names_next(previous: object, item: object, items: Any) -> bool:
     """Whether an item of a list can be the value of the one before it: that of a flag, or of a pair."""
-    if not isinstance(previous, str) or str(item).startswith("--"):
+    if not isinstance(previous, str) or (isinstance(item, str) and item.startswith("--")):
         return False
     is_flag = previous.startswith("-") and not previous.startswith("--no-") and "=" not in previous
     return is_flag or (len(items) == 2 and previous.isidentifier())

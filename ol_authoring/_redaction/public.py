@@ -13,7 +13,7 @@ from ol_authoring._core.policy import Controls, Layer, Policy, as_policy
 from ol_authoring._decisions.merge import merge
 from ol_authoring._redaction import event as redaction
 from ol_authoring._redaction import facts
-from ol_authoring._redaction.plan import NOTHING, plan_for
+from ol_authoring._redaction.plan import plan_for
 
 
 def redact(
@@ -48,9 +48,8 @@ def redact(
     decisions = merge(DAG_EVENTS if facts.is_of_dag(event) else TASK_EVENTS, (), (layer,))
     if not decisions.flag("emit"):
         return None
-    sent = dict(event)
-    if (plan := plan_for(decisions)) != NOTHING:
-        sent = redaction.redact(sent, plan, facts.of_event(sent))
+    given = dict(event)
+    sent = redaction.redact(given, plan_for(decisions), facts.of_event(given))
     if "job" not in sent and "dataset" not in sent:  # it told of an excluded dataset alone
         return None
     return copy.deepcopy(sent)

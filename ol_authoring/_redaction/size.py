@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 from openlineage.client.serde import Serde
@@ -12,6 +12,7 @@ from openlineage.client.serde import Serde
 from ol_authoring._fields import paths
 from ol_authoring._fields.paths import Path
 from ol_authoring._redaction import inventory, tree
+from ol_authoring._redaction.datasets.names import Name
 
 T = TypeVar("T")
 
@@ -21,8 +22,9 @@ _GRAPH = (
     *(f"run.facets.airflow.task.{side}_task_ids" for side in ("upstream", "downstream")),
     "run.facets.airflow.task.task_group",
 )
-_SCHEMAS = ("inputs.facets.schema", "outputs.facets.schema")
-_COLUMN_LINEAGE = ("inputs.facets.columnLineage", "outputs.facets.columnLineage")
+#: A catalog misses the last most. Each dataset loses its own alone.
+_OF_DATASETS = ("schema", "columnLineage")
+_SIDES = ("inputs", "outputs")
 #: A run's id must be the same in all its events, and its stand-in is no shorter.
 _RUN_IDS = paths.with_twins([paths.parsed("run.facets.airflow.dagRun.run_id")])
 
@@ -31,68 +33,100 @@ class Fitted(NamedTuple):
     event: Any
     before: int
     after: int
-    #: What it has lost, in the order in which that went.
+    #: What it has lost, with what a catalog misses most at the end.
     lost: list[Path]
+
+
+class _Loss(NamedTuple):
+    path: Path
+    #: An estimate of the bytes that it saves.
+    size: int
+    #: For a facet of one dataset, the name of that.
+    dataset: Name | None = None
 
 
 def fitted(event: T, limit: int, without: Callable[[T, list[Path]], T]) -> Fitted:
     """`without` gives a copy of an event that lacks the fields at some paths."""
     text = Serde.to_json(event)
-    before = size = len(text.encode())
-    if size <= limit:
-        return Fitted(event, before, size, [])
-    lost: list[Path] = []
-    for sizes in (_of_content, _of_graph, _of_schemas, _of_column_lineage):
-        waiting = sizes(json.loads(text)).most_common()
-        # The sizes are estimates, so the event is measured again after each round.
-        while waiting and size > limit:
-            going = _enough(waiting, size - limit)
-            waiting = waiting[len(going) :]
-            event = without(event, going)
-            lost += going
-            text = Serde.to_json(event)
-            size = len(text.encode())
-        if size <= limit:
+    before = len(text.encode())
+    if before <= limit:
+        return Fitted(event, before, before, [])
+    losses = _largest_first(_of_content(json.loads(text)))
+    lineage = json.loads(Serde.to_json(without(event, [loss.path for loss in losses])))
+    losses += _largest_first(_of_graph(lineage))
+    for facet in _OF_DATASETS:
+        losses += _largest_first(_of_datasets(lineage, facet))
+
+    # The sizes are estimates. While the result is too large, the aim rises by ever more.
+    aim, factor = before - limit, 1
+    while True:
+        going = _enough(losses, aim)
+        smaller = without(
+            _without_facets(event, going), [each.path for each in going if each.dataset is None]
+        )
+        after = len(Serde.to_json(smaller).encode())
+        if after <= limit or len(going) == len(losses):
+            return Fitted(smaller, before, after, list(dict.fromkeys(loss.path for loss in going)))
+        aim = sum(loss.size for loss in going) + (after - limit) * factor
+        factor *= 2
+
+
+def _enough(losses: list[_Loss], aim: int) -> list[_Loss]:
+    """The first that save so many bytes, without each that a later and larger one makes needless."""
+    taken, spare = [], -aim
+    for loss in losses:
+        if spare >= 0:
             break
-    return Fitted(event, before, size, lost)
-
-
-def _enough(waiting: list[tuple[Path, int]], excess: int) -> list[Path]:
+        taken.append(loss)
+        spare += loss.size
     going = []
-    for path, size in waiting:
-        going.append(path)
-        excess -= size
-        if excess <= 0:
-            break
-    return going
+    for loss in reversed(taken):
+        if loss.size <= spare:
+            spare -= loss.size
+        else:
+            going.append(loss)
+    return going[::-1]
 
 
-def _of_content(event: dict[str, Any]) -> Counter[Path]:
+def _largest_first(losses: Iterable[_Loss]) -> list[_Loss]:
+    return sorted(losses, key=lambda loss: -loss.size)
+
+
+def _of_content(event: dict[str, Any]) -> Iterator[_Loss]:
     sizes: Counter[Path] = Counter()
     for piece in inventory.pieces_of(event):
         if not piece.is_inner and piece.path not in _RUN_IDS:
             sizes[paths.parsed(".".join(piece.path))] += piece.size
-    return sizes
+    return (_Loss(path, size) for path, size in sizes.items())
 
 
-def _of_graph(event: dict[str, Any]) -> Counter[Path]:
-    return _at(event, _GRAPH)
+def _of_graph(event: dict[str, Any]) -> Iterator[_Loss]:
+    for path in map(paths.parsed, _GRAPH):
+        if size := sum(len(json.dumps({path[-1]: value})) for value in _values_at(event, path)):
+            yield _Loss(path, size)
 
 
-def _of_schemas(event: dict[str, Any]) -> Counter[Path]:
-    return _at(event, _SCHEMAS)
+def _of_datasets(event: dict[str, Any], facet: str) -> Iterator[_Loss]:
+    for side in _SIDES:
+        sizes: Counter[Name] = Counter()
+        for dataset in tree.items_at(event, side):
+            if (name := Name.of(dataset)) and (value := tree.get(dataset, "facets", facet)):
+                sizes[name] += len(json.dumps({facet: value}))
+        yield from (_Loss((side, "facets", facet), size, name) for name, size in sizes.items())
 
 
-def _of_column_lineage(event: dict[str, Any]) -> Counter[Path]:
-    return _at(event, _COLUMN_LINEAGE)
+def _without_facets(event: T, losses: list[_Loss]) -> T:
+    lost = {(loss.path, loss.dataset) for loss in losses}
 
+    def smaller(side: str, dataset: object) -> object:
+        name, facets = Name.of(dataset), tree.get(dataset, "facets")
+        going = {facet: None for facet in _OF_DATASETS if name and ((side, "facets", facet), name) in lost}
+        if not going or not tree.is_object(facets):
+            return dataset
+        return tree.changed(dataset, {"facets": tree.changed(facets, going)})
 
-def _at(event: dict[str, Any], places: tuple[str, ...]) -> Counter[Path]:
-    sizes: Counter[Path] = Counter()
-    for path in map(paths.parsed, places):
-        for value in _values_at(event, path):
-            sizes[path] += len(json.dumps({path[-1]: value}))
-    return sizes
+    sides = {side: [smaller(side, each) for each in tree.items_at(event, side)] for side in _SIDES}
+    return tree.changed(event, {side: datasets for side, datasets in sides.items() if datasets})
 
 
 def _values_at(node: object, path: Path) -> Iterator[object]:

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import copy
+import json
 import operator
-from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar, cast
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, TypeGuard, TypeVar, cast
 
 T = TypeVar("T")
 
 SEQUENCES = (list, tuple, set, frozenset)
 SINGLE = frozenset({str, int, float, bool})
+#: Python refuses to write much larger ones, unless it is told to.
+_MAX_BITS = 10_000
 
 
 def get(node: object, *path: str) -> Any:
@@ -33,11 +36,60 @@ def is_lazy(value: object) -> bool:
     return type(value).__name__ == "Proxy"
 
 
+def is_number(value: object) -> TypeGuard[float]:
+    if isinstance(value, int):
+        return not isinstance(value, bool) and value.bit_length() <= _MAX_BITS
+    return isinstance(value, float)
+
+
+def with_text_keys(node: dict[Any, Any]) -> dict[Any, Any]:
+    """A dict with its keys as JSON writes them, without any that it cannot. The client fails on a mix."""
+    if {str}.issuperset(map(type, node)):
+        return node
+    return {
+        key if isinstance(key, str) else json.dumps(key): value
+        for key, value in node.items()
+        if isinstance(key, (str, bool)) or is_number(key) or key is None
+    }
+
+
+def is_deeper(node: object, limit: int) -> bool:
+    """Whether plain JSON has more levels of objects and lists than the limit."""
+    level: list[Any] = [node]
+    for _ in range(limit):
+        level = [
+            part
+            for each in level
+            for part in (each.values() if type(each) is dict else each)
+            if type(part) in (dict, list)
+        ]
+        if not level:
+            return False
+    return True
+
+
 def parts_of(node: Any) -> Iterable[tuple[Any, Any]]:
     """The named parts of an object, as the OpenLineage client will serialize them."""
     if isinstance(node, dict):
         return node.items()
     return [(part.name, getattr(node, part.name, None)) for part in node.__attrs_attrs__]
+
+
+def singles_in(node: object) -> Iterator[Any]:
+    """The keys and single values in dicts and lists, at any depth, also if one holds itself."""
+    waiting, seen = [node], set()
+    while waiting:
+        value = waiting.pop()
+        if is_lazy(value) or id(value) in seen:
+            continue
+        if isinstance(value, dict):
+            seen.add(id(value))
+            waiting += [*value, *value.values()]
+        elif isinstance(value, SEQUENCES):
+            seen.add(id(value))
+            waiting += value
+        else:
+            yield value
 
 
 def with_items(items: Any, new: list[Any]) -> Any:

@@ -5,14 +5,20 @@ from __future__ import annotations
 from typing import Any, Generic, TypeVar
 
 from ol_authoring._fields import listed
-from ol_authoring._fields.field import UNKNOWN, Field, free
+from ol_authoring._fields.field import REDACTED, UNKNOWN, Field, free
 from ol_authoring._redaction import tree
 
 #: What a step has to know about the way to a value, such as its path.
 At = TypeVar("At")
 
+#: The levels of objects and lists that are walked, from the event itself. What is deeper goes.
+MAX_DEPTH = 64
 #: Text that should be a list of assets, and cannot be read as one. It may hold their extras.
 _UNREADABLE_LIST = free("unknown", "values")
+
+
+class _CircleError(Exception):
+    """A value holds itself. It has that value's id."""
 
 
 class Walk(Generic[At]):
@@ -22,12 +28,30 @@ class Walk(Generic[At]):
     A step overrides those that it needs.
     """
 
+    def __init__(self) -> None:
+        #: The lists and objects around the value that is being visited, by their ids.
+        self._around: dict[int, Field] = {}
+        #: Whether a part has gone because it is too deep, or holds itself.
+        self.has_cut = False
+
     def visit(self, value: Any, field: Field, at: At) -> Any:
-        """Any value, with the table's entry for it."""
-        if isinstance(value, tree.SEQUENCES):
-            return self.visit_items(value, field, at)
-        if tree.is_object(value):
-            return self.visit_object(value, field, at)
+        """Any value, with the table's entry for its place."""
+        if field.otherwise:
+            field = field.for_value(value)
+        is_list = isinstance(value, tree.SEQUENCES)
+        if is_list or tree.is_object(value):
+            identity = id(value)
+            if identity in self._around or len(self._around) >= MAX_DEPTH:
+                return self._cut(identity, field)
+            self._around[identity] = field
+            try:
+                return self.visit_items(value, field, at) if is_list else self.visit_object(value, field, at)
+            except _CircleError as circle:
+                if circle.args != (identity,):
+                    raise
+                return REDACTED
+            finally:
+                del self._around[identity]
         if field.role == "listed" and isinstance(value, str):
             return self._visit_listed(value, field, at)
         if field.needs_parts:  # the value is not what the table describes
@@ -58,12 +82,19 @@ class Walk(Generic[At]):
         for key, value in tree.parts_of(node):
             if value is None:
                 continue
-            if key in skipped and field.parts[key].is_mere_lineage and type(value) in tree.SINGLE:
+            if key in skipped and type(value) in tree.SINGLE and field.parts[key].is_mere_lineage(value):
                 continue
             new = self.visit_part(node, str(key), value, field, at)
             if new is not value:
                 changes[key] = new
         return changes
+
+    def _cut(self, identity: int, field: Field) -> str | None:
+        """An argument that holds itself, such as the DAG in a task's context, goes whole."""
+        self.has_cut = True
+        if identity in self._around and self._around[identity].is_free:
+            raise _CircleError(identity)
+        return REDACTED if field.is_free else None
 
     def _visit_listed(self, text: str, field: Field, at: At) -> Any:
         items = listed.parse(text)

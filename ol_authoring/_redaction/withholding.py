@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import copy
+import json
+from datetime import date
+from enum import Enum
 from typing import Any, TypeVar
+from uuid import UUID
+
+from openlineage.client.serde import Serde
 
 from ol_authoring._core.errors import PolicyError
 from ol_authoring._fields import kinds
 from ol_authoring._fields.event import EVENT
-from ol_authoring._fields.field import ENVELOPE, UNKNOWN, VALUES, Field
+from ol_authoring._fields.field import ENVELOPE, LINEAGE, REDACTED, UNKNOWN, VALUES, Field
 from ol_authoring._fields.paths import EVERYWHERE, NOWHERE, Trail
 from ol_authoring._redaction import tree
 from ol_authoring._redaction.datasets.excluded import Excluded
-from ol_authoring._redaction.datasets.names import NewNames, without_query
+from ol_authoring._redaction.datasets.names import NewNames
 from ol_authoring._redaction.facts import Facts
 from ol_authoring._redaction.guesses.texts import Texts
 from ol_authoring._redaction.masks import Masking
@@ -22,7 +28,6 @@ from ol_authoring._redaction.walk import Walk
 
 T = TypeVar("T")
 
-_MAX_DEPTH = 40
 #: Where no path leads and no key has added a kind.
 _ANYWHERE = Position(NOWHERE, NOWHERE)
 #: The roles of objects whose very keys can be withheld, or that tell more about their parts.
@@ -33,18 +38,22 @@ class Withholding(Walk[Position]):
     """Takes out of one event what its plan withholds, and can do so again after others add to it."""
 
     def __init__(self, plan: Plan, facts: Facts) -> None:
+        super().__init__()
         self._plan = plan
-        self._datasets = Excluded(plan.datasets, facts.asset_names, NewNames(plan.renames, facts.asset_names))
+        self._facts = facts
+        self.new_names = NewNames(plan.renames, facts.asset_names)
+        self._datasets = Excluded(plan.datasets, facts.asset_names, self.new_names)
         self._texts = Texts(plan, facts, self._datasets)
         #: That of the input or output that is being visited.
         self._namespace = ""
         #: How many fields the paths of `include_only` have led to.
         self._arrivals = 0
-        self._depth = 0
 
     def learn_from(self, event: object) -> None:
         """Note an event's query and its excluded datasets, which any of its texts may repeat."""
         self._texts.note_query_of(event)
+        if self._plan.renames:
+            self.new_names.note_all_in(event)
         if self._plan.datasets:
             self._datasets.note_all_in(event)
 
@@ -58,8 +67,8 @@ class Withholding(Walk[Position]):
     def visit(self, value: Any, field: Field, at: Position) -> Any:
         if at.excluded.has_arrived:
             return None
-        if field.is_harmless and isinstance(value, str) and field.is_harmless(value):
-            return value
+        if field.otherwise:
+            field = field.for_value(value)
         own = field.kinds | at.kinds
         if not own.isdisjoint(self._plan.denied):
             return None
@@ -69,35 +78,33 @@ class Withholding(Walk[Position]):
             self._arrivals += 1
         elif at.is_barred or not own.isdisjoint(self._plan.unlisted):
             return self._only_included(value, field, at)
-        return self._allowed(value, field, at)
+        return super().visit(value, field, at)
 
     def _only_included(self, value: Any, field: Field, at: Position) -> Any:
         """Of a field that `include_only` lacks, the parts that its paths lead to."""
         if not at.included or not (isinstance(value, tree.SEQUENCES) or tree.is_object(value)):
             return None
         before = self._arrivals
-        kept = self._allowed(value, field, at._replace(is_barred=True))
+        kept = super().visit(value, field, at._replace(is_barred=True))
         if self._arrivals == before:
             return None
-        return kept
-
-    def _allowed(self, value: Any, field: Field, at: Position) -> Any:
-        """A field that may leave, without what is withheld inside it."""
-        if self._depth > _MAX_DEPTH:
-            raise PolicyError(
-                "it holds objects that refer back to themselves, which can be neither redacted nor sent. "
-                "With full task info, a function that takes the whole context as **kwargs causes this: "
-                "name the arguments that it needs."
-            )
-        self._depth += 1
-        kept = super().visit(value, field, at)
-        self._depth -= 1
         return kept
 
     def needs_lineage(self, field: Field, at: Position) -> bool:
         return at != _ANYWHERE or field.role in _KEYED
 
+    def visit_items(self, items: Any, field: Field, at: Position) -> Any:
+        kept = [None if tree.is_lazy(item) else self.visit(item, field, at) for item in items]
+        if field.otherwise and not field.parts:  # the rest of a list of columns is not the whole key
+            kept = [
+                REDACTED if new is None and isinstance(old, str) else new
+                for new, old in zip(kept, items, strict=True)
+            ]
+        return tree.with_items(items, kept)
+
     def visit_object(self, node: Any, field: Field, at: Position) -> Any:
+        if isinstance(node, dict):
+            node = tree.with_text_keys(node)
         if self._is_excluded(node, field) or self._texts.cannot_search(field, at):
             return None
         if field.role == "dependency":
@@ -125,7 +132,7 @@ class Withholding(Walk[Position]):
                 at = at.also_of(kinds.named(key))
                 if "sql" in at.kinds and kinds.names_statement(key):
                     at = at._replace(is_statement=True)
-        elif at.is_barred and field.is_required and field.is_mere_lineage and type(value) in tree.SINGLE:
+        elif at.is_barred and field.is_required and _is_name(value, field):
             at = at._replace(is_barred=False)  # what a path leads to would be invalid without it
         if parent.role == "task":
             at = self._texts.at_attribute(key, at)
@@ -133,22 +140,31 @@ class Withholding(Walk[Position]):
 
     def visit_single(self, value: Any, field: Field, at: Position) -> Any:
         if not isinstance(value, str):
-            return self._texts.number(value, field, at)
+            return self._other_than_text(value, field, at)
         if field.role == "location" and self._datasets.covers_name(self._namespace, value):
             return None
-        if field.role == "uri":
-            bare = without_query(value)
-            if bare != value and self.visit(value, VALUES, at) is not value:
-                return bare
+        if field.bare and (bare := field.bare(value)) != value and self.visit(value, VALUES, at) is not value:
+            value = bare
         return self._texts.text(value, field, at)
+
+    def _other_than_text(self, value: object, field: Field, at: Position) -> object:
+        """A value of an odd type is judged as the client would write it. No later step meets one."""
+        if tree.is_number(value):
+            return self._texts.number(value, field, at)
+        if value is None or isinstance(value, bool):
+            return value
+        if field.kinds == LINEAGE.kinds and isinstance(value, (Enum, date, UUID)):
+            return value  # the provider reads the event's type as an enum
+        return self.visit(_as_sent(value), field, at)
 
     def _as_its_job_allows(self, dependency: object, field: Field) -> object:
         """An upstream job's entry under that job's plan, as it repeats the job's asset events and run id."""
         theirs = self._upstream_plan(dependency)
         if theirs is None or theirs is NOTHING:
             return dependency
-        allowed = Withholding(theirs, Facts()).visit_object(dependency, field, _ANYWHERE)
-        return Masking(theirs.masks, theirs.patterns).apply(allowed, field)
+        facts = self._facts.upstream.get(str(tree.get(dependency, "job", "name")), Facts())
+        allowed = Withholding(theirs, facts).visit_object(dependency, field, _ANYWHERE)
+        return Masking(theirs.masks, theirs.patterns, facts.secrets).apply(allowed, field)
 
     def _upstream_plan(self, dependency: object) -> Plan | None:
         return self._plan.upstream.get(str(tree.get(dependency, "job", "name")), NOTHING)
@@ -182,4 +198,18 @@ class Withholding(Walk[Position]):
         value = tree.get(parent, key)
         if excluded.has_arrived and tree.is_object(value):
             return self.visit_object(value, field, Position(NOWHERE, EVERYWHERE))
+        return None
+
+
+def _is_name(value: object, field: Field) -> bool:
+    return type(value) in tree.SINGLE and field.for_value(value).kinds == LINEAGE.kinds
+
+
+def _as_sent(value: object) -> object:
+    """What the client makes of a value that JSON lacks: an enum's value, a date's text, or a stand-in."""
+    if isinstance(value, int):  # too long to write
+        return None
+    try:
+        return json.loads(Serde.to_json({"value": value})).get("value")
+    except (TypeError, ValueError):
         return None

@@ -13,12 +13,17 @@ from ol_authoring._cli.scanning.reading import Captured, Captures, Unreadable
 from ol_authoring._cli.scanning.tally import Tally
 from ol_authoring._core.errors import PolicyError
 from ol_authoring._core.findings import Finding
+from ol_authoring._fields.field import UNKNOWN
+from ol_authoring._redaction import tree
+from ol_authoring._redaction.guesses.secret_keys import Secrets
+from ol_authoring._redaction.walk import MAX_DEPTH, Walk
 
 if TYPE_CHECKING:
     from ol_authoring._cli.scanning.judge import Judge
 
 _EVENTS_PER_UPDATE, _EVENTS_PER_LINE = 1000, 10_000
 _NAMED = 5
+_TOO_DEEP = f"a part of this event is nested over {MAX_DEPTH} deep, and is not scanned. Look at it yourself."
 _NO_EVENTS = (
     "No event was found. To capture some, set [openlineage] transport to "
     '{"type": "file", "log_file_path": "/tmp/events.jsonl", "append": true} and run a DAG.'
@@ -32,15 +37,16 @@ def run(options: Namespace, console: Console) -> int:
     judge, errors, gaps = _load_dags(options, console)
     reports.as_text(errors, console.err)
 
-    tally = Tally()
+    tally = Tally(judge.secrets if judge else Secrets())
     for item in _with_progress(captures, console.err):
         if isinstance(item, Unreadable):
             tally.add_unreadable(item)
             continue
-        try:
-            tally.add(item.event, judge.forbidden_in(item.event) if judge else ())
-        except RecursionError:  # a walk needs more stack for each level than reading the JSON did
-            tally.add_unreadable(Unreadable(item.place, "this event is nested too deep. Remove it."))
+        event = item.event
+        if tree.is_deeper(event, MAX_DEPTH):
+            event = Walk[None]().visit(event, UNKNOWN, None)
+            tally.add_unreadable(Unreadable(item.place, _TOO_DEEP))
+        tally.add(event, judge.forbidden_in(event) if judge else ())
 
     notes = [*gaps, *map(paths.from_here(), _notes(tally, judge))]
     if options.format == "json":

@@ -36,7 +36,7 @@ def dag_and_task_of(event: Event) -> tuple[str, str | None]:
 
 
 def dataset_names(event: Event) -> Iterator[str]:
-    return (f"{name.namespace}/{name.name}" for name in names_in(event))
+    return ("/".join(name.bare) for name in names_in(event))
 
 
 def addresses_of_owners(event: Event) -> set[str]:

@@ -10,7 +10,7 @@ from typing import Any
 from ol_authoring._cli.analysis.subjects import Subject, by_dag
 from ol_authoring._cli.scanning import jobs
 from ol_authoring._cli.scanning.reading import Event
-from ol_authoring._compat import assets
+from ol_authoring._compat import assets, config
 from ol_authoring._core.errors import PolicyError
 from ol_authoring._core.values.shaping import Renames
 from ol_authoring._decisions.hidden import hidden_among
@@ -22,6 +22,7 @@ from ol_authoring._redaction.datasets.names import Name, NewNames, names_in
 from ol_authoring._redaction.event import redact
 from ol_authoring._redaction.facts import Facts
 from ol_authoring._redaction.guesses import statements
+from ol_authoring._redaction.guesses.secret_keys import Secrets
 from ol_authoring._redaction.plan import NOTHING, Plan, plan_for
 
 _WHOLE_EVENT = (ANY,)
@@ -39,6 +40,7 @@ class Judge:
             dag_id: hidden_among(dag_id, [(task.target, task.decisions.hidden) for task in tasks])
             for dag_id, (_, *tasks) in self._dags.items()
         }
+        self.secrets = Secrets(config.secret_names())
         #: By DAG, the number of events whose task or DAG was not loaded.
         self.not_judged: Counter[str] = Counter()
 
@@ -57,7 +59,7 @@ class Judge:
         if plan == NOTHING:
             return forbidden
         try:
-            allowed = redact(event, *_for_sent_event(event, plan))
+            allowed = redact(event, *_for_sent_event(event, plan, self.secrets))
         except PolicyError:  # it would be withheld
             return {_WHOLE_EVENT}
         return forbidden.union(_changes(event, allowed, EVENT, ()))
@@ -78,9 +80,9 @@ class Judge:
             yield f"Where {label} applies, it locks mask. Ask an admin to add the masks there."
 
 
-def _for_sent_event(event: Event, plan: Plan) -> tuple[Plan, Facts]:
+def _for_sent_event(event: Event, plan: Plan, secrets: Secrets) -> tuple[Plan, Facts]:
     """The plan and the facts for an event that may have been redacted already, and must then stay."""
-    known = facts.of_event(event)._replace(asset_names=assets.names_of_uri)
+    known = facts.of_event(event)._replace(asset_names=assets.names_of_uri, secrets=secrets)
     if plan.masks_sql and not any(statements.databases_in(event)):
         # The event does not name its database. PostgreSQL's dialect leaves masked SQL as it is.
         known = known._replace(databases=("postgres",))

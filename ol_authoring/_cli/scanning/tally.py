@@ -12,6 +12,7 @@ from ol_authoring._cli.scanning import jobs
 from ol_authoring._cli.scanning.reading import Event, Unreadable
 from ol_authoring._fields.paths import ANY, Path
 from ol_authoring._redaction import inventory
+from ol_authoring._redaction.guesses.secret_keys import Secrets
 from ol_authoring._redaction.masks import DETECTORS, Found, Masking
 
 FORBIDDEN = "forbidden"
@@ -60,15 +61,15 @@ class DagTally:
 
 
 class Tally:
-    def __init__(self) -> None:
+    def __init__(self, known: Secrets) -> None:
         self.events = 0
         self.dags: dict[str, DagTally] = {}
         self.unreadable: list[Unreadable] = []
         #: How many more were unreadable than are listed.
         self.more_unreadable = 0
         self._finds: list[tuple[Path, Found]] = []
-        self._masks = Masking(DETECTORS, tell=lambda path, found: self._finds.append((path, found)))
-        self._silent_masks = Masking(DETECTORS)
+        self._masks = Masking(DETECTORS, (), known, lambda path, found: self._finds.append((path, found)))
+        self._silent_masks = Masking(DETECTORS, (), known)
 
     @property
     def is_clean(self) -> bool:

@@ -16,6 +16,8 @@ T = TypeVar("T")
 #: `re` cannot be interrupted, so it only gets matches that take at most about this many steps.
 _MAX_STEPS = 2_000_000
 _TIMEOUT = 0.25
+#: Even a plain search takes its time on a long text.
+_SECONDS_PER_CHARACTER = 0.5e-6
 #: A regex that has run out of time gets little more, or a DAG's tasks would multiply the wait.
 _TIMEOUT_AFTER_ONE = 0.002
 #: After this many, it is tried only on names shorter than all on which it ran out.
@@ -41,7 +43,7 @@ class _Timeouts:
 
     def seconds_for(self, name: str) -> float:
         if not self.names:
-            return _TIMEOUT
+            return _TIMEOUT + len(name) * _SECONDS_PER_CHARACTER
         if name in self.names:
             return 0
         if len(self.names) >= _MAX_TIMEOUTS and len(name) >= min(map(len, self.names)):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache, partial
 
 from ol_authoring._core.patterns import Pattern, SlowPatternError, compiled, pattern_fault
-from ol_authoring._fields import listed
+from ol_authoring._fields import listed, uris
 from ol_authoring._fields.field import REDACTED
 from ol_authoring._redaction import tree
 from ol_authoring._redaction.datasets.names import (
@@ -16,8 +16,8 @@ from ol_authoring._redaction.datasets.names import (
     Name,
     NewNames,
     shorter_names,
-    without_query,
 )
+from ol_authoring._redaction.guesses import sql
 from ol_authoring._redaction.guesses.known_values import Masker
 
 _URI = re.compile(r"\b[A-Za-z][\w+.-]{0,30}://[^\s'\"]+")
@@ -25,6 +25,7 @@ _PATH = re.compile(r"(?<![\w/.=-])[\w.=-]*/[\w/.=-]*\w")
 _DOTTED = re.compile(r"\w[\w$-]*(?:\.\w[\w$-]*)*")
 #: The tokens of a regex, with an escape or a class as one.
 _TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\.(?=[*+?{]).|.", re.DOTALL)
+_BY = re.compile(r"\s+by\b", re.IGNORECASE)
 _FLAGS = re.compile(r"^\(\?[a-zA-Z]+\)")
 
 
@@ -32,7 +33,15 @@ class Excluded:
     """Tells which datasets are excluded. It remembers their names, to find their short forms in text."""
 
     def __init__(self, patterns: tuple[str, ...], asset_names: AssetNames, new_names: NewNames) -> None:
-        self._patterns = patterns
+        self._patterns = compiled(patterns)
+        self._endings = _endings(patterns)
+        #: A decorator in the source may spell out what it excludes.
+        self._literals = [
+            (f"{quote}{literal}{quote}", f"{quote}{REDACTED}{quote}")
+            for pattern in patterns
+            for literal in {pattern, repr(pattern)[1:-1]}
+            for quote in "\"'"
+        ]
         self._asset_names = asset_names
         self._new_names = new_names
         #: Whether each full name that was tried is excluded.
@@ -40,7 +49,9 @@ class Excluded:
         self._words: dict[str, bool] = {}
         #: The excluded datasets' names as text would have them.
         self._in_text: set[str] = set()
-        self._masker: Masker | None = None
+        self._masker = Masker([], as_names=True)
+        #: Those of them that are also words of SQL, which the masker does not get.
+        self._keywords: set[str] = set()
 
     @property
     def found_any(self) -> bool:
@@ -50,7 +61,9 @@ class Excluded:
         """An asset is also an input or an output under another name, and text anywhere can name either."""
         for side in ("inlets", "outlets"):
             assets = tree.get(event, "run", "facets", "airflow", "task", side)
-            for asset in listed.parse(str(assets)) or ():
+            if isinstance(assets, str):
+                assets = listed.parse(assets)
+            for asset in tree.items_at(assets):
                 self.covers(asset)
         for side, end in (("inputs", "input"), ("outputs", "output")):
             for dataset in tree.items_at(event, side):
@@ -58,7 +71,8 @@ class Excluded:
                     # The client may have merged several datasets into this one.
                     path = (f"{end}Facets", "subset", f"{end}Condition", "locations")
                     for location in tree.items_at(dataset, *path):
-                        self._exclude(location, Name(str(tree.get(dataset, "namespace")), location).forms)
+                        if isinstance(location, str):
+                            self._exclude(location, Name(str(tree.get(dataset, "namespace")), location).forms)
 
     def covers(self, node: object) -> bool:
         """Whether a node is an excluded dataset, an alias or a column of one, or its asset."""
@@ -66,7 +80,7 @@ class Excluded:
         if isinstance(namespace, str) and isinstance(name, str):
             return tree.get(node, "type") != "JOB" and self.covers_name(namespace, name)
         uri = tree.get(node, "uri") or tree.get(node, "asset_uri") or (tree.get(node, "__type") and name)
-        return isinstance(uri, str) and self._covers_uri(uri)
+        return isinstance(uri, str) and self._covers(uri, self._names_of_uri(uri))
 
     def covers_name(self, namespace: str, name: str) -> bool:
         if not self._patterns:
@@ -76,53 +90,66 @@ class Excluded:
 
     def out_of_text(self, text: str) -> str:
         if "://" in text:
-            text = _URI.sub(lambda found: REDACTED if self._covers_uri(found[0]) else found[0], text)
-        for pattern in self._patterns:  # a decorator in the source may spell out what it excludes
-            for literal in {pattern, repr(pattern)[1:-1]}:
-                text = text.replace(f'"{literal}"', f'"{REDACTED}"').replace(f"'{literal}'", f"'{REDACTED}'")
-        if self._masker is None:
-            self._masker = Masker(self._in_text, as_names=True)
-        if _endings(self._patterns):
-            text = _DOTTED.sub(self._without_table, _PATH.sub(self._without_path, text))
+            text = _URI.sub(self._without_uri, text)
+        if text == REDACTED:
+            return text
+        if "'" in text or '"' in text:
+            for literal, stand_in in self._literals:
+                text = text.replace(literal, stand_in)
+        if self._endings or self._keywords:
+            text = _PATH.sub(self._without_path, text)
+            text = _DOTTED.sub(partial(self._without_table, cache(partial(sql.may_hold, text))), text)
         return self._masker(text)
 
-    def _covers_uri(self, uri: str) -> bool:
-        return self._covers(
-            uri, [*self._asset_names(uri), without_query(uri), *_forms(self._new_names.of_uri(uri))]
-        )
+    def _without_uri(self, found: re.Match[str]) -> str:
+        """A URI is known by itself wherever it stands, so it is not remembered."""
+        uri = found[0]
+        if self._matches(uri) or any(map(self._matches, self._names_of_uri(uri))):
+            return REDACTED
+        return uri
+
+    def _names_of_uri(self, uri: str) -> list[str]:
+        return [*self._asset_names(uri), uris.bare(uri), *_forms(self._new_names.of_uri(uri))]
+
+    def _matches(self, name: str) -> bool:
+        if name not in self._verdicts:
+            self._verdicts[name] = any(pattern.matches(name) for pattern in self._patterns)
+        return self._verdicts[name]
 
     def _covers(self, written: str, names: list[str]) -> bool:
         """One of a thing's names is enough to exclude it under all of them."""
-        for name in names:
-            if name not in self._verdicts:
-                self._verdicts[name] = any(pattern.matches(name) for pattern in compiled(self._patterns))
-            if self._verdicts[name]:
-                self._exclude(written, names)
-                return True
-        return False
+        if not any(map(self._matches, names)):
+            return False
+        self._exclude(written, names)
+        return True
 
     def _exclude(self, written: str, names: list[str]) -> None:
         self._verdicts.update(dict.fromkeys(names, True))
-        if written not in self._in_text:
-            self._in_text.update(shorter_names(written))
-            self._masker = None
+        for name in set(shorter_names(written)) - self._in_text:
+            self._in_text.add(name)
+            if name.lower() in sql.KEYWORDS:
+                self._keywords.add(name.lower())
+            else:
+                self._masker.add(name)
 
     def _without_path(self, found: re.Match[str]) -> str:
         return REDACTED if self._is_ending(found[0]) else found[0]
 
-    def _without_table(self, found: re.Match[str]) -> str:
+    def _without_table(self, is_sql: Callable[[], bool], found: re.Match[str]) -> str:
         """A table can stand before a column, and after a database and a schema."""
         parts = found[0].split(".")
         names = (".".join(parts[start : start + size]) for start in range(len(parts)) for size in (1, 2, 3))
-        return REDACTED if any(map(self._is_ending, names)) else found[0]
+        if not any(name.lower() in self._keywords or self._is_ending(name) for name in names):
+            return found[0]
+        if sql.can_be_keyword(found) and (is_sql() or _BY.match(found.string, found.end())):
+            return found[0]
+        return REDACTED
 
     def _is_ending(self, word: str) -> bool:
         if word not in self._words:
             forms = {word, word.lower(), word.upper()}
             try:
-                self._words[word] = any(
-                    end.matches(form) for end in _endings(self._patterns) for form in forms
-                )
+                self._words[word] = any(end.matches(form) for end in self._endings for form in forms)
             except SlowPatternError:
                 self._words[word] = True
         return self._words[word]

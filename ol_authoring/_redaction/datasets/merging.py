@@ -18,7 +18,12 @@ def by_name(datasets: list[Any], new_names: Container[Name]) -> list[Any]:
     for number, dataset in enumerate(datasets):
         name = Name.of(dataset)
         groups.setdefault(name if name in new_names else number, []).append(dataset)
-    return [_dataset(distinct(group)) for group in groups.values()]
+    return [_dataset(group) for group in groups.values()]
+
+
+def without_repeats(datasets: list[Any], renamed: Container[Name]) -> list[Any]:
+    """A dataset that is listed twice counts once. After a rename, two partitions can look just as alike."""
+    return distinct(datasets, lambda dataset: repr(dataset) if Name.of(dataset) in renamed else object())
 
 
 def distinct(items: list[Any], key: Callable[[Any], object] = repr) -> list[Any]:
@@ -35,7 +40,7 @@ def _dataset(parts: list[Any]) -> Any:
         return parts[0]
     changes = {}
     for holder in FACET_HOLDERS:
-        names = {name: None for part in parts for name in tree.get(part, holder) or ()}
+        names = {name: None for part in parts for name in _dict_at(part, holder)}
         merged = {name: _facet(name, [tree.get(part, holder, name) for part in parts]) for name in names}
         if names:
             changes[holder] = {name: facet for name, facet in merged.items() if facet is not None}
@@ -46,12 +51,15 @@ def _dataset(parts: list[Any]) -> Any:
 
 def _facet(name: str, facets: _Facets) -> Any:
     if name in ("inputStatistics", "outputStatistics"):
-        return _counts(facets)
-    present = [facet for facet in facets if facet is not None]
+        return _counts(facets, ("rowCount", "size", "fileCount"))
+    if name == "dataQualityMetrics":  # what it says about columns does not add up
+        counted = _counts(facets, ("rowCount", "bytes", "fileCount"))
+        return counted and tree.changed(counted, {"columnMetrics": {}})
+    present = [facet for facet in facets if tree.is_object(facet)]
     if not present:
         return None
     if name == "schema":
-        columns = distinct(_all(present, "fields"), lambda column: tree.get(column, "name"))
+        columns = distinct(_all(present, "fields"), lambda column: str(tree.get(column, "name")))
         return tree.changed(present[0], {"fields": columns})
     if name == "columnLineage":
         return _column_lineage(present)
@@ -61,10 +69,10 @@ def _facet(name: str, facets: _Facets) -> Any:
     return present[0] if all(facet == present[0] for facet in present) else None
 
 
-def _counts(facets: _Facets) -> Any:
+def _counts(facets: _Facets, keys: tuple[str, ...]) -> Any:
     """A sum is sent only if each part has been counted."""
     sums = {}
-    for key in ("rowCount", "size", "fileCount"):
+    for key in keys:
         counts = [tree.get(facet, key) for facet in facets]
         sums[key] = sum(counts) if all(isinstance(count, int) for count in counts) else None
     if all(total is None for total in sums.values()):
@@ -75,8 +83,9 @@ def _counts(facets: _Facets) -> Any:
 def _column_lineage(facets: _Facets) -> Any:
     by_column: dict[str, list[Any]] = {}
     for facet in facets:
-        for column, origins in (tree.get(facet, "fields") or {}).items():
-            by_column.setdefault(column, []).append(origins)
+        for column, origins in _dict_at(facet, "fields").items():
+            if tree.is_object(origins):
+                by_column.setdefault(column, []).append(origins)
     fields = {
         column: tree.changed(each[0], {"inputFields": distinct(_all(each, "inputFields"))})
         for column, each in by_column.items()
@@ -89,3 +98,8 @@ def _column_lineage(facets: _Facets) -> Any:
 
 def _all(nodes: Iterable[object], key: str) -> list[Any]:
     return [item for node in nodes for item in tree.items_at(node, key)]
+
+
+def _dict_at(node: object, key: str) -> dict[str, Any]:
+    found = tree.get(node, key)
+    return found if isinstance(found, dict) else {}

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ol_authoring._core.patterns import compiled
+from ol_authoring._fields import uris
 from ol_authoring._redaction import tree
 
 #: Gives the names under which the asset with this URI can appear. The last is its dataset's.
@@ -20,8 +21,6 @@ ORDINARY = (
 )
 #: The keys under which a dataset has its facets.
 FACET_HOLDERS = ("facets", "inputFacets", "outputFacets")
-#: A user and a password. People leave an @, a slash or a # in one unescaped. Digits before those are a port.
-_LOGIN = re.compile(r"^([^/?#]*://)[^/:?#\[]*:(?:[^/?#]*|(?!\d+[/?#])[^@]*)@")
 _WORD = re.compile(r"[^\W_]+")
 _NAMESPACE = re.compile(r"(?:[^/]*://)?[^/]*")
 
@@ -57,13 +56,20 @@ class Name(NamedTuple):
 
     @property
     def forms(self) -> list[str]:
-        """What a regex is tried on: `<namespace>/<name>`, and the URI of a path."""
+        """What a regex is tried on: `<namespace>/<name>` and the URI of a path, also without a password."""
         forms = [f"{self.namespace}/{self.name}"]
         if "://" in self.name:
             forms.append(self.name)
         elif self.name.startswith("/"):
             forms.append(self.uri)
+        if self.bare != self:
+            return [*self.bare.forms, *forms]
         return forms
+
+    @property
+    def bare(self) -> Name:
+        """Without what is of the kind `values`."""
+        return Name(uris.bare(self.namespace), uris.bare_name(self.name))
 
     @property
     def uri(self) -> str:
@@ -77,8 +83,15 @@ class NewNames:
 
     def __init__(self, renames: Mapping[str, str], asset_names: AssetNames) -> None:
         self._renames = renames
+        self._patterns = compiled(tuple(renames))
         self._asset_names = asset_names
         self._known: dict[Name, Name | None] = {}
+
+    def note_all_in(self, event: object) -> None:
+        """A regex that spells out a login must still hold when the dataset has lost that."""
+        for old in names_in(event):
+            if old.bare != old and (new := self.of(old)):
+                self._known[old.bare] = new.bare
 
     def of(self, old: Name) -> Name | None:
         if old not in self._known:
@@ -91,20 +104,15 @@ class NewNames:
         if not self._renames:
             return None
         *_, of_dataset = self._asset_names(uri)
-        return self.of(Name.parsed(without_query(of_dataset)))
+        return self.of(Name.parsed(uris.bare(of_dataset)))
 
     def _first_match(self, old: Name) -> Name | None:
-        for pattern in compiled(tuple(self._renames)):
+        for pattern in self._patterns:
             for form in old.forms:
                 new = pattern.replaced(form, self._renames[pattern.text])
                 if new is not None:
                     return Name.parsed(new, old.namespace)
         return None
-
-
-def without_query(uri: str) -> str:
-    """A URI without its query, its fragment and its login, where a signature or a password can stand."""
-    return re.split(r"[?#]", _LOGIN.sub(r"\1", uri), maxsplit=1)[0]
 
 
 def names_in(event: object) -> Iterator[Name]:
@@ -124,7 +132,7 @@ def by_words(event: object) -> dict[tuple[str, ...], str]:
 
 def names_of_uri_among(datasets: Mapping[tuple[str, ...], str], uri: str) -> list[str]:
     """An asset's names where Airflow cannot be asked: its dataset is the one that has the same words."""
-    return [uri, datasets.get(words_in(without_query(uri)), uri)]
+    return [uri, datasets.get(words_in(uris.bare(uri)), uri)]
 
 
 def shorter_names(name: str) -> list[str]:

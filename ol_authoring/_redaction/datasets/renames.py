@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from ol_authoring._fields.event import EVENT
@@ -31,6 +31,7 @@ class Renaming(Walk[None]):
     """The renaming of one event. It must run once only, as a new name can match a regex too."""
 
     def __init__(self, names: NewNames) -> None:
+        super().__init__()
         self._names = names
         self._old_names = Masker([])
 
@@ -38,12 +39,11 @@ class Renaming(Walk[None]):
         moves = [(old, self._names.of(old)) for old in names_in(event)]
         self._old_names = Masker(_lost_names(moves), as_names=True)
         new_names = {new for _, new in moves if new}
+        renamed = {old for old, new in moves if new or old in new_names}
+        event = _with_each_side(event, lambda datasets: merging.without_repeats(datasets, renamed))
         event = self.visit(event, EVENT, None)
-        changes = {}
-        for side in ("inputs", "outputs"):
-            if datasets := list(tree.items_at(event, side)):
-                changes[side] = merging.by_name(datasets, new_names)
-        return _with_source_moved(tree.changed(event, changes), moves)
+        event = _with_each_side(event, lambda datasets: merging.by_name(datasets, new_names))
+        return _with_source_moved(event, moves)
 
     def visit(self, value: Any, field: Field, at: None) -> Any:
         if field.is_free:
@@ -77,7 +77,7 @@ class Renaming(Walk[None]):
         lost = set(words_in(*old)).difference(words_in(*new))
         changes: dict[str, object] = {"namespace": new.namespace, "name": new.name}
         for holder in FACET_HOLDERS:
-            if facets := tree.get(node, holder):
+            if tree.is_object(facets := tree.get(node, holder)):
                 changes[holder] = tree.changed(facets, dict(_without_traces(facets, lost, new)))
         return tree.changed(node, changes)
 
@@ -97,6 +97,11 @@ class Renaming(Walk[None]):
             if any(self._names.of(Name(name.namespace, str(location))) for location in locations):
                 return tree.changed(node, {f"{end}Facets": tree.changed(facets, {"subset": None})})
         return node
+
+
+def _with_each_side(event: T, edit: Callable[[list[Any]], list[Any]]) -> T:
+    sides = {side: list(tree.items_at(event, side)) for side in ("inputs", "outputs")}
+    return tree.changed(event, {side: edit(datasets) for side, datasets in sides.items() if datasets})
 
 
 def _lost_names(moves: list[tuple[Name, Name | None]]) -> Iterator[str]:

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from ol_authoring._core.concurrency import cached_property
 from ol_authoring._fields.kinds import Kinds
+from ol_authoring._redaction import tree
 from ol_authoring._redaction.guesses.known_values import Masker
+from ol_authoring._redaction.guesses.outlines import SQL_COMMENT, WORD, Rendered, outline_of
 
 #: Past either of these, text that may hold conf is withheld whole.
 MAX_VALUES = 1000
 MAX_CHARACTERS = 100_000
 
-_WORD = re.compile(r"[^\W_]+")
-_SQL_COMMENT = re.compile(r"--.*|/\*(?:[^*]|\*(?!/))*(?:\*/)?")
 _READS_CONF = re.compile(r"conf|params|dag_run")
 
 
@@ -30,7 +30,7 @@ class Rendering(NamedTuple):
 class Code(NamedTuple):
     """What stands in the DAG's code, and so holds no conf. It is plain data."""
 
-    #: The task's template fields as they were written, in the form that the provider sends.
+    #: The task's template fields as they were written.
     templates: Mapping[str, object] = {}
     #: Its other attributes that still hold what the code gave them.
     unchanged: frozenset[str] = frozenset()
@@ -39,10 +39,18 @@ class Code(NamedTuple):
     renderings: tuple[Rendering, ...] = ()
 
 
+class _Words(NamedTuple):
+    rendering: Rendering
+    written: set[str]
+    rendered: set[str]
+    in_order: list[str]
+
+
 class Conf:
     """Its work is done when first needed, as an event often has no text left to search."""
 
-    def __init__(self, conf: object, code: Code) -> None:
+    def __init__(self, conf: object, code: Code, as_airflow_masks: Callable[[str], str] = str) -> None:
+        self._as_airflow_masks = as_airflow_masks
         self._conf = conf
         self._code = code
 
@@ -59,15 +67,19 @@ class Conf:
     def has_number(self, number: float) -> bool:
         return self._values is None or _spelt(number) in self._values
 
-    def template_of(self, text: str, kinds: Kinds) -> str | None:
-        """The template that a facet's text was rendered from. The provider may have split or tidied it."""
-        renderings = [pair for pair in self._words_of_renderings if pair[0].kinds & kinds]
+    def outline_for(self, text: str, kinds: Kinds) -> str | None:
+        """That of the template which a facet's text was rendered from, if there is one."""
+        renderings = [each for each in self._words_of_renderings if each.rendering.kinds & kinds]
         if not renderings:
             return None
-        words = set(_WORD.findall(text))
-        for rendering, rendered in renderings:
-            if words <= rendered and not _is_fixed_part(text, words, rendering):
-                return rendering.written
+        words = WORD.findall(text)
+        distinct = set(words)
+        for each in renderings:
+            is_fixed_part = distinct <= each.written and words != each.in_order
+            if distinct <= each.rendered and not is_fixed_part:
+                if "sql" in each.rendering.kinds:
+                    return Rendered([text]).outline_of_sql(each.rendering.written)
+                return Rendered([text]).outline(each.rendering.written)
         return None
 
     def is_code(self, text: str) -> bool:
@@ -90,28 +102,24 @@ class Conf:
     def _masker(self) -> Masker:
         """A template may have encoded a value, so what it gave is looked for too."""
         rendered = [each.rendered for each in self._code.renderings if _READS_CONF.search(each.written)]
-        return Masker([*(self._values or ()), *rendered])
+        return Masker([*(self._values or ()), *rendered], also_as=self._as_airflow_masks)
 
     @cached_property
-    def _words_of_renderings(self) -> list[tuple[Rendering, set[str]]]:
-        return [(each, set(_WORD.findall(each.rendered))) for each in self._code.renderings]
+    def _words_of_renderings(self) -> list[_Words]:
+        return [
+            _Words(each, set(WORD.findall(each.written)), set(words := WORD.findall(each.rendered)), words)
+            for each in self._code.renderings
+        ]
 
     @cached_property
     def _words_of_code(self) -> set[str]:
         """The provider sends SQL without its comments."""
-        texts = self._code.texts
-        return {_spaced_words(form) for text in texts for form in (text, _SQL_COMMENT.sub("", text))}
-
-
-def _is_fixed_part(text: str, words: set[str], rendering: Rendering) -> bool:
-    """Whether a text is a mere piece of a rendered template, into which nothing was rendered."""
-    return words <= set(_WORD.findall(rendering.written)) and _spaced_words(text) != _spaced_words(
-        rendering.rendered
-    )
+        texts = [*self._code.texts, *(outline_of(each.written) for each in self._code.renderings)]
+        return {_spaced_words(form) for text in texts for form in (text, SQL_COMMENT.sub("", text))}
 
 
 def _spaced_words(text: str) -> str:
-    return " ".join(_WORD.findall(text))
+    return " ".join(WORD.findall(text))
 
 
 def _spelt(number: float) -> str:
@@ -120,14 +128,10 @@ def _spelt(number: float) -> str:
 
 def _values_in(conf: object) -> Iterator[str]:
     """The keys at the top are the DAG's own words. Those below can be data, as in a mapping by name."""
-    waiting = list(conf.values()) if isinstance(conf, Mapping) else [conf]
-    while waiting:
-        value = waiting.pop()
-        if isinstance(value, Mapping):
-            waiting += [*value, *value.values()]
-        elif isinstance(value, (list, tuple, set, frozenset)):
-            waiting += value
-        elif isinstance(value, (int, float)) and not isinstance(value, bool):
+    for value in tree.singles_in(list(conf.values()) if isinstance(conf, Mapping) else conf):
+        if isinstance(value, str):
+            yield value
+        elif tree.is_number(value):
             yield _spelt(value)
-        elif value is not None and not isinstance(value, bool):
+        elif value is not None and not isinstance(value, int):
             yield str(value)

@@ -10,7 +10,7 @@ import html
 import json
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
 from urllib.parse import quote
 
@@ -34,17 +34,23 @@ _ESCAPE_BEFORE = re.compile(r"(?:\\[nrt]|%[0-9A-Fa-f]{2}|\\u[0-9A-Fa-f]{4})$")
 
 
 class Masker:
-    """Masks values. With `as_names`, each is masked only where it is a whole identifier."""
+    """Masks values. With `as_names`, each is masked only where it is a whole identifier.
 
-    def __init__(self, values: Iterable[str], *, as_names: bool = False) -> None:
+    `also_as` gives another form in which a value can stand in a text.
+    """
+
+    def __init__(
+        self, values: Iterable[str], *, as_names: bool = False, also_as: Callable[[str], str] = str
+    ) -> None:
         self._as_names = as_names
         self._whole: set[str] = set()
         self._pieces: set[str] = set()
         self._lengths_by_head: dict[str, set[int]] = {}
         #: Values that are almost all punctuation, which are looked for as they stand.
         self._signs: set[str] = set()
-        for value in {value.strip() for value in values} - {""}:
-            self._add(value)
+        for value in set(values):
+            for form in {value, also_as(value)}:
+                self.add(form)
 
     def __call__(self, text: str) -> str:
         if not self._whole:
@@ -53,7 +59,10 @@ class Masker:
             return REDACTED
         return REDACTED.join(map(self._masked, text.split(REDACTED)))
 
-    def _add(self, value: str) -> None:
+    def add(self, value: str) -> None:
+        value = value.strip()
+        if not value:
+            return
         self._whole.add(value.casefold())
         if len(value) > _HEAD and len(_letters(value)) < _HEAD:
             self._signs.add(value)

@@ -16,7 +16,11 @@ _LONGEST_NAME = 64
 _ESCAPE = re.compile(r"(?<=\\)[nrt]")
 #: A call, as in `a@b.dot(c)`, or the path of scp.
 _AFTER_NO_ADDRESS = re.compile(r"\(|:[/~]")
-_FILE = re.compile(r"[^.]+\.(?:png|jpe?g|gif|svg|webp|js|css|csv|json|txt|parquet|service)")
+#: A file's name, as in `logo@2x.png` and `model@v2.1.tar.gz`.
+_FILE = re.compile(
+    r"[^.]+(?:\.\d+)*(?:\.(?:png|jpe?g|gif|svg|webp|js|css|csv|jsonl?|txt|parquet|avro|orc|service"
+    r"|tar|t?gz|bz2|xz|zst|zip|jar|whl|pkl|onnx|bin|ya?ml))+"
+)
 
 #: Inside a lookahead, so that a number that fails does not hide one that starts within it.
 _DIGITS = re.compile(

@@ -7,14 +7,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 from ol_authoring._core.patterns import Span
 from ol_authoring._fields.field import REDACTED
+from ol_authoring._redaction.guesses import secret_keys
 
-#: Every secret key has one of these in it.
-_HINTS = ("pass", "pw", "secret", "token", "key", "credential", "authorization")
-_WORD_OF_KEY = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_KEY = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _PASSWORD = re.compile(r"pass(?:word|wd|phrase)s?\b")
 #: After "password", a last word that makes the key one about passwords.
 _ABOUT = re.compile(
@@ -31,7 +29,7 @@ _HARMLESS_ENDING = re.compile(
 )
 
 _KEY = re.compile(
-    r"""(?<![\w.-])(?P<key>[\w.-]{3,80})(?:
+    r"""(?<![\w.-])(?P<key>[\w.-]{2,200})(?:
       (?P<pair>\\?["']?(?:,\s{0,40}|\s{1,40})(?:\\n\ {0,40})?\\?["']?[Vv]alue\\?["']?\ ?[:=]\ ?)
     | (?P<listed>\\?["'],\ ?)(?=\\?["'])
     | (?P<sign>(?:\\?["']\]?)?(?::\ str)?\ {0,8}(?:=>|==?|:(?![:/]))\ {0,8})
@@ -52,6 +50,11 @@ _BARE = re.compile(
 _REFERENCE = re.compile(r"\$[{(]|\$[A-Z_][A-Z0-9_]{0,80}\b|\{[{%]|\{[\w.]{0,80}\}|%\(|%s\b|<[\w -]{1,40}>")
 _CODE = re.compile(r"[A-Za-z_][\w.]{0,80}(?:\(|\[(?!redacted))|[{(]|\[(?!redacted)|(?:await|not|lambda) ")
 _NO_SECRET = re.compile(rf"[*?]*|None|null|NULL|[Tt]rue|[Ff]alse|str|{re.escape(REDACTED)}")
+#: The path of a file that holds a secret. A key in base64 can start with a slash too.
+_FILE = re.compile(
+    r"(?:~|\.\.?|/(?:etc|home|mnt|opt|root|run|secrets|tmp|usr|var))/[\w./-]+"
+    r"|/[\w./-]+\.(?:json|pem|p8|p12|key|keytab|ya?ml)"
+)
 _WORDS = re.compile(r"[^\W\d]+(?:[.-][^\W\d]+)*|\W*")
 #: A rejected value is searched again, as it can contain the next key. This bound keeps the search linear.
 _LONGEST_REREAD = 200
@@ -60,15 +63,33 @@ _LONGEST_REREAD = 200
 _URL_PASSWORD = re.compile(
     r"""://[^\s/:"'\[]{0,200}:([^\s/"']{1,400}|(?!\d+/|[${])[^\s/"'@]{1,40}/[^\s"'@]{1,40})@"""
 )
-_ELEMENT = re.compile(r"<([\w:.-]{3,80})>([^<\n]{1,400})</")
-#: A password that follows a user's name, or the one command that takes it under -p.
-_LOGIN = re.compile(
-    r"""(?:\bcurl\ [^\n]{0,400}?(?<=\ )(?:-u|--user)\ ["']?[^\s:]{1,80}:
-        | \b(?:auth=|\w{0,20}Auth)\(["'][^"'\n]{1,80}["'],\ ?["']
-        | \bsshpass\ -p\ ?["']?
-        )([^\s"']+)""",
+#: A token in the place of a user, and the password of a connection that has no host.
+_URL_LOGIN = re.compile(
+    r"""https?://([^\s/:@"'?#;=]{1,400})@
+      | ://[^\s/:@"'?#\[]{1,200}:(?![\d:]|None\b)([^\s/@"'?#]{1,400})/?\?(?![^\s"'=]{0,400}@)""",
     re.VERBOSE,
 )
+_ELEMENT = re.compile(r"<([\w:.-]{3,80})>([^<\n]{1,400})</")
+#: Between two arguments, in a command line or in a list.
+_GAP = r"""(?:\ |["'],\ ?["'])"""
+_ARGUMENTS = rf"(?:[^\n|;&]|\\\n){{0,400}}?{_GAP}"
+#: A password that follows a user's name, or a flag that means one to this command alone.
+_LOGIN = re.compile(
+    rf"""(?:\bcurl\ [^\n]{{0,400}}?(?<=\ )(?:-u|--user)\ ["']?[^\s:]{{1,80}}:
+        | \b(?:auth=|\w{{0,20}}Auth)\(["'][^"'\n]{{1,80}}["'],\ ?
+        | \b(?:mysql\w{{0,10}}|mariadb)\b{_ARGUMENTS}-p(?!["'][,\]])
+        | \bsshpass{_GAP}-p{_GAP}?
+        | (?:(?<=[a-z]\ )login|["']login|\bbeeline|(?<![\w-])mongo(?:sh|dump|export|import|restore))
+          (?=[\ "']){_ARGUMENTS}-p{_GAP}
+        | \b(?:sqlcmd|bcp)\b{_ARGUMENTS}-P{_GAP}?
+        | \bredis-cli\b{_ARGUMENTS}-a{_GAP}
+        | (?:\b(?:sqlplus|sqlldr|expdp|impdp|rman)\b{_ARGUMENTS}(?:userid=)?["']?|jdbc:oracle:\w{{1,8}}:)
+          [\w$\#{{}}]{{1,80}}/(?![\w/-]{{1,200}}\.(?:sql|ctl|log|par)\b)(?P<before_database>)
+        )(?:'([^'\n]+)|"([^"\n]+)|((?(before_database)[^\s"'@]|[^\s"'])+))""",
+    re.VERBOSE,
+)
+_LOGIN_HINT = re.compile(r"curl|[Aa]uth|sql|maria|sshpass|login|beeline|mongo|bcp|redis-|pdp|rman|oracle")
+_COOKIE = re.compile(r"""(?i)\bcookie:\ ?([\w.-]{1,80}=(?:[^\s"';\\]|;\ ?(?=[\w.-]{1,80}=))+)""")
 _SIGNATURE = re.compile(r"""(?i)[?&;](?:sig|(?:x-\w{1,8}-)?signature)=([^\s&"'\\]+)""")
 _SHAPES = re.compile(
     r"""(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt]))(
@@ -90,47 +111,44 @@ _KEY_BEGIN = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
 _KEY_END = re.compile(r"-----END [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
 
 
-@lru_cache(4096)
-def is_secret_key(key: str) -> bool:
-    """Whether a key names a secret, as `db_password` does, and not something about one, as `secret_id`."""
-    words = " ".join(_WORD_OF_KEY.findall(key)).lower()
-    if _PASSWORD.search(words):
-        return not _ABOUT.search(words)
-    return bool(_SECRET_ENDING.search(words)) and not _HARMLESS_ENDING.search(words)
-
-
 def can_be_secret(key: str, value: str) -> bool:
     """Whether the value of a secret key is more than a reference, or a mask that is there already."""
     if key.upper() in ("PWD", "OLDPWD") and value.startswith("/"):  # the shell's folder
         return False
-    return not (_NO_SECRET.fullmatch(value) or _REFERENCE.match(value))
+    return not (_NO_SECRET.fullmatch(value) or _REFERENCE.match(value) or _FILE.fullmatch(value))
 
 
-def spans(text: str) -> Iterator[Span]:
+def spans(text: str, names: tuple[str, ...] = ()) -> Iterator[Span]:
+    """`names` are the admin's own, which make a key secret."""
     lowered = text.lower()
-    if any(hint in lowered for hint in _HINTS) or "identified" in lowered:
-        yield from _under_keys(text)
+    if secret_keys.may_be_in(lowered, names) or "identified" in lowered:
+        yield from _under_keys(text, names)
     if "://" in text:
-        yield from _first_groups(_URL_PASSWORD, text)
+        yield from _last_groups(_URL_PASSWORD, text)
+        yield from _last_groups(_URL_LOGIN, text)
     if "</" in text:
-        yield from _in_elements(text)
-    if "curl" in text or "auth" in lowered or "sshpass" in text:
-        yield from _first_groups(_LOGIN, text)
+        yield from _in_elements(text, names)
+    if _LOGIN_HINT.search(text):
+        yield from _last_groups(_LOGIN, text)
+    if "cookie" in lowered:
+        yield from _last_groups(_COOKIE, text)
     if "sig" in lowered:
-        yield from _first_groups(_SIGNATURE, text)
+        yield from _last_groups(_SIGNATURE, text)
     if _SHAPE_HINT.search(text):
-        yield from _first_groups(_SHAPES, text)
+        yield from _last_groups(_SHAPES, text)
     if "PRIVATE KEY" in text:
         yield from _private_keys(text)
 
 
-def _first_groups(pattern: re.Pattern[str], text: str) -> Iterator[Span]:
-    return (found.span(1) for found in pattern.finditer(text) if can_be_secret("", found[1]))
+def _last_groups(pattern: re.Pattern[str], text: str) -> Iterator[Span]:
+    for found in pattern.finditer(text):
+        if can_be_secret("", found[found.lastindex or 0]):
+            yield found.span(found.lastindex or 0)
 
 
-def _in_elements(text: str) -> Iterator[Span]:
+def _in_elements(text: str, names: tuple[str, ...]) -> Iterator[Span]:
     for found in _ELEMENT.finditer(text):
-        if is_secret_key(found[1]) and can_be_secret(found[1], found[2]):
+        if secret_keys.is_secret(found[1], names) and can_be_secret(found[1], found[2]):
             yield found.span(2)
 
 
@@ -143,11 +161,11 @@ def _private_keys(text: str) -> Iterator[Span]:
         yield begin.start(), done
 
 
-def _under_keys(text: str) -> Iterator[Span]:
+def _under_keys(text: str, names: tuple[str, ...]) -> Iterator[Span]:
     done = 0
     while found := _KEY.search(text, done):
         done = found.end("key")
-        if not _announces_secret(found) or _CODE.match(text, found.end()):
+        if not _announces_secret(found, names) or _CODE.match(text, found.end()):
             continue
         if quoted := _QUOTED.match(text, found.end()):
             start, end = quoted.span(quoted.lastindex or 0)
@@ -162,7 +180,7 @@ def _under_keys(text: str) -> Iterator[Span]:
             done = end
 
 
-def _announces_secret(found: re.Match[str]) -> bool:
+def _announces_secret(found: re.Match[str], names: tuple[str, ...]) -> bool:
     key = found["key"]
     if found["space"] and found["space"].lower().endswith("by "):
         return key.lower() == "identified"
@@ -170,7 +188,7 @@ def _announces_secret(found: re.Match[str]) -> bool:
         return False
     if (found["space"] or found["listed"]) and key.startswith("--no-"):
         return False
-    return is_secret_key(key)
+    return secret_keys.is_secret(key, names)
 
 
 def _before(found: re.Match[str]) -> str:
@@ -184,7 +202,7 @@ def _is_quoted_value(found: re.Match[str], end: int) -> bool:
     if found["listed"]:  # a pair, and no list of columns
         return _before(found)[-2:].startswith(("(", "[")) and text[end + 1 : end + 2] in (")", "]")
     if found["space"]:  # as SQL has it. In `secret 'db' not found`, it is a name
-        return key.lower() in ("password", "identified")
+        return key.lower() in ("password", "identified", "credentials") or "_" in key or key.isupper()
     return True
 
 
@@ -203,7 +221,7 @@ def _is_bare_value(found: re.Match[str], end: int) -> bool:
     if found["space"]:
         takes_value = key.startswith("-") or _before(found).endswith("configure set ")
         return takes_value and not value.startswith(("-", "|", "<", ">"))
-    if "." in value and _WORDS.fullmatch(value) and is_secret_key(value.rpartition(".")[2]):
+    if "." in value and _WORDS.fullmatch(value) and secret_keys.is_secret(value.rpartition(".")[2]):
         return False  # `password=conn.password`
     if found["pair"] or found["sign"] == "=":
         return not (value == key and text[end : end + 1] in (",", ")"))

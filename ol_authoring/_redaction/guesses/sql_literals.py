@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -38,12 +39,18 @@ _COMMON = ("postgres", "mysql", "snowflake", "bigquery", "tsql", "oracle")
 #: Text without these is read alike by all dialects.
 _DEPENDS_ON_DIALECT = re.compile(r"""[\\$#"`\[@]|//|/\*|--|'''|[qQ]'""")
 
+#: Athena reads these as Hive does, and all else as Trino.
+_OF_HIVE = re.compile(
+    r"\s*(?:alter|create|describe|drop|msck|show)\b(?!.*\bselect\b)", re.IGNORECASE | re.DOTALL
+)
+
 _VERB = re.compile(
-    r"[\s(]*(?:alter|analyze|assert|attach|begin|bulk|call|cluster|comment|commit|copy|create|deallocate"
-    r"|declare|delete|deny|desc|describe|do|drop|exec|execute|explain|export|flush|get|grant|if|insert|list"
-    r"|load|lock|merge|msck|optimize|pragma|prepare|print|put|refresh|reindex|remove|rename|replace|reset"
-    r"|revoke|rollback|savepoint|select|set|show|start|truncate|undrop|unload|update|upsert|use|vacuum"
-    r"|values|while|with)\b",
+    r"[\s(;]*(?:alter|analyze|assert|attach|begin|bulk|(?:un)?cache|call|cluster|collect|comment|commit|copy"
+    r"|create|deallocate|declare|del|delete|deny|desc|describe|detach|do|drop|exec|execute|explain|export"
+    r"|flush|get|grant|if|ins|insert|list|load|lock|locking|merge|msck|optimize|pragma|prepare|print|put"
+    r"|refresh|reindex|remove|rename|repair|replace|reset|restore|revoke|rollback|savepoint|sel|select|set"
+    r"|show|start|table|truncate|undrop|unload|upd|update|upsert|use|vacuum|values|while|with"
+    r"|from\b[\s\S]*\b(?:insert|select))\b",
     re.IGNORECASE,
 )
 #: In what is left, these tell of text that was no SQL: a client's command, rows of data, or Jinja's comment.
@@ -51,7 +58,10 @@ _NO_SQL = re.compile(
     r"\\|\*/|\{#|(?:^|;)\s*conn(?:ect)?\s|\bstdin\b[^;]{0,200};\s*\S|\bformat\s+(?:csv|tsv|json|tab)\w*\s+[^\s;,)]",
     re.IGNORECASE,
 )
-_NUMBER = re.compile(r"[£€¥]?\d")
+_AMOUNT = re.compile(r"[+-]?\.?\d")
+_AFTER_NAME = re.compile(r'(?:[^\W\d]|")\.$')
+#: BigQuery can call a function on a string.
+_BEFORE_NAME = re.compile(r'\.(?:"|\*|[^\W\d]\w*\b(?!\s*[(.]))')
 _IN_NUMBER = ("VAR", "DOT")
 _BARE_URI = re.compile(r"[^\s;,)]*")
 _PREFIX = re.compile(r"[A-Za-z]{1,2}|_\w+")
@@ -97,6 +107,8 @@ def masked(text: str, dialects: tuple[str, ...], *, is_expression: bool = False)
         return None
     if not _DEPENDS_ON_DIALECT.search(text):
         dialects = ("postgres",)
+    if "athena" in dialects:
+        dialects = tuple({*dialects, "hive" if _OF_HIVE.match(text) else "trino"} - {"athena"})
     # What stands in double quotes is a name in some dialects, and a string in others.
     quotes_strings = len(dialects) > 1 or "sqlite" in dialects or "QUOTED_IDENTIFIER" in text.upper()
     try:
@@ -113,11 +125,11 @@ def masked(text: str, dialects: tuple[str, ...], *, is_expression: bool = False)
 
 def _rewritten(text: str, dialect: str, quotes_strings: bool) -> str:
     tokens = list(_tokens(text, dialect))
-    passwords = _passwords(tokens)
+    values = _passwords(tokens) | _properties(tokens, dialect)
     parts: list[str] = []
     done = 0
     for number, token in enumerate(tokens):
-        is_literal = number in passwords or _is_literal(token, text, dialect, quotes_strings)
+        is_literal = number in values or _is_literal(token, text, dialect, quotes_strings)
         if number and token.start == done:
             previous = tokens[number - 1]
             if _is_string(previous) and token.text[0].isalnum():
@@ -141,13 +153,17 @@ def _is_string(token: _Token) -> bool:
 
 
 def _is_literal(token: _Token, text: str, dialect: str, quotes_strings: bool) -> bool:
+    if token.text.startswith('"') and _is_qualified(token, text):
+        return False
     if token.type.endswith("STRING") or token.type == "URI_START":
         return True
     if token.text.startswith('"'):
         return quotes_strings
     if dialect == "tsql" and token.text.startswith("$"):
         return token.text[1:2].isdigit()  # an amount of money
-    if not _NUMBER.match(token.text):
+    if token.text[0] != "$" and unicodedata.category(token.text[0]) == "Sc":  # the sign of a currency
+        return bool(_AMOUNT.match(token.text, 1))
+    if not token.text[0].isdecimal():
         if "'" in token.text and token.type != "IDENTIFIER":
             raise _UnsafeError
         return False
@@ -157,6 +173,13 @@ def _is_literal(token: _Token, text: str, dialect: str, quotes_strings: bool) ->
         before == "-" and token.text.endswith(".") and after.isalpha()
     )  # my-project-123.sales
     return not (is_placeholder or is_in_project_name)
+
+
+def _is_qualified(token: _Token, text: str) -> bool:
+    """Whether a dot joins it to a name, as in "db"."pay". That makes it a name in every dialect."""
+    return bool(
+        _AFTER_NAME.search(text, max(token.start - 2, 0), token.start) or _BEFORE_NAME.match(text, token.end)
+    )
 
 
 def _starts_literal(previous: _Token, literal: _Token) -> bool:
@@ -192,6 +215,27 @@ def _passwords(tokens: list[_Token]) -> set[int]:
             words.append(_LITERAL)
         else:
             words.append(token.text.upper())
+    return found
+
+
+def _properties(tokens: list[_Token], dialect: str) -> set[int]:
+    """The numbers of the tokens in double quotes that are a comment or, for Snowflake, an option's value."""
+    found: set[int] = set()
+    before, is_definition = ["", ";"], False
+    for number, token in enumerate(tokens):
+        word = token.text.upper()
+        if before[-1] == ";":
+            is_definition = word in ("CREATE", "ALTER", "COMMENT", "COPY")
+        elif word == "SELECT":
+            is_definition = False
+        is_value = before[-1] in ("COMMENT", "IS") or before == ["COMMENT", "="]
+        if (
+            is_definition
+            and word.startswith('"')
+            and (is_value or (dialect == "snowflake" and before[-1] == "="))
+        ):
+            found.add(number)
+        before = [before[-1], word]
     return found
 
 

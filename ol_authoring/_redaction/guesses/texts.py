@@ -35,7 +35,7 @@ class Texts:
         self._plan = plan
         self._facts = facts
         self._datasets = datasets
-        self._conf = Conf(facts.conf, facts.code)
+        self._conf = Conf(facts.conf, facts.code, facts.as_airflow_masks)
         self._sql = Statements(facts.databases)
         self._queries: list[str] = []
         self._is_of_query = False
@@ -43,7 +43,7 @@ class Texts:
     def note_query_of(self, event: object) -> None:
         """Note the event's statement, which none of the operator's attributes need hold, and its database."""
         facet = tree.get(event, "job", "facets", "sql")
-        if facet or tree.get(event, "run", "facets", "externalQuery"):
+        if any(map(tree.is_object, (facet, tree.get(event, "run", "facets", "externalQuery")))):
             self._is_of_query = True
         if isinstance(query := tree.get(facet, "query"), str):
             self._queries.append(query)
@@ -57,19 +57,19 @@ class Texts:
             return text
         elif field.text == "names":
             edited = self._without_names(text)
-        elif field.text == "copy" and self._may_hold_conf(field, at):
-            edited = self._free_text(text, field, at, is_code=self._conf.is_code(text))
         else:
-            edited = self._free_text(text, field, at, is_code=at.is_code or field.text == "code")
+            is_code = at.is_code or field.text == "code"
+            if field.text == "copy" and self._may_hold_conf(field, at):
+                is_code = self._conf.is_code(text)
+            # Airflow's masker would not know a secret again from which we have taken a part.
+            edited = self._free_text(self._facts.as_airflow_masks(text), field, at, is_code=is_code)
         if edited and self._plan.masks_sql and at.holds_statement(text, field):
             edited = self._sql.masked(edited, is_expression=field.role == "expression")
         if edited == text:
             return text  # the very object, so that nothing around it is copied
         return edited
 
-    def number(self, value: object, field: Field, at: Position) -> object:
-        if isinstance(value, bool) or not isinstance(value, (int, float)):
-            return value
+    def number(self, value: float, field: Field, at: Position) -> object:
         if self._may_hold_conf(field, at) and self._conf.has_number(value):
             return REDACTED
         return value
@@ -172,11 +172,12 @@ class Texts:
         statements = [*self._facts.statements, *self._queries]
         lines = [line for text in statements for line in text.splitlines() if _is_telling(line)]
         literals = [literal for text in statements for literal in _SQL_STRING.findall(text)]
-        return Masker([*statements, *lines, *literals])
+        quoted = {*statements, *lines, *literals} - self._facts.checked
+        return Masker(quoted, also_as=self._facts.as_airflow_masks)
 
     @cached_property
     def _commands(self) -> Masker:
-        return Masker(filter(_is_telling, self._facts.commands))
+        return Masker(filter(_is_telling, self._facts.commands), also_as=self._facts.as_airflow_masks)
 
 
 def _is_telling(text: str) -> bool:

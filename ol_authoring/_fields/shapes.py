@@ -1,0 +1,96 @@
+"""Tells a name, a time or a schedule from the other text that can stand in its place."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+_PART = r"""(?:[\w$#@](?:[\w$#@]|-(?!-))*|"[^"]+"|`[^`]+`|\[[^\]]+\])"""
+_NAME = re.compile(rf"/?(?:{_PART}(?:[.:/]{{1,3}}| ))*{_PART}/?")
+#: With these, mere words and numbers make an expression.
+_CLAUSE = re.compile(r" (?:where|when|between|like|join|limit) |^select ", re.IGNORECASE)
+_IDS = re.compile(r"[\w.-]*|\[(?:'[\w.-]+'(?:, )?)*\]")
+_TIME = re.compile(r"[\d\s:.,+TZ\[\]'-]*(?:UTC)?")
+_TIME_FORMAT = re.compile(r"(?:%-?[A-Za-z]|[^\w%]|[_TWQZ])*")
+_RUN_ID = re.compile(
+    r"(?:manual|scheduled|backfill|(?:asset|dataset|operator)_triggered|asset_materialization)"
+    r"__\d{4}-\d\d-\d\dT[\d:.]{8,15}(?:[+-]\d\d:\d\d)?(?:__?[A-Za-z0-9]{8})?"
+)
+_LETTERS = re.compile(r"[^\W\d_]+")
+#: The words of cron, of Python's durations, and of the summaries that Airflow's timetables give.
+_OF_SCHEDULES = re.compile(
+    r"""
+      jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun|[hlrw]|lw
+    | once|continuous|hourly|daily|midnight|weekly|monthly|quarterly|yearly|annually
+    | relativedelta|(?:year|month|week|day|leapday|weekday|hour|minute|second|microsecond)s?
+    | mo|tu|we|th|fr|sa|su|duration
+    | none|no|events|asset|dataset|partitioned|partitionedatruntime|or|and
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+#: A timetable that gives no summary is called by its class.
+_TIMETABLE = re.compile(r"[A-Z][A-Za-z]*Timetable")
+
+_SIGNS = re.compile(r"\W+", re.ASCII)
+_QUOTED = r"""(?:'(?:[^'\\]|\\.)*'?|"(?:[^"\\]|\\.)*"?)"""
+_IN_TYPE = re.compile(
+    rf"""\b(enum\d*|set)\ ?\((?:{_QUOTED}|[^'")])*\)?|\ comment\ {_QUOTED}+""",
+    re.IGNORECASE | re.VERBOSE | re.DOTALL,
+)
+
+
+def is_name(text: str) -> bool:
+    """Such as `hr.pay`, `"Net pay"` or `no negative pay`, and not `lower(name)`."""
+    return not text or bool(_NAME.fullmatch(text) and not _CLAUSE.search(text))
+
+
+def is_ids(text: str) -> bool:
+    """One id of a DAG, a task or a group, or a list of them that the provider has turned into text."""
+    return bool(_IDS.fullmatch(text))
+
+
+def is_time(text: str) -> bool:
+    return bool(_TIME.fullmatch(text))
+
+
+def is_time_format(text: str) -> bool:
+    return bool(_TIME_FORMAT.fullmatch(text))
+
+
+def is_generated_run_id(text: str) -> bool:
+    return bool(_RUN_ID.fullmatch(text))
+
+
+def is_schedule(text: str) -> bool:
+    return all(_OF_SCHEDULES.fullmatch(word) or _TIMETABLE.fullmatch(word) for word in _LETTERS.findall(text))
+
+
+def bare_type(text: str) -> str:
+    """A column's type without the values of its enums, and the comments on a struct's parts."""
+    return _IN_TYPE.sub(r"\1", text)
+
+
+def is_named_after_arguments(check: object) -> bool:
+    """dbt names a test by its arguments, such as the accepted values, with `_` for all other signs."""
+    name = _part(check, "name")
+    if not isinstance(name, str) or "_" not in name:
+        return False
+    pieces = (_SIGNS.sub("_", text) for text in _arguments(check) if text)
+    return any(f"_{piece}__" in f"{name}__" for piece in pieces)
+
+
+def _arguments(check: object) -> Iterator[str]:
+    """The texts that a check was given, other than the name of its column."""
+    column, params = _part(check, "column"), _part(check, "params")
+    if isinstance(column, str) and not is_name(column):
+        yield column
+    for key, value in params.items() if isinstance(params, dict) else ():
+        if key in ("column_name", "tested_column", "tested_table") and is_name(str(value)):
+            continue
+        for item in value[:1] if isinstance(value, list) else [value]:
+            if isinstance(item, (str, int, float)):
+                yield str(item)
+
+
+def _part(node: object, name: str) -> object:
+    return node.get(name) if isinstance(node, dict) else getattr(node, name, None)
