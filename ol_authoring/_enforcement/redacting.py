@@ -59,9 +59,9 @@ def _upstream(event: RunEvent) -> tuple[dict[str, Plan | None], dict[str, Facts]
     """The plans and facts of the tasks whose assets started a run, as its events repeat parts of theirs."""
     run_ids: dict[str, set[str]] = {}
     for entry in tree.items_at(event, "run", "facets", "jobDependencies", "upstream"):
-        ids = run_ids.setdefault(str(tree.get(entry, "job", "name")), set())
+        ids = run_ids.setdefault(tree.text_at(entry, "job", "name"), set())
         ids.update(
-            str(tree.get(each, "dag_run_id")) for each in tree.items_at(entry, "airflow", "asset_events")
+            tree.text_at(each, "dag_run_id") for each in tree.items_at(entry, "airflow", "asset_events")
         )
     book = config.rulebook()
     plans: dict[str, Plan | None] = {}

@@ -85,10 +85,14 @@ def _arguments(check: object) -> Iterator[str]:
     if isinstance(column, str) and not is_name(column):
         yield column
     for key, value in params.items() if isinstance(params, dict) else ():
-        if key in ("column_name", "tested_column", "tested_table") and is_name(str(value)):
+        if (
+            key in ("column_name", "tested_column", "tested_table")
+            and isinstance(value, str)
+            and is_name(value)
+        ):
             continue
         for item in value[:1] if isinstance(value, list) else [value]:
-            if isinstance(item, (str, int, float)):
+            if isinstance(item, str) or (isinstance(item, (int, float)) and abs(item) < 1e100):
                 yield str(item)
 
 

@@ -61,23 +61,27 @@ def of_operator(operator: Operator) -> Facts:
 def of_event(event: Mapping[str, object]) -> Facts:
     """What a finished event of plain JSON tells about its own run."""
     facets = tree.get(event, "run", "facets")
-    run = tree.get(facets, "airflow", "dagRun") or tree.get(facets, "airflowDagRun", "dagRun")
+    runs = (tree.get(facets, name, "dagRun") for name in ("airflow", "airflowDagRun"))
+    run = next(filter(tree.is_object, runs), None)
+    conf = tree.get(run, "conf")
     attributes = tree.get(facets, "airflow", "task")
     facts = of_operator(Operator(attributes if isinstance(attributes, dict) else {}))
     source = tree.get(event, "job", "facets", "sourceCode")
-    if tree.get(source, "language") == "bash":  # a function's source is no command: it holds its own messages
+    if (
+        tree.text_at(source, "language") == "bash"
+    ):  # a function's source is no command: it holds its own messages
         facts = facts._replace(commands=(*facts.commands, *_texts(tree.get(source, "sourceCode"))))
     return facts._replace(
-        run_id=str(tree.get(run, "run_id") or ""),
-        conf=tree.get(run, "conf"),
+        run_id=tree.text_at(run, "run_id"),
+        conf=conf if isinstance(conf, (dict, list, str)) else None,
         asset_names=partial(names_of_uri_among, by_words(event)),
     )
 
 
 def is_of_dag(event: Mapping[str, object]) -> bool:
     """Whether an event is that of a DAG's run. Any other counts as a task's."""
-    job_type = tree.get(event, "job", "facets", "jobType", "jobType")
-    return job_type == "DAG" or bool(tree.get(event, "run", "facets", "airflowDagRun"))
+    job_type = tree.text_at(event, "job", "facets", "jobType", "jobType")
+    return job_type == "DAG" or tree.is_object(tree.get(event, "run", "facets", "airflowDagRun"))
 
 
 def code_of(
@@ -116,7 +120,7 @@ def _attributes_of(kind: str, operator: Operator, declared: Mapping[str, Kinds])
     return [
         value
         for name, value in operator.attributes.items()
-        if value is not None and kind in _kinds_of(str(name), declared)
+        if value is not None and isinstance(name, str) and kind in _kinds_of(name, declared)
     ]
 
 

@@ -11,7 +11,6 @@ from typing import Any, TypeGuard, TypeVar, cast
 T = TypeVar("T")
 
 SEQUENCES = (list, tuple, set, frozenset)
-SINGLE = frozenset({str, int, float, bool})
 #: Python refuses to write much larger ones, unless it is told to.
 _MAX_BITS = 10_000
 
@@ -20,6 +19,12 @@ def get(node: object, *path: str) -> Any:
     for name in path:
         node = node.get(name) if isinstance(node, dict) else getattr(node, name, None)
     return node
+
+
+def text_at(node: object, *path: str) -> str:
+    """Empty if there is nothing, or anything other than text."""
+    found = get(node, *path)
+    return found if isinstance(found, str) else ""
 
 
 def items_at(node: object, *path: str) -> Iterable[Any]:

@@ -82,7 +82,8 @@ class Walk(Generic[At]):
         for key, value in tree.parts_of(node):
             if value is None:
                 continue
-            if key in skipped and type(value) in tree.SINGLE and field.parts[key].is_mere_lineage(value):
+            is_single = type(value) in (str, bool) or tree.is_number(value)
+            if is_single and key in skipped and field.parts[key].is_mere_lineage(value):
                 continue
             new = self.visit_part(node, str(key), value, field, at)
             if new is not value:

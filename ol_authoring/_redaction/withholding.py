@@ -11,7 +11,6 @@ from uuid import UUID
 
 from openlineage.client.serde import Serde
 
-from ol_authoring._core.errors import PolicyError
 from ol_authoring._fields import kinds
 from ol_authoring._fields.event import EVENT
 from ol_authoring._fields.field import ENVELOPE, LINEAGE, REDACTED, UNKNOWN, VALUES, Field
@@ -59,9 +58,7 @@ class Withholding(Walk[Position]):
 
     def apply(self, event: T) -> T:
         start = Position(Trail.of(self._plan.included), Trail.of(self._plan.excluded))
-        redacted: T | None = self.visit(event, EVENT, start)
-        if redacted is None:
-            raise PolicyError("it would lack a field that the format requires.")
+        redacted: T = self.visit(event, EVENT, start)
         return redacted
 
     def visit(self, value: Any, field: Field, at: Position) -> Any:
@@ -115,7 +112,7 @@ class Withholding(Walk[Position]):
         for key, new in changes.items():
             if new is None and key in field.parts and field.parts[key].is_required:
                 changes[key] = self._stand_in(node, key, field.parts[key], at.excluded.into(key))
-                if changes[key] is None:
+                if changes[key] is None and field is not EVENT:  # that one was invalid as it came
                     return None
         return tree.changed(node, changes)
 
@@ -162,12 +159,12 @@ class Withholding(Walk[Position]):
         theirs = self._upstream_plan(dependency)
         if theirs is None or theirs is NOTHING:
             return dependency
-        facts = self._facts.upstream.get(str(tree.get(dependency, "job", "name")), Facts())
+        facts = self._facts.upstream.get(tree.text_at(dependency, "job", "name"), Facts())
         allowed = Withholding(theirs, facts).visit_object(dependency, field, _ANYWHERE)
         return Masking(theirs.masks, theirs.patterns, facts.secrets).apply(allowed, field)
 
     def _upstream_plan(self, dependency: object) -> Plan | None:
-        return self._plan.upstream.get(str(tree.get(dependency, "job", "name")), NOTHING)
+        return self._plan.upstream.get(tree.text_at(dependency, "job", "name"), NOTHING)
 
     def _is_excluded(self, node: object, field: Field) -> bool:
         if field.role == "dependency":
@@ -175,7 +172,7 @@ class Withholding(Walk[Position]):
         if not self._plan.datasets or not (field.role in ("dataset", "listed") or field.is_free):
             return False
         if "facets" in field.parts:
-            self._namespace = str(tree.get(node, "namespace"))
+            self._namespace = tree.text_at(node, "namespace")
         return self._datasets.covers(node)
 
     def _is_withheld_key(self, node: object, key: str, parent: Field, at: Position) -> bool:
@@ -191,7 +188,7 @@ class Withholding(Walk[Position]):
         """What a required field holds in place of its value. An object keeps its own required parts."""
         if field.role == "run id":
             # The same in all of a run's events, and made of nothing that the id holds.
-            times = (tree.get(parent, name) for name in ("logical_date", "execution_date", "run_after"))
+            times = (tree.text_at(parent, name) for name in ("logical_date", "execution_date", "run_after"))
             return f"withheld__{next(filter(None, times), '')}"
         if field.stand_in is not None:
             return copy.copy(field.stand_in)
@@ -202,7 +199,7 @@ class Withholding(Walk[Position]):
 
 
 def _is_name(value: object, field: Field) -> bool:
-    return type(value) in tree.SINGLE and field.for_value(value).kinds == LINEAGE.kinds
+    return isinstance(value, (str, int, float)) and field.for_value(value).kinds == LINEAGE.kinds
 
 
 def _as_sent(value: object) -> object:

@@ -114,7 +114,6 @@ def test_a_field_that_many_jobs_share_is_listed_once(scan):
 @pytest.mark.parametrize(
     ("namespace", "name"),
     [
-        ("sftp://etl:hunter2@files", "in"),
         ("file", "/out/zoe@example.org"),
         ("s3://a", "4111111111111111.csv"),
     ],
@@ -124,6 +123,32 @@ def test_a_find_in_a_datasets_name_gets_a_note(scan, namespace, name):
     done = scan(lines(plain, event(outputs=[{"namespace": namespace, "name": name}])))
     assert "use rename_datasets or exclude_datasets. See: payroll.notify." in done.words
     assert [value for value in PLANTED if value in done.out] == []
+
+
+@pytest.mark.parametrize(
+    ("dataset", "path"),
+    [
+        ({"namespace": "s3a://KEY:hunter2@lake"}, "outputs.namespace"),
+        (
+            {"facets": {"dataSource": {"uri": "jdbc:sqlserver://erp:1433;password=hunter2"}}},
+            "outputs.facets.dataSource.uri",
+        ),
+    ],
+)
+def test_a_password_in_a_namespace_or_a_uri_is_a_finding(scan, dataset, path):
+    done = scan(lines(event(outputs=[{"namespace": "a", "name": "b", **dataset}])), "--format=json")
+    assert (done.status, spots(done.json)) == (1, [("secret", path)])
+    assert list(done.json["dags"][0]["kinds"]) == ["values"]
+    assert "hunter2" not in done.out and "rename_datasets" not in done.err
+
+
+def test_text_in_the_place_of_a_name_counts_with_its_kind(report):
+    def kinds(table):
+        checked = event()
+        checked["run"]["facets"]["test"] = {"tests": [{"name": "rows", "params": {"tested_table": table}}]}
+        return list(report(lines(checked))["dags"][0]["kinds"])
+
+    assert (kinds("hr.pay"), kinds("(SELECT * FROM pay WHERE n = 'x') s")) == ([], ["sql"])
 
 
 TWO = [event(message="no zoë@example.org"), event("sales.load")]
@@ -227,8 +252,8 @@ def usual_stack():
 def test_an_event_that_is_too_deep_to_walk_is_a_finding_and_the_rest_is_read(scan, usual_stack, deep):
     line = lines(event(inputs="DEEP")).replace('"DEEP"', deep)
     done = scan(lines(TWO[1]) + line + lines(TWO[1]), "--format=json")
-    assert (done.status, done.json["events"], spots(done.json)) == (1, 2, [("unreadable-event", "events:2")])
-    assert "nested too deep" in done.json["findings"][0]["message"]
+    assert (done.status, done.json["events"], spots(done.json)) == (1, 3, [("unreadable-event", "events:2")])
+    assert "nested over 64 deep" in done.json["findings"][0]["message"]
 
 
 def test_fields_of_any_type_are_scanned(report, usual_stack):
@@ -244,7 +269,7 @@ def test_fields_of_any_type_are_scanned(report, usual_stack):
             key = rng.choice(list(node)) if isinstance(node, dict) else 0
         node[key] = rng.choice([None, 7, 1.5, True, "a", "[", [], [None, 7], {}, {"a": [7]}, deep])
     found = report(lines(*events))
-    assert found["events"] + sum(finding["count"] for finding in found["findings"]) == 600
+    assert found["events"] == 600
 
 
 def test_an_empty_file_says_how_to_capture_events(scan):

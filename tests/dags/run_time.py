@@ -73,6 +73,16 @@ def add_private_extra(context, result):
 with DAG("listed_producer", schedule=None, default_args={"lineage_policy": {"include_only": ["lineage"]}}):
     bash("writer", outlets=[PRIVATE], post_execute=add_private_extra)
 
+
+def add_conf(context, result):
+    context["outlet_events"][PRIVATE].extra = {"for": context["dag_run"].conf["who"], "stays": "s-7731"}
+
+
+for dag_id, is_sent in [("conf_producer", False), ("conf_producer_twin", True)]:
+    with DAG(dag_id, schedule=None, default_args={"lineage_policy": {"include_run_conf": is_sent}}) as dag:
+        bash("writer", outlets=[PRIVATE], post_execute=add_conf)
+    globals()[dag_id] = dag
+
 with DAG("subscriber", schedule=[PRIVATE], start_date=datetime(2024, 1, 1)):
     EmptyOperator(task_id="read")
 

@@ -185,6 +185,20 @@ def test_a_dag_that_an_asset_starts_does_not_repeat_what_the_writing_task_withho
     assert "listed_producer.writer" in sent and "p-7731" not in sent
 
 
+def test_a_dag_that_an_asset_starts_does_not_repeat_the_conf_that_the_writing_task_withholds(cluster):
+    def extras():
+        return json.dumps(
+            [each["run"]["facets"].get("jobDependencies") for each in cluster.events("subscriber")]
+        )
+
+    cluster.trigger("conf_producer", conf={"who": "Zoe Park"})
+    cluster.trigger("conf_producer_twin", conf={"who": "Ann Lee"})
+    cluster.wait_for(
+        lambda: "conf_producer.writer" in extras() and "Ann Lee" in extras(), "both asset events"
+    )
+    assert '{"for": "[redacted]", "stays": "s-7731"}' in extras() and "Zoe" not in extras()
+
+
 def test_the_trigger_forms_defaults_posted_back_change_no_policy(cluster):
     from tests.dags.run_time import form
 

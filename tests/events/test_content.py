@@ -5,12 +5,13 @@ import json
 import attrs
 import pytest
 from airflow.providers.common.compat.sdk import BaseHook
+from airflow.providers.common.sql.operators import sql
 from airflow.providers.openlineage.extractors import OperatorLineage
 from openlineage.client import facet_v2 as facets
 from openlineage.client.event_v2 import Dataset
 
-from tests.dags.markers import Check
-from tests.support.compat import AIRFLOW, DAG, BaseOperator, BashOperator, PythonOperator, task
+from tests.dags.markers import Check, OnEitherDatabase
+from tests.support.compat import DAG, BaseOperator, BashOperator, PythonOperator, task
 from tests.support.twins import assert_withheld, last, twins
 
 pytestmark = pytest.mark.every_version
@@ -92,6 +93,16 @@ class Reports(BaseOperator):
         )
 
 
+class ColumnCheck(OnEitherDatabase, sql.SQLColumnCheckOperator):
+    pass
+
+
+class IntervalCheck(OnEitherDatabase, sql.SQLIntervalCheckOperator):
+    pass
+
+
+SUBQUERY = {"conn_id": "warehouse", "table": "(SELECT 1 AS amount, 'x-7731' AS ds) s"}
+METRIC = "SUM(CASE WHEN ds = 'x-metric' THEN 1 END) IS NULL"
 SQL_FUNCTIONS = [cast, alias, comment, setting]
 BIGQUERY = {"sql": NO_SQL, "errors": NO_ERRORS, "table": NO_SALARIES}
 
@@ -105,6 +116,9 @@ def build():
         for function in (*SQL_FUNCTIONS, disk_full, rejected):
             twins(function.__name__, PythonOperator, NO_SQL, python_callable=function)
         twins("row", Check, NO_ERRORS, conn_id="warehouse", sql="SELECT 'Ann ' || 'Lee', 0")
+        minimum = {"amount": {"min": {"geq_to": 5}}}
+        twins("columns", ColumnCheck, NO_SQL, FULL, column_mapping=minimum, **SUBQUERY)
+        twins("interval", IntervalCheck, NO_SQL, FULL, metrics_thresholds={METRIC: 0}, **SUBQUERY)
         twins("severity", Check, NO_CONF, conn_id="warehouse", sql="SELECT 1")
         twins("command", BashOperator, NO_CONF, bash_command="echo EMP{{ dag_run.conf.emp }}")
         twins("chinese", BashOperator, NO_CONF, bash_command="echo 员工{{ dag_run.conf.emp }}的工资")
@@ -142,6 +156,17 @@ def test_a_row_that_a_check_returns_is_in_no_event_and_its_status_stays(events):
 @pytest.mark.parametrize("function", [*SQL_FUNCTIONS, rejected], ids=lambda function: function.__name__)
 def test_a_literal_in_a_functions_sql_is_in_no_event(events, function):
     assert_withheld(events, function.__name__, "x-7731")
+
+
+def test_a_checks_subquery_and_expression_are_in_no_name_key_or_error(events):
+    assert_withheld(events, "columns", "x-7731")
+    assert_withheld(events, "interval", "x-7731", "x-metric", "CASE WHEN")
+    assert [check["status"] for check in last(events, "interval", "run", "test")["tests"]] == ["fail"]
+
+
+def test_the_error_of_a_column_check_still_names_the_column_and_the_check(events):
+    assert "Column: amount\n\tCheck: min," in last(events, "columns", "run", "errorMessage")["message"]
+    assert [check["name"] for check in last(events, "columns", "run", "test")["tests"]] == ["amount.min"]
 
 
 def test_an_english_error_stays_whole(events):
@@ -194,14 +219,14 @@ def test_an_excluded_tables_name_is_in_no_error_and_no_attribute(events):
     assert last(events, "relation", "run", "errorMessage")["message"] == 'relation "[redacted]" is locked'
 
 
-@pytest.mark.skipif(AIRFLOW >= (3, 0), reason="the provider itself cannot serialize that context")
 def test_a_function_that_takes_the_whole_context_loses_no_event(lineage_events):
     with DAG("context", schedule=None) as dag:
         twins("whole", PythonOperator, NO_CONF | NO_SQL, FULL, python_callable=lambda **context: None)
         twins("some", PythonOperator, NO_SQL, FULL, python_callable=lambda **context: None)
     events = lineage_events(dag, conf=CONF)
-    assert_withheld(events, "whole", "Zoe Park")
-    assert events.for_task("some").types == ["START", "COMPLETE"]
+    assert events.for_task("whole_twin").find("Zoe Park")
+    events.for_task("whole").assert_absent("Zoe Park")
+    assert events.for_task("whole").types == events.for_task("some").types == ["START", "COMPLETE"]
 
 
 def test_a_conf_of_thousands_of_paths_loses_no_event_and_is_in_none(lineage_events):
@@ -259,3 +284,25 @@ def test_redaction_comes_after_the_client_has_added_facets_and_reduced_datasets(
     assert inputs("no_subset") == inputs("allow_list") == {"/lake/clicks": [], "/lake/users": []}
     assert "eu-7731" in json.dumps(sent["twin"])
     assert "eu-7731" not in json.dumps(sent["allow_list"])
+
+
+def test_a_conf_that_is_deep_or_full_of_excluded_uris_loses_no_event(lineage_events):
+    def nested(depth):
+        return json.loads('{"a":' * depth + '"bottom"' + "}" * depth)
+
+    conf = {
+        "paths": [f"s3://lake/tmp/{number}" for number in range(1000)],
+        "fits": nested(40),
+        "deep": nested(80),
+    }
+    with DAG("odd", schedule=None) as dag:
+        twins(
+            "copy",
+            BashOperator,
+            {"exclude_datasets": ["s3://lake/tmp/.*"], "mask": ["cards"]},
+            bash_command="true",
+        )
+    events = lineage_events(dag, conf=conf)
+    assert_withheld(events, "copy", "lake/tmp")
+    sent = last(events, "copy", "run", "airflow")["dagRun"]["conf"]
+    assert sent["fits"] == nested(40) and "bottom" not in json.dumps(sent["deep"])

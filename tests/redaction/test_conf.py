@@ -1,10 +1,11 @@
 """A run's conf inside text that was made at run time."""
 
+import jinja2
 import pytest
 
 from ol_authoring._redaction.facts import Operator, code_of
 from ol_authoring._redaction.guesses.conf import MAX_CHARACTERS, MAX_VALUES
-from tests.support.redaction import error, plan, run_facets, source, task_info
+from tests.support.redaction import PlanAndFacts, error, plan, run_facets, source, task_info
 
 
 def without(conf):
@@ -84,10 +85,48 @@ def test_a_run_id_that_was_made_of_conf_is_withheld_with_the_log_url(run_id, sta
     assert sent == (info if stays else {"dagRun": {"run_id": "withheld__"}, "taskInstance": {}})
 
 
-def test_a_piece_of_a_statement_is_replaced_by_the_template_only_if_something_was_rendered_into_it():
+def test_a_piece_of_a_statement_goes_only_if_something_was_rendered_into_it():
     written = "SELECT MAX(pay) FROM t WHERE who = '{{ dag_run.conf.who | reverse }}'"
     operator = Operator({"sql": "SELECT MAX(pay) FROM t WHERE who = 'eoZ'"})
     code = code_of(operator, {"sql": written}, frozenset(), [])
-    checks = {"tests": [{"content": "MAX(pay)"}, {"content": "who = 'eoZ'"}]}
+    checks = {
+        "tests": [
+            {"content": "MAX(pay)"},
+            {"content": "who = 'eoZ'"},
+            {"content": operator.attributes["sql"]},
+        ]
+    }
     sent = run_facets(plan(conf={"who": "Zoe"}, code=code, include_run_conf=False), test=checks)
-    assert [check["content"] for check in sent["test"]["tests"]] == ["MAX(pay)", written]
+    assert [check["content"] for check in sent["test"]["tests"]] == ["MAX(pay)", "[redacted]", written]
+
+
+@pytest.mark.parametrize(
+    ("written", "sent"),
+    [
+        ("a {{ conf.who | upper }} b", "a {{ conf.who | upper }} b"),
+        ("a {{ conf['who'] }} {{ conf.who[0] }}", "a {{ conf['who'] }} {{ conf.who[0] }}"),
+        ("a {{ conf.get('to', 'Ann') }}", "a {{ conf.get('[redacted]', '[redacted]') }}"),
+        ("a {{ ['Ann', conf.who][1] }}", "a {{ ['[redacted]', conf.who][1] }}"),
+        ("a {# Ann #}{{ conf.who }}", "a {{ conf.who }}"),
+        ("a {% if conf.who %}{% if 1 %}b{% endif %}{% else %}Ann{% endif %} c", "a [redacted] c"),
+        ("{% set b = 'Ann' %}a {{ conf.who }}", "a {{ conf.who }}"),
+        ("{% set b %}Ann{% endset %}a {{ conf.who }}", "[redacted]"),
+    ],
+)
+def test_a_template_is_sent_without_what_its_result_lacks(written, sent):
+    conf = {"who": "Zoe"}
+    rendered = jinja2.Template(written).render(conf=conf)
+    code = code_of(Operator({"bash_command": rendered}), {"bash_command": written}, frozenset(), [])
+    withholding = plan(conf=conf, code=code, include_run_conf=False)
+    assert source(withholding, rendered) == sent
+    assert task_info(withholding, bash_command=rendered) == {"bash_command": sent}
+
+
+def test_a_secret_of_airflows_and_a_conf_value_each_go_whole_where_one_is_part_of_the_other():
+    withholding, facts = without({"env": "production", "login": "etl_user:hunter2-x"})
+
+    def as_airflow_masks(text):
+        return text.replace("key-production-7731", "***").replace("hunter2-x", "***")
+
+    both = PlanAndFacts(withholding, facts._replace(as_airflow_masks=as_airflow_masks))
+    assert error(both, "key-production-7731 for etl_user:hunter2-x")["message"] == "*** for [redacted]:***"

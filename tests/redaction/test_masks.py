@@ -82,8 +82,29 @@ def test_a_pattern_does_not_eat_into_a_mask_and_an_empty_match_changes_nothing()
     assert error(both, "no Zoo Pk in bed")["message"] == "no [redacted] in [redacted]"
 
 
+def test_a_plain_pattern_is_found_in_a_statement_of_two_megabytes():
+    text = "INSERT INTO pay VALUES " + "('E-20417', 'Zoë Park', 52000),\n" * 65_000
+    masked = source(plan(mask_patterns=[r"\bE-\d{5}\b", r"Zo. \w+"]), text)
+    assert masked == text.replace("E-20417", "[redacted]").replace("Zoë Park", "[redacted]")
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        "API_KEY_PROD",
+        "SECRET_KEY_BASE",
+        "BEARER",
+        "AUTH_HEADER",
+        "WEBHOOK_URL",
+        "fs.azure.account.key.acme.dfs.core.windows.net",
+    ],
+)
+def test_a_key_with_a_secrets_name_in_any_place_is_masked(key):
+    assert task_info(ALL, env={key: "x", "REGION": "eu"}) == {"env": {key: "[redacted]", "REGION": "eu"}}
+
+
 def test_a_pattern_that_is_too_slow_costs_that_text_and_not_the_event():
     slow, text = plan(mask_patterns=["(a|aa)+c$"]), "a" * 60 + "cb"
     assert error(slow, text, "a trace")["message"] == "[redacted]"
     (warning,) = warnings_for(slow, run={"errorMessage": {"message": text}})
-    assert "(a|aa)+c$" in warning and text not in warning
+    assert "(a|aa)+c$" in warning and "62 characters" in warning and text not in warning

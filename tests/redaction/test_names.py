@@ -55,6 +55,21 @@ def test_a_tables_bare_name_is_masked_though_the_event_does_not_list_the_table(p
     assert sent["message"] == 'relation "[redacted]" is locked, unlike salaries_2 or staff'
 
 
+@pytest.mark.parametrize("pattern", [r".*\.order", "db/.*"], ids=["by its ending", "as an input"])
+def test_a_table_that_is_called_like_a_keyword_is_masked_only_where_it_is_the_table(pattern):
+    def sent(query):
+        job, inputs = {"sql": {"query": query}}, [Dataset("db", "shop.order")]
+        return redacted(plan(exclude_datasets=[pattern]), job=job, inputs=inputs)["job"]["facets"]["sql"][
+            "query"
+        ]
+
+    assert sent("SELECT a FROM staff ORDER BY a") == "SELECT a FROM staff ORDER BY a"
+    assert sent('select a from "order" join shop.order join order order by a') == (
+        'select a from "[redacted]" join [redacted] join [redacted] order by a'
+    )
+    assert sent("./export order") == "./export [redacted]"
+
+
 def test_the_pass_before_the_adapter_and_the_last_one_together_do_what_one_pass_does():
     origins = [{"namespace": "db", "name": name, "field": "id"} for name in ("salaries", "staff")]
     facets = {"columnLineage": {"fields": {"id": {"inputFields": origins}}}}

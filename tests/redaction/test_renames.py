@@ -95,6 +95,15 @@ def test_datasets_with_one_name_merge():
     assert list(merged["facets"]) == ["schema", "storage"]
 
 
+def test_equal_counts_of_partitions_add_up_and_a_dataset_that_is_listed_twice_counts_once():
+    def counted(day):
+        described = {"inputStatistics": {"rowCount": 100}, "dataQualityMetrics": {"rowCount": 100}}
+        return {"namespace": "s3://lake", "name": f"clicks/dt={day}", "inputFacets": described}
+
+    (merged,) = inputs(BY_TABLE, *map(counted, (1, 2, 3, 3)))
+    assert [facet["rowCount"] for facet in merged["inputFacets"].values()] == [300, 300]
+
+
 def test_a_count_is_not_sent_for_a_dataset_of_which_a_part_was_not_counted():
     (merged,) = inputs(BY_TABLE, Dataset("s3://lake", "clicks"), partition(1, "a", 10))
     assert (merged["inputFacets"], "schema" in merged["facets"]) == ({}, True)

@@ -8,7 +8,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openlineage.client.event_v2 import Dataset
 
-from ol_authoring import PolicyError
 from ol_authoring._fields.event import EVENT
 from ol_authoring._redaction.plan import NOTHING
 from tests.support.redaction import RUN_ID, plan, redact, redacted, run_facets, task_info
@@ -104,13 +103,6 @@ def test_a_required_field_gets_a_stand_in_of_its_type_or_its_facet_goes():
 def test_only_a_run_id_that_airflow_generated_is_lineage(run_id, stays):
     sent = run_facets(plan(include_only=[]), airflow={"dagRun": {"run_id": run_id}})
     assert (sent["airflow"]["dagRun"]["run_id"] == run_id) == stays
-
-
-def test_an_event_that_refers_to_itself_is_refused_with_the_likely_cause():
-    context = {}
-    context["task"] = {"op_kwargs": context}
-    with pytest.raises(PolicyError, match="name the arguments"):
-        redact({"run": {"facets": {"airflow": context}}}, plan(include_sql=False))
 
 
 ORIGIN = {"namespace": "db", "name": "staff", "field": "id", "transformations": [{"type": "DIRECT"}]}

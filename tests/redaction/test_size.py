@@ -6,6 +6,7 @@ import pytest
 from openlineage.client import facet_v2 as facets
 from openlineage.client.event_v2 import Dataset
 
+from ol_authoring import redact
 from tests.support.redaction import plan, redacted, warnings_for
 
 pytestmark = pytest.mark.once
@@ -46,13 +47,51 @@ def test_an_event_that_fits_exactly_is_untouched():
 
 
 def test_the_largest_content_goes_first_then_the_graph_then_schemas_then_column_lineage():
-    text = sent(None)
-    for count in range(1, len(ORDER) + 1):
-        limit = len(text) - 1000
+    whole = json.loads(sent(None))
+    job, run, dataset = whole["job"]["facets"], whole["run"]["facets"], whole["inputs"][0]["facets"]
+    going = [
+        (job, "sql"),
+        (run, "errorMessage"),
+        (job["airflow"], "tasks"),
+        *((dataset, key) for key in ("schema", "columnLineage")),
+    ]
+    for count, (holder, key) in enumerate(going, 1):
+        del holder[key]
+        limit = len(json.dumps(whole)) + 100
         text = sent(limit)
         assert len(text) <= limit
         assert [part for part in ORDER if part in text] == ORDER[count:]
     assert [dataset["name"] for dataset in json.loads(text)["inputs"]] == ["pay"]
+
+
+def table(name, width):
+    names = [f"column_{number}" for number in range(width)]
+    origins = [
+        {"namespace": "postgres://db:5432", "name": f"hr.public.staff_{n}", "field": "id"} for n in range(6)
+    ]
+    described = {
+        "schema": {"fields": [{"name": name, "type": "text"} for name in names]},
+        "columnLineage": {"fields": {name: {"inputFields": origins} for name in names}},
+    }
+    return {"namespace": "db", "name": name, "facets": described}
+
+
+def test_only_as_much_goes_as_must():
+    small, large = table("small", 5), table("large", 1000)
+    event = {
+        "job": {"namespace": "a", "name": "b", "facets": {"sql": {"query": "SELECT 1"}}},
+        "outputs": [small, large],
+    }
+    fitted = redact(event, {"max_event_bytes": 300_000})
+    assert len(json.dumps(event)) > 500_000
+    del large["facets"]["columnLineage"]
+    assert fitted == event
+
+
+def test_of_many_facets_about_as_many_stay_as_fit():
+    many = {f"facet_{number}": {"text": "x" * 1000} for number in range(2000)}
+    fitted = redact({"job": {"namespace": "a", "name": "b", "facets": many}}, {"max_event_bytes": 300_000})
+    assert 297_000 < len(json.dumps(fitted)) <= 300_000
 
 
 def test_the_warning_says_what_went_and_quotes_nothing():

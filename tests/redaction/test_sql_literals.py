@@ -100,6 +100,29 @@ def test_what_cannot_be_read_safely_is_withheld(text):
     assert sent(text, "postgres") == "[redacted]"
 
 
+@pytest.mark.parametrize(
+    ("database", "labelled"),
+    [
+        ("snowflake", 'CREATE SCHEMA "S" COMMENT = «"for Ann"»'),
+        ("snowflake", 'ALTER SESSION SET QUERY_TAG = «"for Ann"»'),
+        ("snowflake", 'CREATE TABLE t (a int COMMENT «"for Ann"») AS SELECT a FROM s WHERE "A" = "B"'),
+        ("snowflake", 'COMMENT ON TABLE t IS «"for Ann"»'),
+        *(("mssql", f"UPDATE pay SET total = «{sign}100»") for sign in "￡₹$£"),
+        ("mssql", ";WITH c AS (SELECT «1» AS a) SELECT a FROM c"),
+        ("hive", "FROM s INSERT OVERWRITE TABLE t SELECT a WHERE b = «'x'»"),
+        ("spark", "CACHE TABLE t AS SELECT a FROM s WHERE b = «'x'»"),
+        ("teradata", "LOCKING ROW FOR ACCESS SELECT a FROM s WHERE b = «'x'»"),
+        (None, 'select a from "db"."s"."t" where b = «\'x\'»'),
+        ("bigquery", 'SELECT «"x"».upper() FROM t'),
+        ("awsathena", "EXPLAIN SELECT \"A\" FROM s WHERE b = «'x'»"),
+        ("awsathena", 'ALTER TABLE `t` SET LOCATION «"s3://x"»'),
+    ],
+)
+def test_a_dialects_own_statement_stays_without_its_literals(database, labelled):
+    statement = Statement(database, labelled)
+    assert sent(statement.text, database).split() == statement.expected
+
+
 def test_an_operators_statements_stay_and_its_parameters_go():
     task = {
         "sql": str(["DELETE FROM pay WHERE id = 7731", "SELECT 'x7731'"]),

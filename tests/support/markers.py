@@ -52,7 +52,7 @@ MAY_CHANGE = {
 }
 
 #: Times, UUIDs, addresses in memory, and the ports and folders of one run.
-_VOLATILE = re.compile(
+VOLATILE = re.compile(
     r"\d{4}-\d\d-\d\d[T ][\d:.%A]+(?:\+00:00|Z|%2B00%3A00)?(?:_\w{8}\b)?"
     r"|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|0x[\da-f]+|\d+\.\d+|/tmp/[^\s'\"]+"
 )
@@ -64,7 +64,7 @@ def fields(events):
     found = defaultdict(set)
 
     def steady(text):
-        return _VOLATILE.sub("~", re.sub(rf"\b{dag_id}(?=\b|_[ab]\b)", "DAG", text))
+        return VOLATILE.sub("~", re.sub(rf"\b{dag_id}(?=\b|_[ab]\b)", "DAG", text))
 
     def walk(node, where, path):
         if isinstance(node, dict):

@@ -72,15 +72,17 @@ class Excluded:
                     path = (f"{end}Facets", "subset", f"{end}Condition", "locations")
                     for location in tree.items_at(dataset, *path):
                         if isinstance(location, str):
-                            self._exclude(location, Name(str(tree.get(dataset, "namespace")), location).forms)
+                            self._exclude(location, Name(tree.text_at(dataset, "namespace"), location).forms)
 
     def covers(self, node: object) -> bool:
         """Whether a node is an excluded dataset, an alias or a column of one, or its asset."""
-        namespace, name = tree.get(node, "namespace"), tree.get(node, "name")
-        if isinstance(namespace, str) and isinstance(name, str):
-            return tree.get(node, "type") != "JOB" and self.covers_name(namespace, name)
-        uri = tree.get(node, "uri") or tree.get(node, "asset_uri") or (tree.get(node, "__type") and name)
-        return isinstance(uri, str) and self._covers(uri, self._names_of_uri(uri))
+        if isinstance(tree.get(node, "namespace"), str) and isinstance(tree.get(node, "name"), str):
+            name = Name.of(node)
+            return name is not None and self.covers_name(*name)
+        uri = tree.text_at(node, "uri") or tree.text_at(node, "asset_uri")
+        if not uri and tree.text_at(node, "__type"):
+            uri = tree.text_at(node, "name")
+        return bool(uri) and self._covers(uri, self._names_of_uri(uri))
 
     def covers_name(self, namespace: str, name: str) -> bool:
         if not self._patterns:

@@ -59,7 +59,7 @@ def _facet(name: str, facets: _Facets) -> Any:
     if not present:
         return None
     if name == "schema":
-        columns = distinct(_all(present, "fields"), lambda column: str(tree.get(column, "name")))
+        columns = distinct(_all(present, "fields"), lambda column: tree.text_at(column, "name"))
         return tree.changed(present[0], {"fields": columns})
     if name == "columnLineage":
         return _column_lineage(present)

@@ -33,7 +33,7 @@ class Name(NamedTuple):
     def of(cls, node: object) -> Name | None:
         """That of a dataset, of an alias, or of a column's origin."""
         namespace, name = tree.get(node, "namespace"), tree.get(node, "name")
-        if isinstance(namespace, str) and isinstance(name, str) and tree.get(node, "type") != "JOB":
+        if isinstance(namespace, str) and isinstance(name, str) and tree.text_at(node, "type") != "JOB":
             return cls(namespace, name)
         return None
 

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from datetime import date
+from decimal import Decimal
 from typing import NamedTuple
+from uuid import UUID
 
 from ol_authoring._core.concurrency import cached_property
 from ol_authoring._fields.kinds import Kinds
@@ -133,5 +136,5 @@ def _values_in(conf: object) -> Iterator[str]:
             yield value
         elif tree.is_number(value):
             yield _spelt(value)
-        elif value is not None and not isinstance(value, int):
+        elif isinstance(value, (date, Decimal, UUID)):
             yield str(value)

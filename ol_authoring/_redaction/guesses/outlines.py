@@ -43,7 +43,7 @@ class Rendered:
         if SQL_COMMENT.search(self._text) and self._has(whole):
             return whole
         statements = SQL_COMMENT.sub("", whole).split(";")
-        return ";".join(filter(self._has, statements)).strip().lstrip("; \n") or REDACTED
+        return ";".join(filter(self._has, statements)).strip("; \t\r\n") or REDACTED
 
     def _has(self, outline: str) -> bool:
         for piece in _HOLE.split(outline):

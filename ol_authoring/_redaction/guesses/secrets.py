@@ -77,7 +77,7 @@ _ARGUMENTS = rf"(?:[^\n|;&]|\\\n){{0,400}}?{_GAP}"
 _LOGIN = re.compile(
     rf"""(?:\bcurl\ [^\n]{{0,400}}?(?<=\ )(?:-u|--user)\ ["']?[^\s:]{{1,80}}:
         | \b(?:auth=|\w{{0,20}}Auth)\(["'][^"'\n]{{1,80}}["'],\ ?
-        | \b(?:mysql\w{{0,10}}|mariadb)\b{_ARGUMENTS}-p(?!["'][,\]])
+        | \b(?:mysql\w{{0,10}}|mariadb)\b{_ARGUMENTS}-p(?!["'][,\]]|\d{{2,5}}:\d)
         | \bsshpass{_GAP}-p{_GAP}?
         | (?:(?<=[a-z]\ )login|["']login|\bbeeline|(?<![\w-])mongo(?:sh|dump|export|import|restore))
           (?=[\ "']){_ARGUMENTS}-p{_GAP}

@@ -44,8 +44,8 @@ class Statements:
 
 def databases_in(event: object) -> Iterator[str]:
     """The databases that an event's namespaces name. Others are those of files and topics."""
-    namespaces = [tree.get(event, "run", "facets", "externalQuery", "source")]
+    namespaces = [tree.text_at(event, "run", "facets", "externalQuery", "source")]
     for side in ("inputs", "outputs"):
-        namespaces += [tree.get(dataset, "namespace") for dataset in tree.items_at(event, side)]
-    schemes = (str(namespace).partition(":")[0] for namespace in namespaces)
+        namespaces += [tree.text_at(dataset, "namespace") for dataset in tree.items_at(event, side)]
+    schemes = (namespace.partition(":")[0] for namespace in namespaces)
     return filter(sql_literals.is_database, schemes)

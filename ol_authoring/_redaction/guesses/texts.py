@@ -101,7 +101,7 @@ class Texts:
         """Of an error that quotes withheld or masked SQL, or its data, only the type and the frames stay."""
         if "sql" not in self._plan.withheld and not self._plan.masks_sql:
             return facet
-        message, trace = (str(tree.get(facet, name) or "") for name in ("message", "stackTrace"))
+        message, trace = (tree.text_at(facet, name) for name in ("message", "stackTrace"))
         if (
             (self._is_of_query and not trace)
             or errors.is_from_database(message, trace)
