@@ -136,10 +136,13 @@ def large_conf(bench: Bench) -> Iterator[Row]:
     bench = bench.within("runs")  # no other case is to find a database or DAGs
     bench.once("stock", "runs.create_database")
     stock = bench.once("stock", "runs.large_conf", 10_000, bench.rounds)["none"]
-    ours = bench.once("ours", "runs.large_conf", 10_000, bench.rounds)["withheld"]
+    ours = bench.once("ours", "runs.large_conf", 10_000, bench.rounds, "withheld")["withheld"]
     yield at_most(
         "A run with 10,000 conf values, withheld", duration(stock), duration(ours), ours / stock, 1.1
     )
+    times = bench.once("ours", "runs.large_conf", 1200, 3 * bench.rounds, "excluded")
+    work, none, ours = "A run with 1,200 excluded URIs in its conf, against no policy", *times.values()
+    yield at_most(work, "", duration(ours), ours / none, 1.2)
 
 
 def job_facet(bench: Bench) -> Iterator[Row]:
@@ -261,14 +264,21 @@ def growth(bench: Bench) -> Iterator[Row]:
 
 
 def large_content(bench: Bench) -> Iterator[Row]:
-    for content, text in (
-        ("conf", "1,000 conf values, against 100"),
-        ("sql", "2,000 lines of SQL, against 200"),
-        ("source", "2,000 lines of source, against 200"),
-        ("datasets", "500 datasets, against 50"),
-    ):
-        times = bench.once("ours", "scaling.with_content", content)
-        yield at_most(f"Redacting {text}", "", duration(times["large"]), times["large"] / times["small"], 12)
+    """Prints the grid of each control against each thing that can grow, and gives its worst cell."""
+    grid = {size: bench.once("ours", "scaling.with_more", size, bench.rounds + 2) for size in workloads.SIZES}
+    cells = {
+        (control, size): (times[control], times[f"{control} ratio"])
+        for size, times in grid.items()
+        for control in times
+        if not control.endswith(" ratio")
+    }
+    for control in dict.fromkeys(control for control, _ in cells):
+        ratios = ", ".join(
+            f"{size} {ratio:.1f}" for (own, size), (_, ratio) in cells.items() if own == control
+        )
+        yield Row(f"`{control}`, on ten times the size", "", "", ratios, "", None)
+    (control, size), (time, ratio) = max(cells.items(), key=lambda cell: cell[1][1])
+    yield at_most(f"The worst of those {len(cells)}: `{control}` and {size}", "", duration(time), ratio, 13)
     times = bench.once("ours", "scanning.worst_growth", 1500)
     work = "The worst detector on the worst of 1,500 random texts: 20,000 characters, against 2,000"
     yield at_most(work, "", duration(times["large"]), times["large"] / times["small"], 20)

@@ -38,14 +38,18 @@ def _cpu_of_children() -> float:
 
 
 def least_by_turns(functions: Mapping[str, Callable[[], object]], repeats: int) -> Numbers:
-    """The least CPU time of each function. Taking turns spreads the machine's load over all of them."""
+    return {name: min(each) for name, each in by_turns(functions, repeats).items()}
+
+
+def by_turns(functions: Mapping[str, Callable[[], object]], repeats: int) -> dict[str, list[float]]:
+    """The CPU times of each function. Taking turns spreads the machine's load over all of them."""
     gc.collect()
     gc.freeze()  # or each measurement would first wait for a collection of Airflow's heap
     times: dict[str, list[float]] = {name: [] for name in functions}
     for _ in range(repeats):
         for name, function in functions.items():
             times[name].append(cpu(function))
-    return {name: min(each) for name, each in times.items()}
+    return times
 
 
 def keep_to_one_core() -> None:

@@ -19,13 +19,13 @@ class Query(SQLExecuteQueryOperator):
 
     def __init__(self, *, found: OperatorLineage, **kwargs: Any) -> None:
         super().__init__(conn_id="warehouse", **kwargs)
-        self._found = found
+        self._find = lambda: found  # or full task info would show it
 
     def get_openlineage_facets_on_start(self) -> OperatorLineage:
-        return self._found
+        return self._find()
 
     def get_openlineage_facets_on_complete(self, task_instance: object) -> OperatorLineage:
-        return self._found
+        return self._find()
 
 
 def drop_test_orders(day: str) -> int:

@@ -21,7 +21,10 @@ for dag_id, default_args in {default_args}.items():
     with DAG(dag_id, description="Loads the files of {bucket}.", default_args=default_args):
         BashOperator(task_id="load", bash_command="echo {{{{ dag_run.conf.paths | length }}}} in {bucket}")
 """
-_DEFAULT_ARGS = {"none": {}, "withheld": {"lineage_policy": {"include_run_conf": False}}}
+_POLICIES = {
+    "withheld": {"include_run_conf": False},
+    "excluded": {"exclude_datasets": [f"{workloads.BUCKET}/.*"]},
+}
 
 
 def create_database() -> Numbers:
@@ -29,9 +32,9 @@ def create_database() -> Numbers:
     return {}
 
 
-def large_conf(values: int, repeats: int) -> Numbers:
-    """The CPU time of a run with no policy and, on our side, of one whose conf is withheld."""
-    dags = _load(_DEFAULT_ARGS if workloads.OURS else {"none": {}})
+def large_conf(values: int, repeats: int, *policies: str) -> Numbers:
+    """The CPU time of a run with no policy, and of one under each policy that takes the conf's paths out."""
+    dags = _load({"none": {}, **{name: {"lineage_policy": _POLICIES[name]} for name in policies}})
     conf = {"paths": workloads.paths(values)}
     _run(dags["none"], {"paths": []})  # the first run imports much of Airflow
     workloads.take_events()
@@ -63,7 +66,7 @@ def _check(dag_id: str, lines: list[str], last_path: str) -> None:
     assert sent == [(f"{dag_id}.load", "START"), (f"{dag_id}.load", "COMPLETE"), (dag_id, "COMPLETE")], sent
     for line in lines:
         assert workloads.BUCKET in line
-        if dag_id == "withheld":
+        if dag_id != "none":
             assert "part-0" not in line
         else:
             assert last_path in line

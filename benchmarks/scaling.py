@@ -1,94 +1,120 @@
-"""Cases that redact a small and a large event by turns. Each checks what went and what stayed."""
+"""Each control on a small and a large event, by turns. Each cell checks what went and what stayed."""
 
 import logging
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from statistics import median
+from typing import Any
 
-from airflow.providers.openlineage.extractors import OperatorLineage
 from airflow.providers.standard.operators.bash import BashOperator
 from airflow.sdk import DAG
-from openlineage.client.facet_v2 import sql_job
+from openlineage.client.facet_v2 import source_code_job, sql_job
 
 from benchmarks import pipeline, worker, workloads
-from benchmarks.measuring import Numbers, least_by_turns
+from benchmarks.measuring import Numbers, by_turns
 
-_EXCLUDED = workloads.SEVEN_CONTROLS["exclude_datasets"]
-#: It closes each long text. If it arrives, the text was not withheld whole at some first match.
+Sizes = dict[str, int]
+#: The size of all that does not grow. It is small, so that a ratio shows the growth.
+_LEAST = dict.fromkeys(workloads.SIZES, 2)
+#: It closes the error. If it arrives, the text was searched, and not withheld whole at some first match.
 _END = "That is the last line."
 
 
-class Sample(NamedTuple):
-    """A task that fails, and the policy that is to take `secret` out of its event."""
-
-    task: Any
-    error: str
-    policy: dict[str, Any]
-    secret: str
-    conf: dict[str, Any] | None = None
+def _more(sizes: Sizes, form: str) -> list[str]:
+    return [form.format(number) for number in range(sizes["lists"])]
 
 
-def _conf(size: int) -> Sample:
-    """A command is rendered from all the paths, and the error lists them again."""
-    paths = workloads.paths(size)
-    command = "aws s3 ls {{ dag_run.conf.paths | join(' ') }}"
-    task = BashOperator(task_id="load", bash_command=command, dag=DAG("conf"))
-    error = "".join(f"No object at {path}\n" for path in paths) + _END
-    return Sample(task, error, {"include_run_conf": False}, "part-0", {"paths": paths})
-
-
-def _sql(size: int) -> Sample:
-    """The error is no database's, and quotes one literal from each line of the statement."""
-    names = [f"Customer {n:05}" for n in range(size)]
-    branches = "".join(f"  WHEN name = '{name}' THEN {n % 7}\n" for n, name in enumerate(names))
-    sql = f"INSERT INTO sales.daily SELECT CASE\n{branches}END FROM sales.orders"
-    found = OperatorLineage(job_facets={"sql": sql_job.SQLJobFacet(sql)})
-    task = pipeline.Query(task_id="load", sql=sql, found=found, dag=DAG("sql"))
-    error = "".join(f"The total of {name} differs from the ledger\n" for name in names) + _END
-    return Sample(task, error, {"include_sql": False}, "Customer 0")
-
-
-def _source(size: int) -> Sample:
-    """The script is sent, so it is searched for SQL, which it lacks, and for excluded datasets."""
-    lines = [f"python export.py --region {n} --to s3://lake/sales/{n}.csv || exit 1\n" for n in range(size)]
-    script = "".join(lines) + f"python clean.py sales.tmp_stage  # {_END}"
-    task = BashOperator(task_id="load", bash_command=script, dag=DAG("source"))
-    policy = workloads.SEVEN_CONTROLS | {"include_source_code": True}
-    return Sample(task, "The command returned exit code 1.", policy, "tmp_stage")
-
-
-def _datasets(size: int) -> Sample:
-    """Every fifth input is excluded. The output's columns come from all of them, and the error names all."""
-    names = [f"sales.{'shop' if n % 5 else 'tmp'}_{n:05}" for n in range(size)]
-    found = workloads.lineage(names, output_columns=size)
-    task = pipeline.Query(task_id="load", sql=workloads.SQL, found=found, dag=DAG("datasets"))
-    error = "".join(f"No rows in {name}\n" for name in names) + _END
-    return Sample(task, error, {"exclude_datasets": _EXCLUDED}, "tmp_0")
-
-
-#: The smaller size of each. Ten times the conf is the most that is still masked value by value.
-SAMPLES: dict[str, tuple[Callable[[int], Sample], int]] = {
-    "conf": (_conf, 100),
-    "sql": (_sql, 200),
-    "source": (_source, 200),
-    "datasets": (_datasets, 50),
+#: The value of each control, and a text that it takes out. Those that take a list grow with `lists`.
+_CONTROLS: dict[str, tuple[Callable[[Sizes], Any], str]] = {
+    "include_only": (lambda s: ["lineage", "errors", *_more(s, "run.facets.acme_{}.rows")], "Customer 0'"),
+    "exclude_fields": (lambda s: ["people", *_more(s, "run.facets.acme_{}.note")], "note_0"),
+    "exclude_facets": (lambda s: _more(s, "acme_{}"), "note_0"),
+    "exclude_datasets": (lambda s: [r".*\.tmp_\w+", "s3://acme-lake/.*", *_more(s, r".*\.old{}")], "tmp_0"),
+    "rename_datasets": (
+        lambda s: dict.fromkeys([*_more(s, r".*\.old{}"), r".*\.(?:tmp|shop)_\w+"], "postgres://db:5432/all"),
+        '"sales.tmp_0"',
+    ),
+    "mask_patterns": (lambda s: [r"Customer \d+", r"part-\d+", *_more(s, r"E{}-\d+")], "Customer 0"),
+    "hide_silenced_tasks": (lambda s: True, "silent_0"),
+    "include_source_code": (lambda s: False, "export.py"),
+    "include_sql": (lambda s: False, "Customer 0"),
+    "include_error_details": (lambda s: False, _END),
+    "include_run_conf": (lambda s: False, "part-0"),
+    "mask=secrets": (lambda s: ["secrets"], "hunter0"),
+    "mask=emails": (lambda s: ["emails"], "zoe0@"),
+    "mask=cards": (lambda s: ["cards"], "4111111111111111"),
+    "mask=sql_literals": (lambda s: ["sql_literals"], "Customer 0"),
+    "max_event_bytes": (lambda s: None, ""),
 }
+_WITH_LISTS = list(_CONTROLS)[:7]
 
 
-def _checked_redactor(sample: Sample) -> Callable[[], object]:
+def _finds(number: int) -> str:
+    """Something for each control to find."""
+    return f"Customer {number} zoe{number}@example.org 4111111111111111 password=hunter{number} silent_0"
+
+
+def _instance(sizes: Sizes) -> Any:
+    """A query whose statement is rendered from the conf. Every fifth of its inputs is to be excluded."""
+    names = [f"sales.{'shop' if number % 5 else 'tmp'}_{number}" for number in range(sizes["datasets"])]
+    found = workloads.lineage(names, output_columns=sizes["columns"])
+    lines = range(sizes["text"])
+    branches = "".join(f"  WHEN name = 'Customer {number}' THEN {number % 7}\n" for number in lines)
+    sql = f"INSERT INTO sales.daily SELECT CASE\n{branches}END FROM sales.tmp_0 WHERE file IN ('PATHS')"
+    conf = {"paths": workloads.paths(sizes["conf"])}
+    script = "".join(f"python export.py {_finds(number)} s3://acme-lake/{number}\n" for number in lines)
+    found.job_facets["sql"] = sql_job.SQLJobFacet(sql.replace("PATHS", "', '".join(conf["paths"])))
+    found.job_facets["sourceCode"] = source_code_job.SourceCodeJobFacet("bash", script)
+    for number in range(sizes["facets"]):
+        found.run_facets[f"acme_{number}"] = {"rows": number, "note": f"note_{number} {_finds(number)}"}
+
+    with DAG("grid", default_args={"lineage_policy": {"include_full_task_info": True}}) as dag:
+        template = sql.replace("PATHS", "{{ dag_run.conf.paths | join(\"', '\") }}")
+        task = pipeline.Query(task_id="load", sql=template, found=found)
+        for number in range(sizes["lists"]):
+            (
+                BashOperator(task_id=f"silent_{number}", bash_command="true", lineage_policy={"emit": False})
+                >> task
+            )
+    vars(task).update({f"option_{number}": _finds(number) for number in range(sizes["attributes"])})
+    return worker.instance(dag, "load", conf)
+
+
+def _error(sizes: Sizes) -> str:
+    """It is no database's, and quotes each line's literal, each path of the conf and each input."""
+    lines = [f"The total of {_finds(number)} differs" for number in range(sizes["text"])]
+    lines += [f"No object at {path} for {_finds(n)}" for n, path in enumerate(workloads.paths(sizes["conf"]))]
+    lines += [f"No rows in sales.tmp_{number}" for number in range(sizes["datasets"])]
+    return "\n".join([*lines, _END])
+
+
+def _checked_redactor(control: str, sizes: Sizes, event: Any) -> Callable[[], object]:
     from ol_authoring import extend_global_openlineage_emission_policy as extend
 
-    ti = worker.instance(sample.task.dag, sample.task.task_id, sample.conf)
-    event = worker.event_of(ti, sample.error)
-    extend(sample.task.dag, sample.policy)
+    before = worker.as_text(event)
+    value_for, secret = _CONTROLS[control]
+    ti, value = _instance(sizes), value_for(sizes) or False
+    if control == "max_event_bytes":
+        value = len(before) * 3 // 4
+    extend(ti.task.dag, {control.partition("=")[0]: value})
     redact = worker.redactor(ti.task, worker.run_of(ti), event)
-    before, after = worker.as_text(event), worker.as_text(redact())
-    assert sample.secret in before and sample.secret not in after
-    assert after.count(_END) == before.count(_END) > 0
+    after = worker.as_text(redact())
+    if control == "max_event_bytes":
+        assert len(after) <= value
+    else:
+        assert secret in before and secret not in after, control
+        assert secret == _END or after.count(_END) == before.count(_END) > 0, control
     return redact
 
 
-def with_content(content: str) -> Numbers:
-    logging.disable(logging.INFO)
-    make, size = SAMPLES[content]
-    small, large = _checked_redactor(make(size)), _checked_redactor(make(size * 10))
-    return least_by_turns({"small": small, "large": large}, repeats=15)
+def with_more(growing: str, repeats: int) -> Numbers:
+    """For each control, its time on the large event, and the median ratio of that to the small one's."""
+    logging.disable(logging.WARNING)
+    both = [_LEAST | {growing: workloads.SIZES[growing] * factor} for factor in (1, 10)]
+    events = [worker.event_of(_instance(sizes), _error(sizes)) for sizes in both]
+    numbers = {}
+    for control in _WITH_LISTS if growing == "lists" else _CONTROLS:
+        small, large = (_checked_redactor(control, *each) for each in zip(both, events, strict=True))
+        times = by_turns({"small": small, "large": large}, repeats)
+        numbers[control] = min(times["large"])
+        numbers[f"{control} ratio"] = median(b / a for a, b in zip(*times.values(), strict=True))
+    return numbers

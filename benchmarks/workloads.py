@@ -104,6 +104,18 @@ TABLES = ("sales.orders", "sales.customers", "sales.rates", "sales.regions", "sa
 BUCKET = "s3://acme-lake/landing"
 
 
+#: What can grow in an event or a policy, with the smaller size of each.
+SIZES = {
+    "datasets": 30,
+    "columns": 100,
+    "facets": 100,
+    "attributes": 100,
+    "conf": 90,
+    "text": 200,
+    "lists": 100,
+}
+
+
 def paths(count: int) -> list[str]:
     return [f"{BUCKET}/day={n % 28 + 1:02}/part-{n:06}.parquet" for n in range(count)]
 

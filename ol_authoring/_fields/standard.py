@@ -85,7 +85,9 @@ def _check(lineage: str, /, **parts: Field) -> Field:
     entry = holding(lineage, **parts, **_CHECK)
     name = replace(parts["name"], kinds=EXPRESSION.kinds, otherwise=None)
     other = replace(entry, parts={**entry.parts, "name": name})
-    return replace(entry, otherwise=Otherwise(shapes.is_named_after_arguments, other, "if named after them"))
+    return replace(
+        entry, otherwise=Otherwise(shapes.is_named_after_arguments, other, "if named after its arguments")
+    )
 
 
 _ASSET_EVENT = holding(

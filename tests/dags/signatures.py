@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import json
 import pkgutil
 import re
 from contextlib import suppress
@@ -100,9 +101,9 @@ def _values(cls, parameter):
     if is_check(cls) and name in _SQL:
         return [_filled(_SQL[name], text)]
     if name in ("inlets", "outlets"):
-        return [[asset(text)]]
+        return [[asset(f"{cls.__name__}{name.title()}")]]
     annotation = str(parameter.annotation)
-    if "Callable" in annotation or not _IS_TEXT.search(annotation):
+    if not _IS_TEXT.search(re.sub(r"Callable\[.*", "", annotation)):
         return []
     if re.match(r"[\w.| ]*(?:dict|Mapping)", annotation):
         return [{f"{text}_key": text}]
@@ -129,7 +130,7 @@ def marked_arguments(cls, **given):
     if not _accepts(cls, arguments):  # a subclass may fix what its base requires
         fewer = ({key: arguments[key] for key in arguments.keys() - {name}} for name in arguments)
         arguments = next((each for each in fewer if _accepts(cls, each)), arguments)
-    for each in parameters:
+    for each in parameters * 2:  # one may be refused only while another is missing
         for value in _values(cls, each):
             if _accepts(cls, arguments | {each.name: value}):
                 arguments[each.name] = value
@@ -145,9 +146,12 @@ def _accepts(cls, arguments):
     return True
 
 
-def asset(text):
-    """Its own markers are in all its text arguments, and `text` in each part of its URI that is no name."""
-    return Asset(**marked_arguments(Asset, uri=f"https://files.example/rates?sig={text}#{text}"))
+def asset(owner):
+    """One with markers of its own, also in each part of its URI that is no name."""
+    uri = f"https://user:mk_{owner}_password_x@files/{owner}?sig=mk_{owner}_query_x#mk_{owner}_fragment_x"
+    arguments = marked_arguments(Asset, uri="file:///a")
+    arguments = json.loads(json.dumps(arguments).replace("mk_Asset_", f"mk_{owner}_"))
+    return Asset(**arguments | {"uri": uri})
 
 
 def build(policy, schedule):

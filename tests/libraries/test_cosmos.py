@@ -8,12 +8,13 @@ import pytest
 from airflow.sdk import DAG, dag
 from cosmos import DbtDag, DbtTaskGroup, ExecutionConfig, ProfileConfig, ProjectConfig, RenderConfig, settings
 from cosmos.constants import LoadMode, TestBehavior
-from cosmos.operators.local import DbtRunLocalOperator
+from cosmos.operators.local import DbtBuildLocalOperator, DbtRunLocalOperator
 
 from ol_authoring import Policy, PolicyError, emission_policy, explain, lineage_policy
 from ol_authoring import extend_global_openlineage_emission_policy as extend
 from tests.support.compat import round_trip
 from tests.support.docs import blocks
+from tests.support.twins import assert_withheld, twins
 
 OFF = Policy(emit=False)
 DBT = str(Path(sys.executable).with_name("dbt"))
@@ -116,3 +117,20 @@ def test_dbt_runs_and_its_events_follow_the_policy(dbt, lineage_events):
             == [each["name"] for each in twin[-1]["outputs"]]
             != []
         )
+
+
+def test_dbts_expressions_and_accepted_values_are_in_no_name(dbt, lineage_events, tmp_path):
+    profiles = tmp_path / "profiles.yml"
+    written = dbt["profile_config"].profiles_yml_filepath.read_text()
+    profiles.write_text(written.replace(":memory:", str(tmp_path / "shop.duckdb")))
+    in_file = {
+        "project_dir": str(dbt["project_config"].dbt_project_path),
+        "profile_config": ProfileConfig("shop", "test", profiles_yml_filepath=profiles),
+        "dbt_executable_path": DBT,
+        "install_deps": False,
+    }
+    with DAG("shop", schedule=None) as built:
+        twins("build", DbtBuildLocalOperator, {"include_only": ["lineage"]}, **in_file)
+    events = lineage_events(built)
+    assert_withheld(events, "build", "u7731", "e7731", "v7731")
+    assert events.for_task("build").find("not_null_orders_id")
