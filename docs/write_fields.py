@@ -129,7 +129,8 @@ def _kinds_of(place: Entry) -> str:
     described = _listed(place.kinds)
     if place.field.bare and "values" not in place.kinds:
         described += " (in part: values)"
-    if otherwise := place.field.otherwise:
+    otherwise = place.field.otherwise
+    if otherwise and _listed(place.kinds | otherwise.entry.kinds) != _listed(place.kinds):
         described += f" ({otherwise.condition}: {_listed(place.kinds | otherwise.entry.kinds)})"
     return described
 

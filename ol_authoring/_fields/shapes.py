@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 
 _PART = r"""(?:[\w$#@](?:[\w$#@]|-(?!-))*|"[^"]+"|`[^`]+`|\[[^\]]+\])"""
 _NAME = re.compile(rf"/?(?:{_PART}(?:[.:/]{{1,3}}| ))*{_PART}/?")
@@ -70,31 +69,17 @@ def bare_type(text: str) -> str:
     return _IN_TYPE.sub(r"\1", text)
 
 
-def is_named_after_arguments(check: object) -> bool:
-    """dbt names a test by its arguments, such as the accepted values, with `_` for all other signs."""
-    name = _part(check, "name")
-    if not isinstance(name, str) or "_" not in name:
+def is_named_after_arguments(assertion: object) -> bool:
+    """dbt names a test `<type>_<model>_<column>`, and adds its other arguments, such as accepted values."""
+    name, sort, column = (_text(assertion, key) for key in ("name", "assertion", "column"))
+    if not sort or f"_{sort.rpartition('.')[2]}_" not in f"_{name}":
         return False
-    pieces = (_SIGNS.sub("_", text) for text in _arguments(check) if text)
-    return any(f"_{piece}__" in f"{name}__" for piece in pieces)
+    if not column or not is_name(column):
+        return True
+    ending = _SIGNS.sub("_", column)
+    return not name.endswith(f"_{ending}") or name.endswith(f"__{column}")
 
 
-def _arguments(check: object) -> Iterator[str]:
-    """The texts that a check was given, other than the name of its column."""
-    column, params = _part(check, "column"), _part(check, "params")
-    if isinstance(column, str) and not is_name(column):
-        yield column
-    for key, value in params.items() if isinstance(params, dict) else ():
-        if (
-            key in ("column_name", "tested_column", "tested_table")
-            and isinstance(value, str)
-            and is_name(value)
-        ):
-            continue
-        for item in value[:1] if isinstance(value, list) else [value]:
-            if isinstance(item, str) or (isinstance(item, (int, float)) and abs(item) < 1e100):
-                yield str(item)
-
-
-def _part(node: object, name: str) -> object:
-    return node.get(name) if isinstance(node, dict) else getattr(node, name, None)
+def _text(node: object, key: str) -> str:
+    found = node.get(key) if isinstance(node, dict) else getattr(node, key, None)
+    return found if isinstance(found, str) else ""

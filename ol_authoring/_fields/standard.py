@@ -79,17 +79,6 @@ _CHECK = {
     "params": replace(_CHECK_PARAMS, rest=_ARGUMENT),
 }
 
-
-def _check(lineage: str, /, **parts: Field) -> Field:
-    """The result of a data check. Its name can be made of an expression, or of its arguments."""
-    entry = holding(lineage, **parts, **_CHECK)
-    name = replace(parts["name"], kinds=EXPRESSION.kinds, otherwise=None)
-    other = replace(entry, parts={**entry.parts, "name": name})
-    return replace(
-        entry, otherwise=Otherwise(shapes.is_named_after_arguments, other, "if named after its arguments")
-    )
-
-
 _ASSET_EVENT = holding(
     "asset_event_id asset_id",
     asset_uri=URI,
@@ -134,7 +123,10 @@ OF_RUNS = {
     "tags": _TAGS,
     "test": facet(
         tests=required(
-            _check("severity contentType", type=COLUMN, name=required_text(_CHECKED), status=_NEEDED), []
+            holding(
+                "severity contentType", type=COLUMN, name=required_text(_CHECKED), status=_NEEDED, **_CHECK
+            ),
+            [],
         )
     ),
 }
@@ -187,12 +179,18 @@ _COUNTS = facet("rowCount size fileCount")
 _COLUMN_METRICS = holding(
     "nullCount distinctCount count", **each("sum min max quantiles", free("values", text="fixed"))
 )
-_ASSERTION = _check(
+_ASSERTION = holding(
     "severity status contentType",
     column=COLUMN,
     assertion=required_text(COLUMN),
     success=_NEEDED,
     name=_CHECKED,
+    **_CHECK,
+)
+_ASSERTION.otherwise = Otherwise(
+    shapes.is_named_after_arguments,
+    replace(_ASSERTION, parts={**_ASSERTION.parts, "name": of("errors", "sql", "values")}),
+    "if dbt has put its arguments into its name",
 )
 
 #: Integrations do not agree on which of a dataset's three holders a facet belongs in, so all share these.

@@ -80,15 +80,22 @@ def test_an_expression_stays_without_its_literals_under_that_mask():
 def test_dbts_keys_and_tests_lose_their_expressions(policy):
     expression = "concat(id, 'x7731')"
     checks = [
-        {"name": "not_null_stg__pay_id", "column": "id", "params": {"column_name": "id"}},
-        {"name": "unique_pay_concat_id_x7731_", "column": expression, "params": {"column_name": expression}},
+        {"assertion": "not_null", "name": "not_null_stg__pay_id", "column": "id"},
+        {
+            "assertion": "unique",
+            "name": "unique_pay_concat_id_x7731_",
+            "column": expression,
+            "params": {"column_name": expression},
+        },
+        {"assertion": "accepted_values", "name": "source_accepted_values_pay_id__x7731", "column": "id"},
+        {"assertion": "dbt_utils.expression_is_true", "name": "dbt_utils_expression_is_true_pay_id_7731"},
     ]
     config = {"unique_key": ["id", expression], "partition_by": {"field": expression}, "event_time": "day"}
     sent = facets_of(
         policy, dataQualityAssertions={"assertions": checks}, dbt_model={"config": {"incremental": config}}
     )
     assert "7731" not in json.dumps(sent)
-    first, _ = sent["dataQualityAssertions"]["assertions"]
+    first, *_ = sent["dataQualityAssertions"]["assertions"]
     assert (first["name"], first["column"]) == ("not_null_stg__pay_id", "id")
     kept = {"unique_key": ["id", "[redacted]"], "partition_by": {}, "event_time": "day"}
     assert sent["dbt_model"]["config"]["incremental"] == kept
