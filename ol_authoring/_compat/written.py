@@ -6,10 +6,11 @@ import inspect
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ol_authoring._compat import objects
 from ol_authoring._fields.field import REDACTED
+from ol_authoring._redaction.guesses.outlines import Rendered
 
 if TYPE_CHECKING:
     from ol_authoring._compat.objects import DAG, Task
@@ -48,21 +49,36 @@ def of(dag: DAG | None, task: Task | None) -> Written:
     unchanged = [
         name for name, value in given.items() if isinstance(value, _SINGLE) and value is now.get(name, ...)
     ]
+    if objects.is_mapped(original):
+        unchanged += [name for name in _at_their_defaults(task) if name not in given]
     return Written(templates, frozenset(unchanged), texts)
 
 
-def passwords(dag: DAG | None, conf: Mapping[str, object]) -> tuple[str, ...]:
-    """What a conf gives for params whose format is `password`. Every task's events carry all of it."""
-    if dag is None:
-        return ()
-    declared = [getattr(holder, "params", None) or {} for holder in (dag, *dag.task_dict.values())]
-    names = {name for params in declared for name in params if name in conf and _is_password(params, name)}
-    return tuple(str(conf[name]) for name in names if isinstance(conf[name], (str, int)))
+def _at_their_defaults(task: Task) -> Iterator[str]:
+    """A mapped task is built as it runs, so the DAG has only the arguments that were given to it."""
+    now = attributes_of(task)
+    for cls in type(task).__mro__:
+        if inspect.isfunction(constructor := vars(cls).get("__init__")):
+            for name, parameter in inspect.signature(constructor).parameters.items():
+                if isinstance(now.get(name), (str, int, float)) and parameter.default == now[name]:
+                    yield name
 
 
-def _is_password(params: object, name: str) -> bool:
-    param = params.get_param(name) if hasattr(params, "get_param") else None
-    return bool(getattr(param, "schema", {}).get("format") == "password")
+def passwords(dag: DAG | None, task: Task | None, conf: Mapping[str, object]) -> tuple[str, ...]:
+    """The values of params whose format is `password`. Every task's events carry the conf for all tasks."""
+    values = [param.value for holder in (dag, task) for param in _password_params(holder).values()]
+    if dag is not None and conf:
+        names = {name for holder in (dag, *dag.task_dict.values()) for name in _password_params(holder)}
+        values += map(conf.get, names)
+    return tuple({str(value) for value in values if isinstance(value, (str, int))})
+
+
+def _password_params(holder: object) -> dict[str, Any]:
+    params: Any = getattr(holder, "params", None)
+    if not hasattr(params, "get_param"):
+        return {}
+    declared = {name: params.get_param(name) for name in params}
+    return {name: param for name, param in declared.items() if param.schema.get("format") == "password"}
 
 
 def attributes_of(task: Task | None) -> dict[str, object]:
@@ -105,17 +121,14 @@ def _expanded(mapped: objects.MappedOperator, now: dict[str, object]) -> dict[st
 def _chosen(choices: object, now: object) -> Iterator[object]:
     if objects.is_xcom_arg(choices):
         yield choices
-    elif isinstance(choices, (list, tuple)) and choices:
-        fitting = [choice for choice in choices if _can_give(_plain(choice), now)]
-        if fitting:
-            yield fitting[0] if len(fitting) == 1 else fitting
-
-
-def _can_give(written: object, now: object) -> bool:
-    text = str(written)
-    if jinja := _JINJA.search(text):
-        return not isinstance(written, str) or str(now).startswith(text[: jinja.start()].rstrip())
-    return written == _plain(now)
+    elif isinstance(choices, (list, tuple)):
+        texts = [str(_plain(choice)) for choice in choices]
+        result = str(_plain(now))
+        if result in texts:
+            yield choices[texts.index(result)]
+        elif templates := [number for number, text in enumerate(texts) if _JINJA.search(text)]:
+            rendered = Rendered([result])
+            yield choices[max(templates, key=lambda number: rendered.explained_by(texts[number]))]
 
 
 def _plain(value: object, depth: int = 0) -> object:

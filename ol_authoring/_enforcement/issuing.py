@@ -95,12 +95,8 @@ def _may_differ_from_stock(decisions: Decisions, run: DagRun | None) -> bool:
 
 def _facts(run: DagRun | None, dag: DAG | None, task: Task | None) -> Facts:
     operator = Operator(written.attributes_of(task), getattr(task, "template_fields_renderers", None) or {})
-    facts = of_operator(operator)
-    if run is None or not run.conf:
+    conf = getattr(run, "conf", None) or {}
+    facts = of_operator(operator)._replace(secrets=Secrets(values=written.passwords(dag, task, conf)))
+    if run is None or not conf:
         return facts
-    return facts._replace(
-        run_id=run.run_id,
-        conf=run.conf,
-        code=code_of(operator, *written.of(dag, task)),
-        secrets=Secrets(values=written.passwords(dag, run.conf)),
-    )
+    return facts._replace(run_id=run.run_id, conf=conf, code=code_of(operator, *written.of(dag, task)))

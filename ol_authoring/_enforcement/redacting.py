@@ -84,7 +84,7 @@ def _with_confs(plan: Plan, dag: DAG, run_ids: set[str]) -> tuple[Plan, Facts]:
     confs = stored.confs_of(dag.dag_id, run_ids)
     if "conf" in plan.withheld and len(confs) < len(run_ids):
         plan = replace(plan, denied=plan.denied | {"values"})
-    passwords = tuple(password for conf in confs for password in written.passwords(dag, conf))
+    passwords = tuple(password for conf in confs for password in written.passwords(dag, None, conf))
     values = [value for conf in confs for value in conf.values()]
     return plan, Facts(conf=values, secrets=Secrets(config.secret_names(), passwords))
 

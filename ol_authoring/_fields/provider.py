@@ -127,7 +127,7 @@ _TASK = replace(
         **each("inlets_list outlets_list", _ASSET),
         **each(
             "depends_on_past ignore_first_depends_on_past wait_for_downstream "
-            "wait_for_past_depends_before_skipping pool_slots "
+            "wait_for_past_depends_before_skipping pool_slots skip_on_exit_code "
             "deferrable execution_timeout max_active_tis_per_dag max_active_tis_per_dagrun max_retry_delay "
             "multiple_outputs priority_weight queue retries retry_exponential_backoff sla weight_rule",
             free("values", text="fixed"),

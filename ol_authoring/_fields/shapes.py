@@ -33,7 +33,7 @@ _TIMETABLE = re.compile(r"[A-Z][A-Za-z]*Timetable")
 _SIGNS = re.compile(r"\W+", re.ASCII)
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*'?|"(?:[^"\\]|\\.)*"?)"""
 _IN_TYPE = re.compile(
-    rf"""\b(enum\d*|set)\ ?\((?:{_QUOTED}|[^'")])*\)?|\ comment\ {_QUOTED}+""",
+    rf"""\b(enum\d*|set)\ ?\((?:{_QUOTED}|[^'")])*\)?|\ (?:comment|default)\ {_QUOTED}+""",
     re.IGNORECASE | re.VERBOSE | re.DOTALL,
 )
 
@@ -65,7 +65,7 @@ def is_schedule(text: str) -> bool:
 
 
 def bare_type(text: str) -> str:
-    """A column's type without the values of its enums, and the comments on a struct's parts."""
+    """A column's type without the values of its enums, and any comment or default in quotes."""
     return _IN_TYPE.sub(r"\1", text)
 
 

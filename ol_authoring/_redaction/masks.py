@@ -144,8 +144,9 @@ class Masking(Walk[Path]):
         """A URI or a type without its values, if they hold a find. The rest is a name, and stays."""
         if bare == text:
             return text
-        in_name = self._searched(bare)[1]
-        finds = self._searched(text)[1]
+        scheme = "" if "://" in text else "x://"  # a login is known by its place after one
+        in_name = self._searched(scheme + bare)[1]
+        finds = self._searched(scheme + text)[1]
         if finds == in_name:
             return text
         known = set(in_name)

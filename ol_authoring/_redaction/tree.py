@@ -47,6 +47,11 @@ def is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, float)
 
 
+def is_single(value: object) -> bool:
+    """Whether it is one of JSON's own single values. It does not look into a lazy one."""
+    return type(value) in (str, bool, float) or (type(value) is int and is_number(value))
+
+
 def with_text_keys(node: dict[Any, Any]) -> dict[Any, Any]:
     """A dict with its keys as JSON writes them, without any that it cannot. The client fails on a mix."""
     if {str}.issuperset(map(type, node)):

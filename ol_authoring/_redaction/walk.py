@@ -82,8 +82,7 @@ class Walk(Generic[At]):
         for key, value in tree.parts_of(node):
             if value is None:
                 continue
-            is_single = type(value) in (str, bool) or tree.is_number(value)
-            if is_single and key in skipped and field.parts[key].is_mere_lineage(value):
+            if key in skipped and tree.is_single(value) and field.parts[key].is_mere_lineage(value):
                 continue
             new = self.visit_part(node, str(key), value, field, at)
             if new is not value:

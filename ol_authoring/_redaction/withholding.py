@@ -199,7 +199,7 @@ class Withholding(Walk[Position]):
 
 
 def _is_name(value: object, field: Field) -> bool:
-    return isinstance(value, (str, int, float)) and field.for_value(value).kinds == LINEAGE.kinds
+    return tree.is_single(value) and field.for_value(value).kinds == LINEAGE.kinds
 
 
 def _as_sent(value: object) -> object:

@@ -5,10 +5,11 @@ import random
 import re
 
 import pytest
+from airflow.providers.standard.sensors.python import PythonSensor
 
 from ol_authoring import redact
 from tests.dags.markers import Check, Query
-from tests.dags.signatures import stop
+from tests.dags.signatures import nothing, stop
 from tests.support.compat import AIRFLOW, DAG, BashOperator, PythonOperator
 from tests.support.markers import VOLATILE
 from tests.support.twins import assert_withheld, last, twins
@@ -125,16 +126,22 @@ def test_every_word_of_a_redacted_event_is_in_its_twin(run, seed):
         assert added(redact(event, controls), event) == set(), controls
 
 
+SIBLINGS = ["echo {{ dag_run.conf.who }}", "echo {{ dag_run.conf.who }} eu", "echo us"]
+
+
 @pytest.fixture(scope="module")
 def events(run, tmp_path_factory):
     folder = tmp_path_factory.mktemp("sql")
     (folder / "pay.sql").write_text("-- Ask Ann for the key\nSELECT '{{ dag_run.conf.who }}' /* or Lee */;\n")
     command = "echo run {{ var.value.get('t', 'FALLBACK') and dag_run.conf.who }} {# OLD KEY #}"
     with DAG("written", schedule=None, template_searchpath=str(folder)) as dag:
-        twins("command", BashOperator, NO_CONF, FULL, bash_command=command)
+        twins("command", BashOperator, NO_CONF, bash_command=command)
         twins("file", Query, NO_CONF, conn_id="warehouse", sql="pay.sql")
         twins("slots", BashOperator, NO_CONF, FULL, bash_command="false")
-        BashOperator.partial(task_id="mapped", lineage_policy=NO_CONF | FULL).expand(bash_command=["true"])
+        PythonSensor.partial(task_id="mapped", lineage_policy=NO_CONF | FULL).expand(
+            python_callable=[nothing]
+        )
+        BashOperator.partial(task_id="siblings", lineage_policy=NO_CONF).expand(bash_command=SIBLINGS)
         twins(
             "named",
             BashOperator,
@@ -150,7 +157,7 @@ def events(run, tmp_path_factory):
             for kind in ("docs", "conf"):
                 own = {"exclude_fields": [kind]}
                 twins(f"ask_{kind}", HITLOperator, own, FULL, options=["yes"], pre_execute=stop, **asked)
-    return run(dag, {"who": "Zoe Park", "limit": 1})
+    return run(dag, {"who": "Zoe Park", "limit": 1, "seconds": 60, "codes": [99]})
 
 
 @pytest.mark.every_version
@@ -163,6 +170,12 @@ def test_a_templates_fallback_and_comments_are_not_sent(events):
         "echo run {{ var.value.get('[redacted]', '[redacted]') and dag_run.conf.who }} "
     )
     assert last(events, "file", "job", "sql")["query"] == "SELECT '{{ dag_run.conf.who }}'"
+
+
+@pytest.mark.every_version
+def test_each_instance_of_a_mapped_task_sends_its_own_outline(events):
+    ended = sorted(each for each in by_job(events.for_task("siblings")).items() if each[0][1] == "COMPLETE")
+    assert [event["job"]["facets"]["sourceCode"]["sourceCode"] for _, event in ended] == SIBLINGS
 
 
 @pytest.mark.every_version

@@ -51,8 +51,12 @@ def events(lineage_events):
     else:
         from airflow.models.param import Param
 
-    params = {"pin": Param("", type="string", format="password"), "region": "us"}
-    command = "ACME_LICENCE_NAME=l-7731 true {{ params.pin }} {{ params.region }}"
+    params = {
+        "pin": Param("", type="string", format="password"),
+        "key": Param("d-7731", format="password"),
+        "region": "us",
+    }
+    command = "ACME_LICENCE_NAME=l-7731 true {{ params.pin }} {{ params.key }} {{ params.region }}"
     with DAG("keys", schedule=None, params=params, default_args={"lineage_policy": {}}) as dag:
         twins("load", BashOperator, SECRETS, bash_command=command)
     with pytest.MonkeyPatch.context() as patch:
@@ -66,8 +70,8 @@ def test_the_admins_own_names_are_masked_in_every_event(events):
 
 
 def test_a_param_that_is_a_password_is_masked_in_the_conf_and_where_it_is_rendered(events):
-    assert_withheld(events, "load", "open sesame")
-    assert last(events, "load", "job", "sourceCode")["sourceCode"].endswith(" true [redacted] eu")
+    assert_withheld(events, "load", "open sesame", "d-7731")
+    assert last(events, "load", "job", "sourceCode")["sourceCode"].endswith(" true [redacted] [redacted] eu")
 
 
 @pytest.mark.once

@@ -70,6 +70,11 @@ def test_a_table_that_is_called_like_a_keyword_is_masked_only_where_it_is_the_ta
     assert sent("./export order") == "./export [redacted]"
 
 
+def test_a_table_that_is_called_like_a_function_leaves_that_function():
+    query = "SELECT a, date(b), CAST(c AS date) FROM staff, date"
+    assert source(plan(exclude_datasets=[r".*\.date"]), query) == query.removesuffix("date") + "[redacted]"
+
+
 def test_the_pass_before_the_adapter_and_the_last_one_together_do_what_one_pass_does():
     origins = [{"namespace": "db", "name": name, "field": "id"} for name in ("salaries", "staff")]
     facets = {"columnLineage": {"fields": {"id": {"inputFields": origins}}}}

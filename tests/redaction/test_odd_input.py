@@ -10,6 +10,7 @@ from datetime import date
 from decimal import Decimal
 
 import pytest
+from lazy_object_proxy import Proxy
 from openlineage.client.serde import Serde
 
 from ol_authoring import redact
@@ -105,6 +106,17 @@ def test_a_value_of_an_odd_type_is_judged_as_the_client_would_write_it():
     assert sent == with_conf(
         {"bytes": "<<non-serializable: bytes>>", "enum": "password=[redacted]", "day": "2026-01-02"}
     )
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+def test_a_lazy_value_of_a_tasks_context_is_never_loaded(policy):
+    """It would ask the database, or the task's supervisor, from the provider's fork."""
+    loads = []
+    lazy = Proxy(lambda: loads.append(1))
+    event = copy.deepcopy(WHOLE)
+    event["run"]["facets"]["airflow"]["task"]["op_kwargs"] = {"last_run": lazy, "runs": [lazy], "day": 2}
+    assert "last_run" not in json.dumps(redact(event, policy))
+    assert loads == []
 
 
 def dataset(name):

@@ -143,6 +143,7 @@ def test_a_uri_loses_its_password_and_reads_the_same_in_every_field(policy, uri,
     [
         "abfss://container@account",
         "s3://lake/a;v=1",
+        "etl:v2@sha256:0a1b",
         "kafka://a:9092,b:9092",
         "jdbc:oracle:thin:@erp:1521:hr",
         "file",
@@ -152,8 +153,18 @@ def test_this_uri_is_all_name(uri):
     assert uris.bare(uri) == uri
 
 
+@pytest.mark.parametrize("policy", [ALLOW_LIST, SECRETS])
+@pytest.mark.parametrize(
+    ("namespace", "bare"), [("etl:x7731@db:5432", "db:5432"), ("host=db password=x7731", "host=db")]
+)
+def test_a_namespace_without_a_scheme_loses_its_password_too(policy, namespace, bare):
+    assert redact(event({"namespace": namespace, "name": "a"}), policy) == event(
+        {"namespace": bare, "name": "a"}
+    )
+
+
 def test_a_datasets_name_loses_a_query_and_keeps_a_sign_that_is_part_of_it():
-    names = ["rates.csv?sig=x7731", "/in/a#1.csv", "tempdb..#pay", "what?.txt"]
+    names = ["rates.csv?sig=x7731", "/in/a#1.csv", "tempdb..#pay", "what?.txt", "gs://b/part-?.csv"]
     sent = redact(event(*({"namespace": "a", "name": name} for name in names)), ALLOW_LIST)
     assert [dataset["name"] for dataset in sent["outputs"]] == ["rates.csv", *names[1:]]
 

@@ -111,6 +111,7 @@ def test_what_cannot_be_read_safely_is_withheld(text):
         ("mssql", ";WITH c AS (SELECT «1» AS a) SELECT a FROM c"),
         ("hive", "FROM s INSERT OVERWRITE TABLE t SELECT a WHERE b = «'x'»"),
         ("spark", "CACHE TABLE t AS SELECT a FROM s WHERE b = «'x'»"),
+        ("spark", "SET fs.s3a.secret.key=«wJalr/K7+x»; SELECT a FROM s"),
         ("teradata", "LOCKING ROW FOR ACCESS SELECT a FROM s WHERE b = «'x'»"),
         (None, 'select a from "db"."s"."t" where b = «\'x\'»'),
         ("bigquery", 'SELECT «"x"».upper() FROM t'),

@@ -18,8 +18,8 @@ SQL_COMMENT = re.compile(r"--.*|/\*(?:[^*]|\*(?!/))*(?:\*/)?")
 _HOLE = re.compile(rf"\{{\{{[^{{}}]*\}}\}}|{re.escape(REDACTED)}")
 _ESCAPE = re.compile(r"\\[nrt]")
 _JINJA = Environment(keep_trailing_newline=True)
-#: How each tag changes the number of open blocks whose text depends on the run.
-_NESTING = {"if": 1, "for": 1, "endif": -1, "endfor": -1}
+#: How each tag changes the number of open blocks whose text a result can lack.
+_NESTING = {"if": 1, "for": 1, "macro": 1, "endif": -1, "endfor": -1, "endmacro": -1}
 #: As in `paths[7]` and `conf['day']`, which means `conf.day`.
 _SUBSCRIPT = re.compile(r"""\d{1,2}|['"][A-Za-z_]\w*['"]""")
 _SUBSCRIPTED = re.compile(r"[\w\])]\[$")
@@ -36,6 +36,10 @@ class Rendered:
     def outline(self, template: str) -> str:
         whole = outline_of(template)
         return whole if self._has(whole) else REDACTED
+
+    def explained_by(self, template: str) -> int:
+        """How many of its letters the template's own text gives, to choose among several."""
+        return sum(map(len, WORD.findall(_HOLE.sub(" ", self.outline(template)))))
 
     def outline_of_sql(self, template: str) -> str:
         """The provider drops comments, and can send each statement in an event of its own."""
@@ -70,7 +74,7 @@ def _pieces(template: str) -> Iterator[str]:
     for kind, text in tokens:
         if kind == "block_begin":
             tag = next((word for sort, word in _up_to("block_end", tokens) if sort == "name"), "")
-            if not open_blocks and tag != "set":
+            if not open_blocks and tag not in ("set", "macro"):
                 yield REDACTED
             open_blocks += _NESTING.get(tag, 0)
         elif open_blocks:

@@ -14,7 +14,7 @@ _OF_AIRFLOW = re.compile(
 #: Our own additions, among a key's words.
 _OURS = re.compile(
     r"(?:credentials?|\bpwd)(?: value| string)?$|[a-z] (?:pass|pw)$|\b(?:db|ftp|smtp) pass\b"
-    r"|\bcookies?$|^j?sessionid$"
+    r"|\bcookies?$|^j?sessionid$|^sshpass$"
     r"|(?:access|private|account|encryption|signing|license|ssh|fernet|openai|stripe|symmetric) ?key\b"
 )
 #: Every key that those two find has one of these in it.
@@ -47,7 +47,7 @@ class Secrets(NamedTuple):
 
     #: The admin's `[core] sensitive_var_conn_names`, in lower case. No key with one of them is harmless.
     names: tuple[str, ...] = ()
-    #: What the run's conf gives for params whose format is `password`.
+    #: The values of the run's params whose format is `password`.
     values: tuple[str, ...] = ()
 
 

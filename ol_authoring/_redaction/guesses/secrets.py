@@ -38,7 +38,7 @@ _KEY = re.compile(
     re.VERBOSE,
 )
 _QUOTED = re.compile(
-    r"""[bfru]?(?:'((?:[^'\\\n]|\\.|'')*)|"((?:[^"\\\n]|\\.)*)|\\["']((?:[^\\\n]|\\(?!["']))*))"""
+    r"""[bfruNE]?(?:'((?:[^'\\\n]|\\.|'')*)|"((?:[^"\\\n]|\\.)*)|\\["']((?:[^\\\n]|\\(?!["']))*))"""
 )
 #: A sign that can stand in a password ends it only before a space or the next key.
 _BARE = re.compile(
@@ -47,7 +47,9 @@ _BARE = re.compile(
     re.VERBOSE,
 )
 #: What refers to a secret and is none: a variable, a template, a placeholder, a call.
-_REFERENCE = re.compile(r"\$[{(]|\$[A-Z_][A-Z0-9_]{0,80}\b|\{[{%]|\{[\w.]{0,80}\}|%\(|%s\b|<[\w -]{1,40}>")
+_REFERENCE = re.compile(
+    r"\$[{(]|\$[A-Z_][A-Z0-9_]{0,80}\b|\{[{%]|\{[\w.]{0,80}\}|%\(|%s\b|:[a-z_]+$|<[\w -]{1,40}>"
+)
 _CODE = re.compile(r"[A-Za-z_][\w.]{0,80}(?:\(|\[(?!redacted))|[{(]|\[(?!redacted)|(?:await|not|lambda) ")
 _NO_SECRET = re.compile(rf"[*?]*|None|null|NULL|[Tt]rue|[Ff]alse|str|{re.escape(REDACTED)}")
 #: The path of a file that holds a secret. A key in base64 can start with a slash too.
@@ -75,7 +77,7 @@ _GAP = r"""(?:\ |["'],\ ?["'])"""
 _ARGUMENTS = rf"(?:[^\n|;&]|\\\n){{0,400}}?{_GAP}"
 #: A password that follows a user's name, or a flag that means one to this command alone.
 _LOGIN = re.compile(
-    rf"""(?:\bcurl\ [^\n]{{0,400}}?(?<=\ )(?:-u|--user)\ ["']?[^\s:]{{1,80}}:
+    rf"""(?:\bcurl\ [^\n]{{0,400}}?(?<=\ )(?:-u\ ?|--user\ )["']?[^\s:]{{1,80}}:
         | \b(?:auth=|\w{{0,20}}Auth)\(["'][^"'\n]{{1,80}}["'],\ ?
         | \b(?:mysql\w{{0,10}}|mariadb)\b{_ARGUMENTS}-p(?!["'][,\]]|\d{{2,5}}:\d)
         | \bsshpass{_GAP}-p{_GAP}?
@@ -186,6 +188,8 @@ def _announces_secret(found: re.Match[str], names: tuple[str, ...]) -> bool:
         return key.lower() == "identified"
     if _before(found).lower().endswith("unexpected "):  # a parser's token
         return False
+    if found["sign"] == ":" and _before(found).endswith(":"):  # a part of an ARN
+        return False
     if (found["space"] or found["listed"]) and key.startswith("--no-"):
         return False
     return secret_keys.is_secret(key, names)
@@ -219,6 +223,8 @@ def _is_bare_value(found: re.Match[str], end: int) -> bool:
     key, text = found["key"], found.string
     value = text[found.end() : end]
     if found["space"]:
+        if key == "IDENTIFIED":
+            return value not in ("PASSWORD", "VALUES", "RANDOM")
         takes_value = key.startswith("-") or _before(found).endswith("configure set ")
         return takes_value and not value.startswith(("-", "|", "<", ">"))
     if "." in value and _WORDS.fullmatch(value) and secret_keys.is_secret(value.rpartition(".")[2]):
@@ -227,6 +233,8 @@ def _is_bare_value(found: re.Match[str], end: int) -> bool:
         return not (value == key and text[end : end + 1] in (",", ")"))
     # After a colon or between spaces, a mere word is prose or code, unless the two make up a whole line.
     if not _WORDS.fullmatch(value):
+        return True
+    if _before(found).endswith(("-H '", '-H "')):  # a header for curl
         return True
     before = _before(found).rstrip(" -")
     return (not before or before.endswith("\n")) and text[end : end + 1] in ("", "\n", "\r")

@@ -77,7 +77,7 @@ _BREAK = re.compile(r"\\[nrt]")
 #: Between the parts of a statement that code writes as several strings.
 _JOINT = re.compile(r"""["']\s{0,200}\+?\s{0,200}[fFrR]{0,2}["']""")
 
-#: Reserved words that a table can be called too.
+#: Words of SQL that a table can be called too.
 KEYWORDS = frozenset(
     {
         *("all", "and", "as", "between", "by", "case", "check", "column", "create", "cross", "default"),
@@ -85,17 +85,22 @@ KEYWORDS = frozenset(
         *("inner", "insert", "into", "is", "join", "left", "like", "limit", "not", "null", "offset", "on"),
         *("or", "order", "over", "partition", "primary", "references", "right", "select", "set", "table"),
         *("then", "union", "update", "using", "values", "when", "where", "window", "with"),
+        *("count", "date", "index", "key", "rank", "role", "time", "timestamp", "transaction", "user"),
     }
 )
-_BEFORE_TABLE = re.compile(r"\b(?:from|join|into|update|table|exists|truncate)\s+$|[/.]$", re.IGNORECASE)
+_BEFORE_TABLE = re.compile(
+    r"\b(?:from|join|into|update|table|exists|truncate|on)\s+$|[/.]$|,\s*$", re.IGNORECASE
+)
 _CLOSING = {'"': '"', "'": "'", "`": "`", "[": "]"}
 
 
 def can_be_keyword(word: re.Match[str]) -> bool:
-    """Whether a word is reserved, and stands neither in quotes nor where a table would."""
+    """Whether a word is one of SQL's, and stands neither in quotes nor where a table would."""
     text, start, end = word.string, *word.span()
-    if word[0].lower() not in KEYWORDS or _BEFORE_TABLE.search(text, max(start - 40, 0), start):
+    if word[0].lower() not in KEYWORDS:
         return False
+    if before := _BEFORE_TABLE.search(text, max(start - 40, 0), start):
+        return before[0].startswith(",") and text[end : end + 1] == "("  # a function in a list
     closing = _CLOSING.get(text[max(start - 1, 0) : start])
     return not (closing and text[end : end + 2].lstrip("\\").startswith(closing))
 

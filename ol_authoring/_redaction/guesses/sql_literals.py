@@ -37,7 +37,7 @@ _DIALECTS = {
 #: Where the database is not known, these must all read a statement alike.
 _COMMON = ("postgres", "mysql", "snowflake", "bigquery", "tsql", "oracle")
 #: Text without these is read alike by all dialects.
-_DEPENDS_ON_DIALECT = re.compile(r"""[\\$#"`\[@]|//|/\*|--|'''|[qQ]'""")
+_DEPENDS_ON_DIALECT = re.compile(r"""[\\$#"`\[@]|//|/\*|--|'''|[qQ]'|(?i:(?:^|;)\s*set\b)""")
 
 #: Athena reads these as Hive does, and all else as Trino.
 _OF_HIVE = re.compile(
@@ -125,7 +125,7 @@ def masked(text: str, dialects: tuple[str, ...], *, is_expression: bool = False)
 
 def _rewritten(text: str, dialect: str, quotes_strings: bool) -> str:
     tokens = list(_tokens(text, dialect))
-    values = _passwords(tokens) | _properties(tokens, dialect)
+    values = _passwords(tokens) | _properties(tokens, dialect) | _settings(tokens, dialect)
     parts: list[str] = []
     done = 0
     for number, token in enumerate(tokens):
@@ -236,6 +236,21 @@ def _properties(tokens: list[_Token], dialect: str) -> set[int]:
         ):
             found.add(number)
         before = [before[-1], word]
+    return found
+
+
+def _settings(tokens: list[_Token], dialect: str) -> set[int]:
+    """The numbers of the tokens after `SET key =`, where Hive and Spark take any text without quotes."""
+    found: set[int] = set()
+    verb, is_value = "", False
+    for number, token in enumerate(tokens if dialect in ("hive", "spark", "databricks") else ()):
+        if token.text == ";":
+            verb, is_value = "", False
+        elif is_value:
+            found.add(number)
+        else:
+            verb = verb or token.text.upper()
+            is_value = verb == "SET" and token.text == "="
     return found
 
 
