@@ -60,7 +60,8 @@ def _at_their_defaults(task: Task) -> Iterator[str]:
     for cls in type(task).__mro__:
         if inspect.isfunction(constructor := vars(cls).get("__init__")):
             for name, parameter in inspect.signature(constructor).parameters.items():
-                if isinstance(now.get(name), (str, int, float)) and parameter.default == now[name]:
+                default, value = parameter.default, now.get(name, ...)
+                if isinstance(default, _SINGLE) and isinstance(value, _SINGLE) and default == value:
                     yield name
 
 
@@ -78,7 +79,7 @@ def _password_params(holder: object) -> dict[str, Any]:
     if not hasattr(params, "get_param"):
         return {}
     declared = {name: params.get_param(name) for name in params}
-    return {name: param for name, param in declared.items() if param.schema.get("format") == "password"}
+    return {name: each for name, each in declared.items() if (each.schema or {}).get("format") == "password"}
 
 
 def attributes_of(task: Task | None) -> dict[str, object]:

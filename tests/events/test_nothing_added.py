@@ -113,7 +113,8 @@ def run(lineage_events, tmp_path_factory):
     return events_of
 
 
-@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=[pytest.mark.slow, pytest.mark.once])])
+@pytest.mark.once
+@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_every_word_of_a_redacted_event_is_in_its_twin(run, seed):
     rng = random.Random(seed)
     conf = {"who": rng.choice(["Zoe Park", "zoë@example.org", "daily"]), "pin": rng.randrange(10**4, 10**6)}

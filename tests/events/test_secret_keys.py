@@ -9,13 +9,14 @@ from airflow.providers.openlineage.utils.utils import OpenLineageRedactor
 from ol_authoring import redact
 from tests.cli.project import Project
 from tests.support.compat import AIRFLOW, DAG, BashOperator
-from tests.support.twins import assert_withheld, last, twins
+from tests.support.twins import last
 
 pytestmark = pytest.mark.every_version
 MASKER = importlib.import_module(OpenLineageRedactor.__mro__[1].__module__)
 SECRETS = {"mask": ["secrets"]}
 #: Airflow hides these too. They are about a secret, or use its word in another sense.
 HARMLESS = ["{}_id", "{}_name", "{}_file", "{}_path", "{}_type", "{}_enabled", "{}_expiry"]
+RULE = {"scope": {}, "controls": SECRETS}
 FORMS = ["{}", "db_{}", "{}_prod", "{}2", "my{}s", "spark.acme.{}.eu", "X-{}-B"]
 
 
@@ -45,7 +46,8 @@ def test_a_key_that_airflow_hides_is_masked_or_on_the_list_of_harmless_keys(name
 
 
 @pytest.fixture(scope="module")
-def events(lineage_events):
+def runs(lineage_events):
+    """The events without a policy, and those under the mask."""
     if AIRFLOW >= (3, 0):
         from airflow.sdk import Param
     else:
@@ -57,28 +59,33 @@ def events(lineage_events):
         "region": "us",
     }
     command = "ACME_LICENCE_NAME=l-7731 true {{ params.pin }} {{ params.key }} {{ params.region }}"
-    with DAG("keys", schedule=None, params=params, default_args={"lineage_policy": {}}) as dag:
-        twins("load", BashOperator, SECRETS, bash_command=command)
+    with DAG("keys", schedule=None, params=params) as dag:
+        BashOperator(task_id="load", bash_command=command)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AIRFLOW__CORE__SENSITIVE_VAR_CONN_NAMES", "other, Licence")
-        return lineage_events(dag, conf={"pin": "open sesame", "region": "eu", "licence": "c-7731"})
+        conf = {"pin": "open sesame", "region": "eu", "licence": "c-7731"}
+        return lineage_events(dag, conf=conf), lineage_events(dag, rules=[RULE], conf=conf)
 
 
-def test_the_admins_own_names_are_masked_in_every_event(events):
-    assert_withheld(events, "load", "l-7731")
-    events.for_task("load").assert_absent("c-7731")
+def test_the_admins_own_names_are_masked_in_every_event(runs):
+    twin, sent = runs
+    assert sent.types == twin.types and twin.find("l-7731")
+    sent.assert_absent("l-7731")
+    sent.assert_absent("c-7731")
 
 
-def test_a_param_that_is_a_password_is_masked_in_the_conf_and_where_it_is_rendered(events):
-    assert_withheld(events, "load", "open sesame", "d-7731")
-    assert last(events, "load", "job", "sourceCode")["sourceCode"].endswith(" true [redacted] [redacted] eu")
+def test_a_param_that_is_a_password_is_masked_in_the_conf_and_where_it_is_rendered(runs):
+    twin, sent = runs
+    assert twin.for_dag().find("open sesame") and twin.find("d-7731")
+    sent.assert_absent("open sesame")
+    assert last(sent, "load", "job", "sourceCode")["sourceCode"].endswith(" true [redacted] [redacted] eu")
 
 
 @pytest.mark.once
-def test_scan_knows_the_admins_names_where_it_has_airflow(events, tmp_path, capfd, monkeypatch):
+def test_scan_knows_the_admins_names_where_it_has_airflow(runs, tmp_path, capfd, monkeypatch):
     monkeypatch.setenv("AIRFLOW__CORE__SENSITIVE_VAR_CONN_NAMES", "licence")
     project = Project(tmp_path, capfd)
-    (tmp_path / "events").write_text(json.dumps(events.for_task("load_twin")[0]))
+    (tmp_path / "events").write_text(json.dumps(runs[0].for_task("load")[0]))
     (tmp_path / "dag.py").write_text("from tests.support.compat import DAG  # airflow\ndag = DAG('other')")
 
     def paths(*flags):

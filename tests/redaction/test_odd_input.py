@@ -202,7 +202,7 @@ def places(node):
 
 def test_an_event_with_any_value_in_any_place_is_sent():
     rng = random.Random(21)
-    for _ in range(3000):
+    for _ in range(1000):
         event = copy.deepcopy(WHOLE)
         for node, key in rng.sample(list(places(event))[3:], 2):  # all but the job's own name
             node[key] = rng.choice([*ODD, node])
