@@ -39,7 +39,7 @@ _OTHERS = {
     "datasource_configs": [],
     "asset": Asset("file:///a"),
     "assets": Asset("file:///a"),
-    "datasets": [Asset("file:///a")],
+    "datasets": Asset("file:///a"),
     "cron": "0 0 * * *",
     "timezone": "UTC",
     "event_dates": [datetime(2026, 1, 2)],

@@ -2,6 +2,7 @@
 
 import json
 import re
+from datetime import timedelta
 
 import pytest
 from airflow.providers.openlineage.utils.utils import DagInfo
@@ -14,7 +15,7 @@ from ol_authoring import redact
 from tests.dags import signatures
 from tests.fields.test_real_events import TIMETABLES, cron
 from tests.support import catalog
-from tests.support.compat import DAG, round_trip
+from tests.support.compat import DAG, Asset, round_trip
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 ALLOW_LIST = {"include_only": ["lineage"]}
@@ -101,13 +102,14 @@ def test_of_all_that_a_timetable_takes_only_names_leave_under_the_allow_list(nam
         twin = of_dag(dag)
         assert leaked(redact(twin, ALLOW_LIST)) == set()
         if "Events" in name or given:
-            assert leaked(twin) and not leaked(redact(twin, {"exclude_fields": ["docs"]}))
+            assert leaked(redact(twin, {"exclude_fields": ["docs"]})) == set()
+            assert leaked(twin) or dag is not live  # Airflow 2 does not store the description
 
 
 @pytest.mark.every_version
 @pytest.mark.parametrize("schedule", ["*/5 1-3 * JAN MON#2", "@daily", "@once", None, cron, "days", "assets"])
 def test_a_schedule_stays_under_the_allow_list(schedule):
-    others = {"days": signatures._OTHERS["delta"], "assets": signatures._OTHERS["datasets"], cron: cron()}
+    others = {"days": timedelta(days=1), "assets": [Asset("file:///a")], cron: cron()}
     twin = of_dag(DAG("d", schedule=others.get(schedule, schedule), start_date=datetime(2026, 1, 1)))
     before, after = (each["run"]["facets"]["airflow"]["dag"] for each in (twin, redact(twin, ALLOW_LIST)))
     for key in ("timetable_summary", "schedule_interval"):
