@@ -71,18 +71,12 @@ class Field:
     otherwise: Otherwise | None = None
     #: Gives its text without the part that is of the kind `values`, such as a URI's query string.
     bare: Callable[[str], str] | None = None
-    #: Whether it is lineage, and has no role and no text to search.
-    _is_plain: bool = field(init=False)
+    #: Whether no control touches a bare single value here, short of a path to it.
+    is_mere_lineage: bool = field(init=False)
 
     def __post_init__(self) -> None:
-        is_special = self.role or self.parts or self.rest or self.text != "fixed"
-        self._is_plain = self.kinds == {"lineage"} and not is_special
-
-    def is_mere_lineage(self, value: object) -> bool:
-        """Whether no control touches a single value here, short of a path to it."""
-        if not self._is_plain or (self.otherwise and self.otherwise.applies_to(value)):
-            return False
-        return not (self.bare and isinstance(value, str) and self.bare(value) != value)
+        is_special = self.role or self.parts or self.rest or self.text != "fixed" or self.otherwise
+        self.is_mere_lineage = self.kinds == {"lineage"} and not is_special
 
     def for_value(self, value: object) -> Field:
         """The entry that holds for what stands in the field."""

@@ -66,6 +66,8 @@ def is_schedule(text: str) -> bool:
 
 def bare_type(text: str) -> str:
     """A column's type without the values of its enums, and any comment or default in quotes."""
+    if text.isalnum():
+        return text
     return _IN_TYPE.sub(r"\1", text)
 
 

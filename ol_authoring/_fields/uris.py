@@ -20,7 +20,7 @@ _OF_JDBC = re.compile(rf"[;:/,(]\(?{_KEY}.*", re.DOTALL)
 _AFTER_HOST = re.compile(rf"^([^/?#]*://[^/;]*);{_KEY}.*", re.DOTALL)
 _IN_PATH = re.compile(r"[; ][\w .-]{0,80}(?:password|pwd|secret|token|key)=.*", re.DOTALL | re.IGNORECASE)
 
-_SIGN_OF_VALUES = re.compile(r"[@?#; ]|^jdbc:", re.IGNORECASE)
+_SIGN_OF_VALUES = re.compile(r"[@?#; =]")
 _AS_URI = re.compile(r"jdbc:|[^/?#]*://.*[@=]", re.IGNORECASE)
 _PARAMETER = re.compile(rf"[?;]{_KEY}")
 

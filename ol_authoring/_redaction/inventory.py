@@ -73,7 +73,9 @@ class _Inventory(Walk[_Around]):
         return node
 
     def visit_part(self, node: Any, key: str, value: Any, parent: Field, at: _Around) -> Any:
-        field, step, around = parent.entry_for(key).for_value(value), key, at.kinds
+        field, step, around = parent.parts.get(key) or parent.entry_for(key), key, at.kinds
+        if field.otherwise:
+            field = field.for_value(value)
         if key not in parent.parts:
             if field.kinds == _LINEAGE:
                 step = ANY
@@ -94,11 +96,11 @@ class _Inventory(Walk[_Around]):
 
     def _add(self, value: Any, field: Field, at: _Around) -> None:
         path, around, whole = at.path, at.kinds, at.whole
-        size = _size(path[-1], value)
         if field.kinds == _LINEAGE:
             if whole:
-                self.pieces.append(Piece(whole, around, size, is_content=False))
+                self.pieces.append(Piece(whole, around, _size(path[-1], value), is_content=False))
             return
+        size = _size(path[-1], value)
         if whole and field.is_required:
             path = whole
         is_stand_in = field.role == "run id" and str(value).startswith("withheld__")

@@ -76,7 +76,8 @@ class Masking(Walk[Path]):
         return self._searched(text)[0]
 
     def visit_object(self, node: Any, field: Field, at: Path) -> Any:
-        masked = tree.changed(node, self.changes_to(node, field, at))
+        changes = self.changes_to(node, field, at)
+        masked = tree.changed(node, changes) if changes else node
         if not isinstance(masked, dict) or masked.keys() <= field.parts.keys():
             return masked
         shown = {key: self._key(str(key), field)[0] for key in masked}

@@ -13,6 +13,8 @@ At = TypeVar("At")
 
 #: The levels of objects and lists that are walked, from the event itself. What is deeper goes.
 MAX_DEPTH = 64
+#: Most values have one of these very types, which is quicker to test than their bases.
+_OF_JSON = frozenset({dict, list, str, int, float, bool})
 #: Text that should be a list of assets, and cannot be read as one. It may hold their extras.
 _UNREADABLE_LIST = free("unknown", "values")
 
@@ -38,8 +40,11 @@ class Walk(Generic[At]):
         """Any value, with the table's entry for its place."""
         if field.otherwise:
             field = field.for_value(value)
-        is_list = isinstance(value, tree.SEQUENCES)
-        if is_list or tree.is_object(value):
+        kind = type(value)
+        is_list = kind is list or (kind not in _OF_JSON and isinstance(value, tree.SEQUENCES))
+        if is_list and not value:
+            return value
+        if is_list or kind is dict or (kind not in _OF_JSON and tree.is_object(value)):
             identity = id(value)
             if identity in self._around or len(self._around) >= MAX_DEPTH:
                 return self._cut(identity, field)
@@ -77,13 +82,17 @@ class Walk(Generic[At]):
 
     def changes_to(self, node: Any, field: Field, at: At) -> dict[Any, Any]:
         """The replacement for each part of an object that does not stay as it is."""
-        skipped = () if self.needs_lineage(field, at) else field.parts
+        skipped = {} if self.needs_lineage(field, at) else field.parts
         changes = {}
-        for key, value in tree.parts_of(node):
+        for key, value in node.items() if type(node) is dict else tree.parts_of(node):
             if value is None:
                 continue
-            if key in skipped and tree.is_single(value) and field.parts[key].is_mere_lineage(value):
-                continue
+            if key in skipped and (entry := skipped[key]).is_mere_lineage:
+                if type(value) is str:
+                    if not entry.bare or entry.bare(value) == value:
+                        continue
+                elif tree.is_single(value):
+                    continue
             new = self.visit_part(node, str(key), value, field, at)
             if new is not value:
                 changes[key] = new

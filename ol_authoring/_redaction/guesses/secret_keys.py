@@ -53,7 +53,9 @@ class Secrets(NamedTuple):
 
 def is_secret(key: str, names: tuple[str, ...] = ()) -> bool:
     """Whether a key names a secret, as `db_password` does, and not something about one, as `secret_id`."""
-    return _is_secret_everywhere(key) or any(_plain(name) in _plain(key) for name in names)
+    if names and any(_plain(name) in _plain(key) for name in names):
+        return True
+    return _is_secret_everywhere(key)
 
 
 def may_be_in(lowered: str, names: tuple[str, ...]) -> bool:
