@@ -67,9 +67,8 @@ def of_event(event: Mapping[str, object]) -> Facts:
     attributes = tree.get(facets, "airflow", "task")
     facts = of_operator(Operator(attributes if isinstance(attributes, dict) else {}))
     source = tree.get(event, "job", "facets", "sourceCode")
-    if (
-        tree.text_at(source, "language") == "bash"
-    ):  # a function's source is no command: it holds its own messages
+    # A function's source is no command: it holds its own messages.
+    if tree.text_at(source, "language") == "bash":
         facts = facts._replace(commands=(*facts.commands, *_texts(tree.get(source, "sourceCode"))))
     return facts._replace(
         run_id=tree.text_at(run, "run_id"),

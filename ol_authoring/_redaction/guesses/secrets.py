@@ -12,22 +12,6 @@ from ol_authoring._core.patterns import Span
 from ol_authoring._fields.field import REDACTED
 from ol_authoring._redaction.guesses import secret_keys
 
-_KEY = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_PASSWORD = re.compile(r"pass(?:word|wd|phrase)s?\b")
-#: After "password", a last word that makes the key one about passwords.
-_ABOUT = re.compile(
-    r"\b(?:id|name|file|path|url|uri|arn|type|length|policy|field|column|env|var|reset|resets|required"
-    r"|at|date|days|count|authentication|encryption|stdin)$"
-)
-_SECRET_ENDING = re.compile(
-    r"(?:(?:secrets?|token|credentials?|\bpwd|\bauthorization)(?: value| string)?|[a-z] (?:pass|pw)"
-    r"|(?:api|access|secret|private|account|encryption|signing|license|ssh|fernet|openai|stripe) ?key)$"
-)
-_HARMLESS_ENDING = re.compile(
-    r"\b(?:(?:page|next|continuation|idempotency|request) token|(?:first|second|last|single|one|to) pass"
-    r"|pull secrets?)$"
-)
-
 _KEY = re.compile(
     r"""(?<![\w.-])(?P<key>[\w.-]{2,200})(?:
       (?P<pair>\\?["']?(?:,\s{0,40}|\s{1,40})(?:\\n\ {0,40})?\\?["']?[Vv]alue\\?["']?\ ?[:=]\ ?)

@@ -229,11 +229,8 @@ def _properties(tokens: list[_Token], dialect: str) -> set[int]:
         elif word == "SELECT":
             is_definition = False
         is_value = before[-1] in ("COMMENT", "IS") or before == ["COMMENT", "="]
-        if (
-            is_definition
-            and word.startswith('"')
-            and (is_value or (dialect == "snowflake" and before[-1] == "="))
-        ):
+        is_option = dialect == "snowflake" and before[-1] == "="
+        if is_definition and word.startswith('"') and (is_value or is_option):
             found.add(number)
         before = [before[-1], word]
     return found
