@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from ol_authoring.testing._database import empty_database
@@ -30,3 +32,12 @@ def configure(monkeypatch):
     yield set_options
     monkeypatch.undo()
     config.rulebook(fresh=True)
+
+
+@pytest.fixture
+def usual_stack():
+    """Python's own limit, as a user's process has it. Airflow and mypy raise it in the tests' process."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(1000)
+    yield
+    sys.setrecursionlimit(limit)

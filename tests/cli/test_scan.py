@@ -5,7 +5,6 @@ import gzip
 import json
 import random
 import shutil
-import sys
 
 import pytest
 
@@ -237,15 +236,6 @@ def test_a_file_that_is_cut_off_is_read_up_to_there(report, content):
     found = report(content)
     (finding,) = found["findings"]
     assert (found["events"], "cut off" in finding["message"]) == (2, True)
-
-
-@pytest.fixture
-def usual_stack():
-    """Python's own limit, as the command has it. Airflow and mypy raise it in the tests' process."""
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(1000)
-    yield
-    sys.setrecursionlimit(limit)
 
 
 @pytest.mark.parametrize("deep", ['{"a":' * 600 + "1" + "}" * 600, "[" * 600 + "]" * 600], ids=["{", "["])

@@ -4,7 +4,6 @@ import copy
 import enum
 import json
 import random
-import sys
 import threading
 from datetime import date
 from decimal import Decimal
@@ -17,7 +16,7 @@ from ol_authoring import redact
 from ol_authoring._redaction.walk import MAX_DEPTH
 from tests.support.redaction import plan, warnings_for
 
-pytestmark = pytest.mark.once
+pytestmark = [pytest.mark.once, pytest.mark.usefixtures("usual_stack")]
 POLICIES = [
     {"include_only": ["lineage", "run.facets.airflow.dagRun.conf.a"]},
     {"include_sql": False, "include_run_conf": False, "include_source_code": False},
@@ -26,15 +25,6 @@ POLICIES = [
     {"rename_datasets": {"db/.*": "db/all"}},
     {"max_event_bytes": 1000},
 ]
-
-
-@pytest.fixture(autouse=True)
-def usual_stack():
-    """Python's own limit. Airflow and mypy raise it in the tests' process."""
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(1000)
-    yield
-    sys.setrecursionlimit(limit)
 
 
 def with_conf(conf):
