@@ -54,7 +54,7 @@ class Survey:
         self.portable = paths.portable(_top(to_judge), _rules_files(book), [*sys.path, startup.dags_folder()])
         loaded = processor.load(to_judge, console)
 
-        self.findings = [*book.findings, *not_judged, *loaded.findings]
+        self.findings = [*map(book.with_consequence, book.findings), *not_judged, *loaded.findings]
         #: The first fault at each place that kept a decision from being made.
         self.undecided: dict[Place, Finding] = {}
         #: Sorted by id, each DAG before its tasks.

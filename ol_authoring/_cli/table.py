@@ -12,10 +12,10 @@ from ol_authoring._decisions import summary
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._decisions.origin import Origin
 from ol_authoring._decisions.rows import Row, rows_of
-from ol_authoring._rules.rule import Rule
+from ol_authoring._rules.rule import RulePosition
 
 _NAME_WIDTH = max(map(len, CONTROLS))
-_STYLES = {"applies": "", "overruled": "dim", "blocked by the lock": "red"}
+_STYLES = {"applies": "", "overruled": "dim", "blocked by the lock": "red", "lifted by an exception": "dim"}
 
 
 class _Line(NamedTuple):
@@ -42,7 +42,7 @@ class Table:
         self._one_task = one_task
         self._answers: dict[Decisions, _Answer] = {}
         #: Lines name a rule by its place. Its text is shown once, at the end.
-        self._cited: set[Rule] = set()
+        self._cited: set[tuple[RulePosition, str]] = set()
 
     def show(self, subjects: Sequence[Subject]) -> None:
         plain = []
@@ -55,8 +55,8 @@ class Table:
             self._out.paragraph(
                 f"DAGs with no control set, which may send every kind: {', '.join(plain)}", hang=2
             )
-        for rule in sorted(self._cited, key=lambda rule: (rule.position, rule.where)):
-            self._out.paragraph(self._shorten(rule.where), "dim", hang=4)
+        for _, text in sorted(self._cited):
+            self._out.paragraph(self._shorten(text), "dim", hang=4)
 
     def _show_dag(self, dag: Subject, *tasks: Subject) -> None:
         self._out.paragraph(f"{dag.target.dag_id} ({self._shorten(dag.file)})", "bold", hang=4)
@@ -119,7 +119,7 @@ class Table:
     def _cite(self, origin: Origin) -> str:
         if origin.rule is None:
             return origin.where
-        self._cited.add(origin.rule)
+        self._cited.add((origin.rule.position, origin.where))
         if origin.place.line:
             return str(origin.place)
         return origin.rule.position.label

@@ -10,6 +10,7 @@ from typing import NamedTuple, cast
 from ol_authoring._core import controls as table
 from ol_authoring._core.concurrency import cached_property
 from ol_authoring._core.controls import CONTROLS
+from ol_authoring._core.findings import Finding
 from ol_authoring._core.places import Place
 from ol_authoring._core.values import Value
 from ol_authoring._core.values.shaping import Renames
@@ -93,6 +94,9 @@ class Decision:
     origins: tuple[Origin, ...] = field(default=(), repr=False, compare=False)
     #: The settings that make up the value.
     applied: tuple[Setting, ...] = field(default=(), repr=False, compare=False)
+    #: The exception among those, and the overruled settings of the rules that it replaces.
+    exception: Rule | None = field(default=None, repr=False, compare=False)
+    lifted: tuple[Setting, ...] = field(default=(), repr=False, compare=False)
 
     @property
     def floor(self) -> bool:
@@ -221,6 +225,12 @@ class Decisions:
     def hidden(self) -> bool:
         return self.flag("hide_silenced_tasks") and not self.flag("emit")
 
+    @property
+    def fault(self) -> Finding | None:
+        """That of the broken rule which withholds the events, if one does."""
+        rule = self["emit"].rule
+        return rule.fault if rule else None
+
     @cached_property
     def blocked(self) -> tuple[BlockedOverride, ...]:
         return tuple(
@@ -244,6 +254,8 @@ class Decisions:
             winner = winners.setdefault(rule.tier, rule)
             if self.asked_by(winner, control) != value:
                 yield Contradiction(control, rule, winner)
+            if rule.exception:  # it is meant to differ from those before it
+                return
 
     def no_looser_than(self, other: Decisions) -> Decisions:
         """Decisions that withhold all that these or the others do."""
@@ -258,9 +270,24 @@ class Decisions:
 
     def silenced(self, reason: str) -> Decisions:
         """These decisions with no events, for a reason that beats rules and authors alike."""
-        lost: tuple[Setting, ...] = ()
-        if self.flag("emit"):
-            lost = tuple(Setting.at(origin, True) for origin in self["emit"].origins)
-        origin = Origin("admin", Place(reason))
-        off = Decision(False, origin.source, origin.where, locked=True, overruled=lost, origins=(origin,))
-        return Decisions({**self.by_control, "emit": off}, self.rules, self.events)
+        return self._forced(Origin("admin", Place(reason)), emit=False)
+
+    def withheld_by(self, broken: Rule) -> Decisions:
+        """These decisions under a broken rule. It may have hidden its tasks, so no other event names them."""
+        return self._forced(Origin.of_rule(broken), emit=False, hide_silenced_tasks=True)
+
+    def _forced(self, origin: Origin, **flags: bool) -> Decisions:
+        by_control = dict(self.by_control)
+        for control, value in flags.items():
+            lost = tuple(setting for setting in self[control].applied if setting.value != value)
+            by_control[control] = Decision(
+                value,
+                origin.source,
+                origin.where,
+                locked=True,
+                overruled=lost,
+                lock=origin.rule,
+                rule=origin.rule,
+                origins=(origin,),
+            )
+        return Decisions(by_control, self.rules, self.events)

@@ -73,10 +73,11 @@ def _lock_among(admins: list[Setting]) -> Rule | None:
 def _decide(control: Control, admins: list[Setting], authors: list[Setting]) -> Decision:
     """Both lists have the strongest setting first. Authors beat admins, unless a rule locks the control."""
     lock = _lock_among(admins)
+    standing, replaced = _split_at_exception(admins)
     if lock:
-        winners = _counting(control, admins) or admins  # a lock on an empty list is an origin too
+        winners = _counting(control, standing) or standing  # a lock on an empty list is an origin too
     else:
-        winners = _counting(control, authors + admins)
+        winners = _counting(control, authors + standing)
     if not winners:
         return _DEFAULTS[control.name]
 
@@ -89,6 +90,7 @@ def _decide(control: Control, admins: list[Setting], authors: list[Setting]) -> 
         return tuple(dict.fromkeys(lost))
 
     origins = _distinct_origins(winners)
+    exception = next((setting.rule for setting in winners if _is_exception(setting)), None)
     return Decision(
         value,
         source=origins[0].source,
@@ -100,7 +102,21 @@ def _decide(control: Control, admins: list[Setting], authors: list[Setting]) -> 
         rule=origins[0].rule,
         origins=origins,
         applied=tuple(winners),
+        exception=exception,
+        lifted=unfulfilled(replaced) if exception else (),
     )
+
+
+def _is_exception(setting: Setting) -> bool:
+    return setting.rule is not None and setting.rule.exception
+
+
+def _split_at_exception(admins: list[Setting]) -> tuple[list[Setting], list[Setting]]:
+    """The settings down to the strongest exception, and those that it replaces. Their locks still hold."""
+    for count, setting in enumerate(admins, 1):
+        if _is_exception(setting):
+            return admins[:count], admins[count:]
+    return admins, []
 
 
 def _combined(control: Control, settings: list[Setting]) -> Value:
@@ -124,7 +140,7 @@ def _above_floor(
 def _counting(control: Control, settings: list[Setting]) -> list[Setting]:
     """The settings that would make up the value if there were no others."""
     if control.type.adds_up:
-        return [setting for setting in settings if not control.type.is_empty(setting.value)]
+        return [each for each in settings if _is_exception(each) or not control.type.is_empty(each.value)]
     return settings[:1]
 
 

@@ -10,7 +10,7 @@ from ol_authoring._core.values.spelling import items_of, spell
 from ol_authoring._decisions.decision import Decision, Setting
 from ol_authoring._decisions.origin import Origin, Source, where_of
 
-Status = Literal["applies", "overruled", "blocked by the lock"]
+Status = Literal["applies", "overruled", "blocked by the lock", "lifted by an exception"]
 
 
 class Row(NamedTuple):
@@ -84,5 +84,7 @@ def rows_of(control: str, decision: Decision) -> list[Row]:
         status: Status = "overruled"
         if lost in decision.blocked:
             status = "blocked by the lock"
+        elif lost in decision.lifted:
+            status = "lifted by an exception"
         rows.append(Row(control, status, lost.value, lost.source, (lost.origin,)))
     return rows

@@ -19,10 +19,12 @@ from ol_authoring._decisions import unknown_bases
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._decisions.merge import merge
 from ol_authoring._rules import expiry, legacy, rules_file
-from ol_authoring._rules.checking import ProviderControls, rules_in
+from ol_authoring._rules.broken import BrokenRule
+from ol_authoring._rules.checking import ProviderControls
 from ol_authoring._rules.document import Document
 from ol_authoring._rules.index import RuleIndex
 from ol_authoring._rules.json_text import read_json
+from ol_authoring._rules.reading import rules_in
 from ol_authoring._rules.rule import OPTION, Matched, Rule
 
 _CACHE_SIZE = 1024
@@ -69,6 +71,8 @@ class Rulebook:
         #: Legacy rules, then the option's, then the file's. Those that have expired are left out.
         self.rules: list[Rule] = []
         self.expired: list[Rule] = []
+        #: The invalid rules that withhold the events of their scope, by their fault. Others are skipped.
+        self.broken: dict[Finding, BrokenRule] = {}
         self.findings = [Finding("unreadable-policy", Place(name), cause) for name, cause in sources.faults]
         #: Whether the option's text had to be respelt to be JSON.
         self.lenient = False
@@ -81,11 +85,15 @@ class Rulebook:
         )
         self.selective = legacy.SELECTIVE in self.legacy_options
         self.may_hide = any(rule.controls.get("hide_silenced_tasks") for rule in self.rules)
+        self.may_hide |= bool(self.broken)
         if earlier:
             self.may_hide |= earlier.may_hide
             self.findings = []  # they are logged once the text is known to be whole
-        self.uses_subclasses = any(rule.subclasses for rule in self.rules)
-        self.index = RuleIndex(self.rules)
+        # A reading that is only a precaution must not make a new version of every DAG.
+        likeliest = [*self.rules, *(broken.readings[0] for broken in self.broken.values())]
+        self.uses_subclasses = any(rule.subclasses for rule in likeliest)
+        self._in_force = [*self.rules, *(rule for broken in self.broken.values() for rule in broken.readings)]
+        self.index = RuleIndex(self._in_force)
         self._merged = lru_cache(_CACHE_SIZE)(self._merge)
         self._merged_without_bases = lru_cache(_CACHE_SIZE)(self._merge_without_bases)
 
@@ -103,6 +111,18 @@ class Rulebook:
             return decisions.no_looser_than(self.earlier.decide_unowned())
         return decisions
 
+    def with_consequence(self, finding: Finding) -> Finding:
+        """One of `findings`, with what becomes of the events until it is mended."""
+        if finding.code == "unreadable-policy":
+            consequence = "no event is sent"
+        elif finding.code != "invalid-rule" or self.unreadable:
+            return finding
+        elif finding in self.broken:
+            consequence = self.broken[finding].withheld
+        else:
+            consequence = "the whole rule is skipped"
+        return finding._replace(message=f"{finding.message} Until then {consequence}.")
+
     def _decide(self, target: Target, layers: Layers, opted_in: bool) -> Decisions:
         events = DAG_EVENTS if target.is_dag else TASK_EVENTS
         rules = self.index.matching(target)
@@ -117,11 +137,13 @@ class Rulebook:
             return decisions.silenced(self.sources.disabled)
         if self.unreadable:
             return decisions.silenced(f"the rules are unreadable: {self.unreadable}")
+        if broken := next((rule for rule in rules if rule.fault), None):
+            return decisions.withheld_by(broken)
         return decisions
 
     @cached_property
     def _for_any_class(self) -> RuleIndex:
-        return RuleIndex([rule for rule in self.rules if rule.subclasses], ignoring="operator")
+        return RuleIndex([rule for rule in self._in_force if rule.subclasses], ignoring="operator")
 
     def _merge_without_bases(
         self, sure: Matched, possible: Matched, layers: Layers, opted_in: bool
@@ -140,17 +162,18 @@ class Rulebook:
             self._add(parsed, OPTION)
         for path, content in sources.files:
             with self._reading(path, is_file=True):
-                self._add(rules_file.parse(path, content), path)
+                self._add(rules_file.parse(path, content), path, is_file=True)
         self._add(Document(sources.entries), "rules")
         with self._reading("[ol_authoring] strict"):
             if legacy.is_true(sources.strict) and (invalid := self._first_finding("invalid-rule")):
                 message = f"[ol_authoring] strict is on, and {invalid.message}"
                 self.findings.append(Finding("unreadable-policy", invalid.place, message))
 
-    def _add(self, document: Document, holder: str) -> None:
-        rules, findings = rules_in(document, holder, self._provider_controls)
-        self.findings += findings
-        for rule in rules:
+    def _add(self, document: Document, holder: str, *, is_file: bool = False) -> None:
+        found = rules_in(document, holder, self._provider_controls, is_file=is_file)
+        self.findings += found.findings
+        self.broken.update({broken.fault: broken for broken in found.broken})
+        for rule in found.valid:
             if rule.expires and rule.expires < self.sources.today:
                 message = (
                     f"this rule expired after {rule.expires}, and no longer applies. Remove it, or renew it."

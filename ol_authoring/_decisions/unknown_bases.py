@@ -34,7 +34,10 @@ def _loosest(without: Decisions, unsure: Matched) -> dict[str, Value]:
         blocks_stricter_authors = rule.locked and not rule.floor
         for name, control in CONTROLS.items():
             asked = without.asked_by(rule, name)
-            if asked is not None and (blocks_stricter_authors or not control.type.is_strict(asked)):
+            if asked is None:
+                continue
+            replaces_list = rule.exception and control.type.adds_up
+            if blocks_stricter_authors or replaces_list or not control.type.is_strict(asked):
                 values[name] = control.default
     return values
 

@@ -28,6 +28,10 @@ def decided(book: Rulebook, name: str, decisions: Decisions) -> None:
         log.error("%s: no event is sent, as the rules are unreadable: %s", name, book.unreadable)
         _count("unreadable_rules")
         return
+    if decisions.fault:
+        log.error("%s: no event is sent, as a rule that may protect it is broken: %s", name, decisions.fault)
+        _count("invalid_rule")
+        return
     if decisions.changed:
         installation.warn_if_untested()
     rule_warnings.log_contradictions(book, name, decisions)

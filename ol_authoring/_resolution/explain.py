@@ -139,7 +139,8 @@ def explain(
         )
     rule_warnings.log_findings(book)
     name, decisions = _named_decisions(book, obj)
-    notes = [*map(str, book.findings), *map(str, decisions.contradictions), *config.notes(book)]
+    notes = [str(book.with_consequence(finding)) for finding in book.findings]
+    notes += [*map(str, decisions.contradictions), *config.notes(book)]
     if decisions.lacks_bases:
         notes.append(LACKS_BASES)
     if objects.is_dag(obj):

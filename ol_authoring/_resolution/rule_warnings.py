@@ -24,12 +24,10 @@ def log_findings(book: Rulebook) -> None:
         return
     _logged_books.add(book)
     for finding in book.findings:
-        if finding.code == "invalid-rule":
-            log.warning("%s The rule is skipped.", finding)
-        elif finding.code == "expired-rule":  # as its writer meant it to
+        if finding.code == "expired-rule":  # as its writer meant it to
             log.info("%s", finding)
         elif finding.code != "unreadable-policy":  # that is an ERROR for each event
-            log.warning("%s", finding)
+            log.warning("%s", book.with_consequence(finding))
     if book.lenient and not book.unreadable:
         log.warning(
             "[openlineage] emission_policy is not strict JSON. It is understood here, "

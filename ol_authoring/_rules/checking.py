@@ -1,27 +1,25 @@
-"""Turns written entries into rules, and into findings for those that are invalid."""
+"""Turns a written entry into a rule, or says why it is invalid."""
 
 from __future__ import annotations
 
-import unicodedata
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from ol_authoring._core import controls as table
 from ol_authoring._core.errors import brief, closest, did_you_mean
-from ol_authoring._core.findings import Finding
-from ol_authoring._core.places import Place
 from ol_authoring._core.values import Value, check_text, clean_flag
 from ol_authoring._rules import expiry
-from ol_authoring._rules.document import Document, WithDuplicate
+from ol_authoring._rules.document import WithDuplicate
 from ol_authoring._rules.rule import FLOOR, Rule, RulePosition
 from ol_authoring._rules.scopes import SCOPE_KEYS
 
-RULE_KEYS = ("scope", "controls", "match_mode", "locked", "subclasses", "description", "expires")
+RULE_KEYS = ("scope", "controls", "match_mode", "locked", "subclasses", "description", "expires", "exception")
 MATCH_MODES = ("exact", "regex")
 #: What people write for a key, where that is no near spelling of it or may stand at the wrong level.
 _OTHER_WORDS = {
     "description": ("reason", "comment", "comments", "remarks", "note", "notes", "why", "name", "desc"),
     "expires": ("until", "valid_until", "expiry", "expiration", "expires_at", "expires_on", "end_date"),
     "subclasses": ("subclass", "include_subclasses", "match_subclasses", "inherit"),
+    "exception": ("exempt", "exemption", "waiver", "override", "replace"),
     "tag": ("tags", "dag_tag", "dag_tags"),
     "owner": ("owners", "team"),
     "group": ("groups", "group_id", "task_group", "task_group_id", "taskgroup"),
@@ -31,71 +29,44 @@ _OTHER_WORDS = {
 ProviderControls = Callable[[], Collection[str]]
 
 
-def rules_in(
-    document: Document, holder: str, provider_controls: ProviderControls
-) -> tuple[list[Rule], list[Finding]]:
-    """The valid rules of a document, and a finding for each of the others."""
-    rules, findings = [], []
-    lines = document.lines or [0] * len(document.entries)
-    for number, (entry, line) in enumerate(zip(document.entries, lines, strict=False), 1):
-        position = RulePosition(holder, number, line)
-        try:
-            rule = _rule(entry, position, provider_controls)
-        except ValueError as error:
-            findings.append(Finding("invalid-rule", position.place, f"rule {number} is invalid: {error}"))
-            continue
-        rules.append(rule)
-        for message in table.warnings_about(rule.controls):
-            findings.append(rule.finding("no-effect", message))
-    findings += _separate_accents(rules)
-    findings += [Finding("no-effect", Place(holder, line), message) for line, message in document.warnings]
-    return rules, findings
-
-
-def _separate_accents(rules: list[Rule]) -> Iterator[Finding]:
-    for rule in rules:
-        for text in rule.scope.values():
-            if not unicodedata.is_normalized("NFC", text):
-                message = (
-                    f"{text!a} has an accent as a character of its own, so it does not match the id "
-                    "that looks the same. Type the letter anew."
-                )
-                yield rule.finding("no-effect", message)
-
-
-def fault_in(entry: object) -> str | None:
-    """The cause and the fix, if the entry is no valid rule."""
-    try:
-        _rule(entry, RulePosition(""), provider_controls=tuple)
-    except ValueError as error:
-        return str(error)
-    return None
-
-
-def _rule(entry: object, position: RulePosition, provider_controls: ProviderControls) -> Rule:
+def rule_of(entry: object, position: RulePosition, provider_controls: ProviderControls = tuple) -> Rule:
     """The rule that an entry spells, or ValueError with cause and fix."""
     written = _mapping("a rule", entry, if_doubled="Keep one, or start a new rule there.")
     _check_keys("a rule", written, RULE_KEYS)
+    rule = scope_of(written, position)
+    rule.controls = _controls(written.get("controls", {}), provider_controls)
+    if table.DAG_EVENTS in rule.controls and any(SCOPE_KEYS[key].tasks_only for key in rule.scope):
+        raise ValueError(f"{table.DAG_EVENTS!r} means nothing for a task. Move it to a DAG's rule.")
+    if "locked" in written:
+        rule.locked, rule.floor = _lock(written["locked"])
+    if "description" in written:
+        rule.description = _description(written["description"])
+    if "expires" in written:
+        rule.expires = expiry.clean(written["expires"])
+    if "exception" in written:
+        rule.exception = _exception(written["exception"], rule.description)
+    return rule
+
+
+def scope_of(written: Mapping[str, object], position: RulePosition) -> Rule:
+    """A rule that matches what the written one does and sets nothing, or ValueError."""
     if "scope" not in written:
         raise ValueError("it has no 'scope'. Write \"scope\": {} for a rule that covers everything.")
     mode = written.get("match_mode", "exact")
     if mode not in MATCH_MODES:
         raise ValueError(f"'match_mode' is {brief(mode)}. {did_you_mean(mode, MATCH_MODES)}")
     regex = mode == "regex"
-    scope = _scope(written["scope"], regex=regex)
-    controls = _controls(written.get("controls", {}), provider_controls)
-    if table.DAG_EVENTS in controls and any(SCOPE_KEYS[key].tasks_only for key in scope):
-        raise ValueError(f"{table.DAG_EVENTS!r} means nothing for a task. Move it to a DAG's rule.")
-    rule = Rule(scope, controls, position, regex)
-    if "locked" in written:
-        rule.locked, rule.floor = _lock(written["locked"])
+    rule = Rule(_scope(written["scope"], regex=regex), {}, position, regex)
     if "subclasses" in written:
-        rule.subclasses = _subclasses(written["subclasses"], scope)
-    if "description" in written:
-        rule.description = _description(written["description"])
-    if "expires" in written:
-        rule.expires = expiry.clean(written["expires"])
+        rule.subclasses = _subclasses(written["subclasses"], rule.scope)
     return rule
+
+
+def _exception(written: object, description: str) -> bool:
+    is_exception = clean_flag("exception", written)
+    if is_exception and not description:
+        raise ValueError("an exception needs a 'description'. Say there who needs it, and why.")
+    return is_exception
 
 
 def _lock(written: object) -> tuple[bool, bool]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
@@ -27,12 +28,19 @@ class Document(NamedTuple):
     lenient: bool = False
     #: A line and a message for each value that is read otherwise than it looks.
     warnings: Sequence[tuple[int, str]] = ()
+    #: Whether the text would still parse without its end, as YAML does outside brackets.
+    may_be_cut_off: bool = False
 
 
 class WithDuplicate(dict[str, object]):
-    """A mapping in whose text the key `duplicate` stood twice."""
+    """A mapping in whose text some keys stood twice. It has the last value of each."""
 
-    duplicate: object
+    duplicates: list[str]
+
+    @property
+    def duplicate(self) -> str:
+        """The one that messages name."""
+        return self.duplicates[-1]
 
 
 def mapping_of(pairs: list[tuple[str, object]]) -> dict[str, object]:
@@ -40,11 +48,7 @@ def mapping_of(pairs: list[tuple[str, object]]) -> dict[str, object]:
     if len(mapping) == len(pairs):
         return mapping
     marked = WithDuplicate(mapping)
-    seen = set()
-    for key, _ in pairs:
-        if key in seen:
-            marked.duplicate = key
-        seen.add(key)
+    marked.duplicates = [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]
     return marked
 
 

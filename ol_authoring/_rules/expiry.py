@@ -47,10 +47,6 @@ def _why_no_date(text: str) -> str:
         return f"but ISO form has plain hyphens, and two digits each for month and day. Write {iso}."
     if _YEAR_LAST.fullmatch(text):
         return f"in which the order of day, month and year depends on the country. {_FORM}"
-    if is_start_of_date(text):
+    if _START.fullmatch(text):
         return f"which names no whole day. {_FORM}"
     return f"which is no date in digits. {_FORM} For a rule without an end, remove it."
-
-
-def is_start_of_date(text: str) -> bool:
-    return bool(_START.fullmatch(text))

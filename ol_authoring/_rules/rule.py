@@ -58,6 +58,10 @@ class Rule:
     description: str = ""
     #: The last day on which it applies, in UTC.
     expires: date | None = None
+    #: Whether its values replace those of the rules that it outranks, lists too.
+    exception: bool = False
+    #: Set in what stands for a broken rule. That has no controls, and withholds all that it matches.
+    fault: Finding | None = None
 
     @cached_property
     def tier(self) -> int:
@@ -77,6 +81,10 @@ class Rule:
     @cached_property
     def label(self) -> str:
         """What a sentence calls the rule."""
+        if self.fault:
+            return f"the invalid {self.position.label}"
+        if self.exception:
+            return f"{self.position.label}, the exception {self.short_description()}"
         if not self.description:
             return self.position.label
         return f"{self.position.label} {self.short_description()}"
@@ -96,6 +104,8 @@ class Rule:
     @cached_property
     def where(self) -> str:
         """The rule's position and text."""
+        if self.fault:
+            return str(self.fault)
         return f"{self.position.label}: {json.dumps(self.as_written(), ensure_ascii=False)}"
 
     def as_written(self) -> dict[str, object]:
@@ -109,6 +119,8 @@ class Rule:
             written["subclasses"] = True
         if self.locked:
             written["locked"] = FLOOR if self.floor else True
+        if self.exception:
+            written["exception"] = True
         if self.expires:
             written["expires"] = self.expires.isoformat()
         return written

@@ -12,18 +12,14 @@ from typing import NamedTuple
 from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._core.errors import UnreadableError
 from ol_authoring._core.text import text_of
-from ol_authoring._fields.kinds import KINDS
-from ol_authoring._rules import checking, document, expiry
+from ol_authoring._rules import document
 from ol_authoring._rules.document import Document
 from ol_authoring._rules.json_text import read_json
-from ol_authoring._rules.rule import FLOOR
 
 #: How long a YAML file must have been left alone. Unlike JSON, its first half can be valid.
 _SETTLE_SECONDS = 0.5
 _MAX_WAITS = 2
 _STARTS_AS_JSON = re.compile(r"(?:\s|#[^\n]*\n)*(?:[\[{]|/[/*])")
-#: The values that a file can be seen to end in the middle of.
-_WORDS = ("true", "false", "yes", "no", "on", "off", FLOOR, *checking.MATCH_MODES, *KINDS)
 
 JUST_WRITTEN = "the file is still being written. Write a new file and rename it into place."
 
@@ -110,7 +106,10 @@ def parse(path: str, content: bytes) -> Document:
         raise UnreadableError("the file is empty, as if half written. Write [] for no rules.")
     if _is_json(path, text):
         return read_json(text, with_lines=True)
-    return _read_whole_yaml(text)
+    with delaying_forks():
+        from ol_authoring._rules.yaml_text import read_yaml
+
+    return read_yaml(text)._replace(may_be_cut_off=not _STARTS_AS_JSON.match(text))
 
 
 def _is_json(path: str, text: str) -> bool:
@@ -118,48 +117,3 @@ def _is_json(path: str, text: str) -> bool:
     if suffix in (".json", ".yaml", ".yml"):
         return suffix == ".json"
     return bool(_STARTS_AS_JSON.match(text))
-
-
-def _read_whole_yaml(text: str) -> Document:
-    with delaying_forks():
-        from ol_authoring._rules.yaml_text import read_yaml
-
-    parsed = read_yaml(text)
-    if not parsed.entries or _STARTS_AS_JSON.match(text):
-        return parsed
-    last = parsed.entries[-1]
-    if (fault := checking.fault_in(last)) and _is_cut_short(last):
-        cause = f"the last rule is not whole, as if the file were half written: {fault}"
-        raise UnreadableError(cause, parsed.lines[-1])
-    return parsed
-
-
-def _is_cut_short(last: object) -> bool:
-    """Whether a YAML file's invalid last rule looks like the start of one. A skip would hide the loss."""
-    if not isinstance(last, dict) or not last:
-        return True
-    has_unknown_key = any(key not in checking.RULE_KEYS for key in last)
-    if len(last) == 1 or not (has_unknown_key or {"scope", "controls"} <= last.keys()):
-        return True
-    values = [value for key, value in last.items() if key != "description"]  # that one may be empty
-    for part in last.values():
-        if isinstance(part, dict):
-            values += part.values()
-    return None in values or _ends_inside_a_word(last)
-
-
-def _ends_inside_a_word(rule: dict[str, object]) -> bool:
-    key, value = list(rule.items())[-1]
-    if key in ("scope", "controls") and isinstance(value, str):  # a key without its colon yet
-        return True
-    if key == "expires":
-        return expiry.is_start_of_date(str(value))
-    if key == "description":  # any text is a whole one
-        return False
-    if key == "controls" and isinstance(value, dict) and value:
-        value = list(value.values())[-1]
-    if isinstance(value, list) and value:
-        value = value[-1]
-    if not isinstance(value, str) or value.lower() in _WORDS:
-        return False
-    return any(word.startswith(value.lower()) for word in _WORDS)

@@ -62,5 +62,5 @@ class Home:
             "AIRFLOW__CORE__FERNET_KEY": "",
             "OPENLINEAGE_CONFIG": str(self._client_config),
             "AIRFLOW__OL_AUTHORING__RULES_FILE": str(rules_file),
-            "AIRFLOW__OL_AUTHORING__STRICT": "True",
+            "AIRFLOW__OL_AUTHORING__STRICT": "False",
         }

@@ -90,8 +90,9 @@ def _run_and_report(
     """The child's work. It reports through the home's files."""
     try:
         _move_into(home, variables)
-        if unreadable := config.rulebook(fresh=True).unreadable:
-            raise PolicyError(f"the rules are invalid: {unreadable}")
+        book = config.rulebook(fresh=True)
+        if faults := [finding for finding in book.findings if finding.severity == "error"]:
+            raise PolicyError(f"the rules are invalid: {book.with_consequence(faults[0])}")
         dag_run = _dag_test.run(dag, home, conf)
         failed = sorted({ti.task_id for ti in dag_run.get_task_instances() if ti.state == "failed"})
         home.result.write_text(json.dumps([dag_run.state, failed]), encoding="utf-8")

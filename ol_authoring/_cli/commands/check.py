@@ -11,7 +11,6 @@ from ol_authoring._cli.console import Console, counted
 from ol_authoring._cli.survey import Survey, rulebook
 from ol_authoring._compat import installation
 from ol_authoring._core.findings import Finding
-from ol_authoring._decisions.rulebook import Rulebook
 
 _REPORTS_FOR_PEOPLE = {"text": reports.as_text, "github": reports.as_annotations}
 
@@ -32,8 +31,7 @@ def run(options: Namespace, console: Console) -> int:
 
 def _findings(survey: Survey) -> Iterator[Finding]:
     subjects = survey.subjects + survey.repeated
-    for finding in survey.findings:
-        yield finding._replace(message=finding.message + _consequence(finding, survey.book))
+    yield from survey.findings
     yield from misplaced.options()
     yield from lint.findings(survey.book, subjects)
     if survey.undecided:  # it is unknown which rules match
@@ -42,14 +40,6 @@ def _findings(survey: Survey) -> Iterator[Finding]:
     caveat = _caveat(survey.findings)
     for finding in unmatched.dead_rules(survey.book, subjects):
         yield finding._replace(message=finding.message + caveat)
-
-
-def _consequence(finding: Finding, book: Rulebook) -> str:
-    if finding.code == "unreadable-policy":
-        return " Until then no event is sent."
-    if finding.code == "invalid-rule" and not book.unreadable and finding in book.findings:
-        return " Until then the whole rule is skipped."
-    return ""
 
 
 def _caveat(findings: list[Finding]) -> str:

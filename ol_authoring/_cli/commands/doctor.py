@@ -103,7 +103,7 @@ def _show_rules(book: Rulebook, unread: list[Finding], out: Stream, *, stand_in:
     shorten = paths.from_here()
     for line in _sources(book, stand_in=stand_in):
         out.paragraph(shorten(line), indent=2, hang=2)
-    reports.as_text(reports.shortened(book.findings + unread, shorten), out)
+    reports.as_text(reports.shortened([*map(book.with_consequence, book.findings), *unread], shorten), out)
 
 
 def _sources(book: Rulebook, *, stand_in: bool) -> Iterator[str]:

@@ -65,6 +65,10 @@ def _rule() -> Schema:
             "format": "date",
             "pattern": f"^{ISO_DATE}$",
         },
+        "exception": {
+            "description": "Whether its values replace those of less specific and earlier rules, lists too.",
+            "type": "boolean",
+        },
     }
     return {**_object(properties), "required": ["scope", "controls"], "allOf": list(_across_keys())}
 
@@ -121,6 +125,10 @@ def _across_keys() -> Iterator[Schema]:
     yield {
         "if": _holding("subclasses", {"const": True}),
         "then": _holding("scope", {"required": ["operator"]}),
+    }
+    yield {
+        "if": _holding("exception", {"const": True}),
+        "then": _holding("description", {"pattern": r"\S"}),
     }
     for_tasks = [{"required": [name]} for name, key in SCOPE_KEYS.items() if key.tasks_only]
     yield {
