@@ -69,6 +69,11 @@ COMMANDS = {
         {
             **_PATHS,
             "--strict": {"action": "store_true", "help": "fail on warnings too"},
+            "--ignore": {
+                "metavar": "CODE",
+                "action": "append",
+                "help": "leave out the warnings with this code; can be repeated",
+            },
             **_formats("text", "json", "github"),
             **_COMMON,
         },

@@ -61,6 +61,7 @@ class Survey:
         self.subjects: list[Subject] = []
         #: Those of the DAGs whose id an earlier file has too.
         self.repeated: list[Subject] = []
+        self.asset_uris = {uri for dag in loaded.dags for uri in dag.asset_uris}
         with startup.making_lasting_objects():
             self._add(loaded.dags)
         self.findings += self.undecided.values()

@@ -7,6 +7,13 @@ from typing import Literal, NamedTuple
 from ol_authoring._core.places import Place
 
 ERRORS = frozenset({"unreadable-policy", "invalid-rule", "import-error", "blocked-override"})
+WARNINGS = frozenset(
+    {
+        *("no-dags", "not-judged", "legacy-option", "expired-rule", "expiring-rule"),
+        *("dead-rule", "uncovered-subclass", "near-miss"),
+        *("contradiction", "shadowed-lock", "no-effect", "partial-effect"),
+    }
+)
 
 
 class Finding(NamedTuple):

@@ -196,6 +196,11 @@ class Decisions:
         """What a rule sets a control to, for this kind of target."""
         return rule.expanded.get(table.expanded_name(control, self.events))
 
+    def asked_by_rules(self, control: str) -> dict[Rule, Value]:
+        """What each matching rule that sets a control sets it to, the strongest first."""
+        asked = {rule: self.asked_by(rule, control) for rule in self.rules}
+        return {rule: value for rule, value in asked.items() if value is not None}
+
     @cached_property
     def values(self) -> Mapping[str, Value]:
         return {name: decision.value for name, decision in self.by_control.items()}
@@ -247,10 +252,7 @@ class Decisions:
         if table.TYPES[control].adds_up:
             return
         winners: dict[int, Rule] = {}
-        for rule in self.rules:
-            value = self.asked_by(rule, control)
-            if value is None:
-                continue
+        for rule, value in self.asked_by_rules(control).items():
             winner = winners.setdefault(rule.tier, rule)
             if self.asked_by(winner, control) != value:
                 yield Contradiction(control, rule, winner)

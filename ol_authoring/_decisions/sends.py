@@ -31,10 +31,7 @@ def sends_of(values: Values) -> Sends:
     """What becomes of each kind in the events of one task or DAG. In doubt, a kind is "sent"."""
     if not values["emit"]:
         return _NOTHING
-    withheld = set(unlisted(values))
-    for path in included_paths(values):
-        withheld -= kinds_below(path)
-    withheld |= denied(values)
+    withheld = left_out(_items(values, "include_only")) | denied(values)
     fates: dict[str, Fate] = {}
     for kind in KINDS:
         if kind in withheld:
@@ -44,6 +41,12 @@ def sends_of(values: Values) -> Sends:
         else:
             fates[kind] = "sent"
     return MappingProxyType(fates)
+
+
+def left_out(allowed: tuple[str, ...]) -> Kinds:
+    """The kinds that a value of `include_only` names neither whole nor by a path."""
+    values = {"include_only": allowed}
+    return unlisted(values).difference(*map(kinds_below, included_paths(values)))
 
 
 def denied(values: Values) -> Kinds:

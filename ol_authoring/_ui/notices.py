@@ -38,13 +38,17 @@ def about_all_events(book: Rulebook, *, with_causes: bool) -> Iterator[Notice]:
         yield from (Notice("error", "No event is sent.", note) for note in config.notes(book))
 
 
+def about_broken_rule(fault: Finding, *, with_causes: bool) -> Notice:
+    return Notice("error", "A broken rule withholds events of this DAG.", _about_invalid(fault, with_causes))
+
+
 def about_configuration(book: Rulebook, *, with_causes: bool) -> Iterator[Notice]:
-    invalid = [finding for finding in book.findings if finding.code == "invalid-rule"]
-    for fault in invalid[:_MAX_INVALID_RULES]:
+    skipped = [fault for fault in book.findings if fault.code == "invalid-rule" and fault not in book.broken]
+    for fault in skipped[:_MAX_INVALID_RULES]:
         yield Notice("warning", "A rule is skipped.", _about_invalid(fault, with_causes))
-    if len(invalid) > _MAX_INVALID_RULES:
+    if len(skipped) > _MAX_INVALID_RULES:
         yield Notice(
-            "warning", f"{len(invalid)} rules are skipped in all.", "`ol-authoring check` lists them."
+            "warning", f"{len(skipped)} rules are skipped in all.", "`ol-authoring check` lists them."
         )
     if not book.sources.disabled:
         yield from (Notice("note", "", note) for note in config.notes(book, here="on this API server"))

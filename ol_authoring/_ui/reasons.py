@@ -47,15 +47,21 @@ def why(decisions: Decisions) -> Why:
 
 def _reason(control: str, decision: Decision) -> Reason:
     applied, *lost = rows_of(control, decision)
-    lines = [*_about_lock(decision), *map(_about_lost, lost)]
+    lines = [*_about_exception(decision), *_about_lock(decision), *map(_about_lost, lost)]
     if by_item := applied.origins_by_item:
         items = tuple((item, _joined(origins)) for item, origins in by_item.items())
         return Reason(control, "", items, tuple(lines))
     return Reason(control, applied.spelt, (), (f"Set by {_joined(applied.origins)}.", *lines))
 
 
+def _about_exception(decision: Decision) -> Iterator[str]:
+    if rule := decision.exception:
+        end = f"until {rule.expires}" if rule.expires else "with no end"
+        yield f"An admin has granted an exception, {end}: {words.for_position(rule.position)}."
+
+
 def _about_lock(decision: Decision) -> Iterator[str]:
-    if decision.lock is None:
+    if decision.lock is None or decision.lock.fault:
         return
     name = words.for_rule(decision.lock)
     if [origin.rule for origin in decision.origins] == [decision.lock]:
@@ -75,8 +81,9 @@ def _joined(origins: Iterable[Origin]) -> str:
 
 
 def _rules_behind(decision: Decision) -> Iterator[Rule]:
+    """Never a broken one, whose text could not be read."""
     rules = [origin.rule for origin in decision.origins] + [lost.rule for lost in decision.overruled]
-    return filter(None, [*rules, decision.lock])
+    return (rule for rule in [*rules, decision.lock] if rule and not rule.fault)
 
 
 def _cited(rule: Rule) -> CitedRule:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from ol_authoring._core.findings import Finding
 from ol_authoring._core.patterns import SlowPatternError
 from ol_authoring._core.record import RecordError
 from ol_authoring._decisions import summary
@@ -30,6 +31,8 @@ class Answer(NamedTuple):
     #: Whether it is silent, and named in no other event either.
     is_hidden: bool = False
     is_undecided: bool = False
+    #: That of the broken rule which withholds its events.
+    fault: Finding | None = None
 
     @property
     def kinds(self) -> list[str]:
@@ -92,6 +95,8 @@ def of_dag(book: Rulebook, dag: DAG, *, with_causes: bool) -> Report:
     except RecordError as error:
         return Report(dag.dag_id, [*alerts, notices.about_record(error)])
     rows = sorted((TaskRow(*pair) for pair in ids_by_answer.items()), key=_rank)
+    faults = dict.fromkeys(filter(None, [answer.fault for answer in (own, *ids_by_answer)]))
+    alerts += [notices.about_broken_rule(fault, with_causes=with_causes) for fault in faults]
     of_each_task = [dict(row.answer.leaving) for row in rows for _ in row.ids]
     senders = summary.senders_by_kind(dict(own.leaving), of_each_task)
     remarks = [*_remarks(own, rows), *map(Remark, notices.about_configuration(book, with_causes=with_causes))]
@@ -102,7 +107,8 @@ def _answer(book: Rulebook, decisions: Decisions) -> Answer:
     if book.unreadable and not book.sources.disabled:  # the alert has the cause, for those who may see it
         decisions = decisions.silenced("the unreadable rules")
     about = tuple(notices.about_decisions(decisions))
-    return Answer(tuple(summary.leaving(decisions).items()), reasons.why(decisions), about, decisions.hidden)
+    leaving = tuple(summary.leaving(decisions).items())
+    return Answer(leaving, reasons.why(decisions), about, decisions.hidden, fault=decisions.fault)
 
 
 def _rank(row: TaskRow) -> tuple[int, int]:

@@ -49,6 +49,8 @@ def for_position(position: RulePosition) -> str:
 
 
 def for_rule(rule: Rule) -> str:
+    if rule.fault:
+        return f"the invalid {for_position(rule.position)}"
     if not rule.description:
         return for_position(rule.position)
     return f"{for_position(rule.position)} ({rule.short_description()})"

@@ -164,10 +164,12 @@ class _Comparison:
     def _expired_rule(self, control: str) -> Rule | None:
         """One that the saved value agrees with, and so may have come from."""
         saved = self._saved[control]
-        if not (saved.by_admin or saved.locked):
+        if not (saved.by_admin or saved.locked or saved.exception):
             return None
         for rule in self._expired:
             asked = self._now.asked_by(rule, control)
+            if rule.exception and not saved.exception:
+                continue
             if asked is not None and TYPES[control].fulfils(saved.value, asked):
                 return rule
         return None
@@ -177,6 +179,8 @@ class _Comparison:
         if not value_type.adds_up:
             return _blame(now)
         if loosens:
+            if now.exception and any(_shares_items(before.value, lost.value) for lost in now.lifted):
+                return now.exception.label
             is_new_lock = (before.locked, before.floor) != (now.locked, now.floor)
             return now.lock.label if now.lock and now.blocked and is_new_lock else _BY_REMOVAL
         for rule in self._now.rules:
@@ -210,6 +214,10 @@ def _lost_names(entry: Entry, target: Target) -> Iterator[str]:
 
 def _items(value: Value) -> set[str]:
     return set(items_of(value) or ())
+
+
+def _shares_items(one: Value, other: Value) -> bool:
+    return not _items(one).isdisjoint(_items(other))
 
 
 def _authors_who_added(control: str, before: Saved, now: Decision) -> str:

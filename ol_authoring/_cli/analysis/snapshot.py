@@ -38,6 +38,7 @@ class Saved(NamedTuple):
     locked: bool = False
     floor: bool = False
     by_admin: bool = False
+    exception: bool = False
 
 
 class Entry(NamedTuple):
@@ -110,6 +111,8 @@ def _fields(decision: Decision, relative: Callable[[str], str]) -> dict[str, obj
     }
     if decision.floor:
         fields["floor"] = True
+    if decision.exception:
+        fields["exception"] = True
     return fields
 
 
@@ -214,7 +217,13 @@ def _saved(control: str, decision: object, owner: str) -> Saved:
     except ValueError as expected:
         raise _damaged(f"{owner} needs {expected} under 'value'") from None
     locked = _field(decision, "locked", bool, owner)
-    return Saved(value, locked, _get(decision, "floor") is True, _get(decision, "source") == "admin")
+    return Saved(
+        value,
+        locked,
+        floor=_get(decision, "floor") is True,
+        by_admin=_get(decision, "source") == "admin",
+        exception=_get(decision, "exception") is True,
+    )
 
 
 def _restored(saved: object, like: Value) -> Value:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from ol_authoring._core.places import Place
 from ol_authoring._core.target import Target
 from ol_authoring._decisions.decision import Decisions
+from ol_authoring._decisions.origin import Origin
 
 #: Airflow names a DAG file's module after a hash of its absolute path.
 PATH_HASH = re.compile(r"(?<=^unusual_prefix_)[0-9a-f]{40}")
@@ -20,6 +22,23 @@ class Subject(NamedTuple):
     file: str
     #: Whether `enable_lineage()` was called on it.
     opted_in: bool = False
+
+    def place_of(self, origin: Origin) -> Place:
+        """The provider's own functions leave no line behind, so their place is the DAG's file."""
+        if origin.rule or origin.place.line:
+            return origin.place
+        return Place(self.file)
+
+
+#: Subjects share their Decisions, so each of those is judged once for all who have it.
+Shared = Mapping[Decisions, Sequence[Subject]]
+
+
+def by_decisions(subjects: Iterable[Subject]) -> Shared:
+    groups: dict[Decisions, list[Subject]] = {}
+    for subject in subjects:
+        groups.setdefault(subject.decisions, []).append(subject)
+    return groups
 
 
 def by_dag(subjects: Iterable[Subject]) -> dict[str, list[Subject]]:

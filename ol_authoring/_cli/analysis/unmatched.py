@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, partial
 from itertools import takewhile
 
-from ol_authoring._cli.analysis.subjects import PATH_HASH, Subject
+from ol_authoring._cli.analysis.subjects import PATH_HASH, Subject, mention
 from ol_authoring._core.errors import closest
 from ol_authoring._core.findings import Finding
 from ol_authoring._core.patterns import Pattern, SlowPatternError, pattern_fault
@@ -40,10 +40,12 @@ def uncovered_subclasses(book: Rulebook, subjects: Sequence[Subject]) -> Iterato
         if not (bases := _nearer_bases(target)):
             continue
         own = {
-            control for rule in _operator_rules(book, target) for control in [*rule.controls, *rule.expanded]
+            control
+            for rule in _rules_with("operator", book, target)
+            for control in [*rule.controls, *rule.expanded]
         }
         for base in bases:
-            for rule in _operator_rules(book, target._replace(operator=base, bases=())):
+            for rule in _rules_with("operator", book, target._replace(operator=base, bases=())):
                 if not own.issuperset(rule.controls):
                     missed.setdefault(rule, set()).add(target.operator or "")
     for rule, operators in missed.items():
@@ -55,15 +57,48 @@ def uncovered_subclasses(book: Rulebook, subjects: Sequence[Subject]) -> Iterato
         )
 
 
+def near_misses(book: Rulebook, subjects: Sequence[Subject]) -> Iterator[Finding]:
+    """Tags and owners that a rule would match if they were spelt as other DAGs spell them."""
+    for key, field in (("tag", "tags"), ("owner", "owners")):
+        spellings: dict[str, set[str]] = {}
+        for name in {name for subject in subjects for name in getattr(subject.target, field)}:
+            spellings.setdefault(_folded(name), set()).add(name)
+        others = {name: alike - {name} for alike in spellings.values() if len(alike) > 1 for name in alike}
+        missed: dict[tuple[Rule, str, str], list[Subject]] = {}
+        for subject in subjects:
+            names = getattr(subject.target, field)
+            for name in others.keys() & names:
+                for other in others[name]:
+                    respelt = subject.target._replace(**{field: (*names, other)})  # type: ignore[arg-type]
+                    for rule in _gained(book, key, subject, respelt):
+                        missed.setdefault((rule, name, other), []).append(subject)
+        for (rule, name, other), found in missed.items():
+            yield rule.finding(
+                "near-miss",
+                f"this rule matches the {key} {_quoted(other)}, but not {_quoted(name)} on {mention(found)}. "
+                f"Spell them alike, or match both with {_REGEX_MODE}.",
+            )
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name).casefold()
+
+
+def _gained(book: Rulebook, key: str, subject: Subject, respelt: Target) -> list[Rule]:
+    """The rules that only the other spelling matches, unless a rule for this one sets their controls."""
+    own = {control for rule in subject.decisions.rules if key in rule.scope for control in rule.controls}
+    return [rule for rule in _rules_with(key, book, respelt) if not own.issuperset(rule.controls)]
+
+
 def _nearer_bases(target: Target) -> list[str]:
     """Those below BaseOperator, which a regex would match without being meant for every task."""
     return list(takewhile(lambda name: _last_part(name) != "BaseOperator", target.bases or ()))
 
 
-def _operator_rules(book: Rulebook, target: Target) -> list[Rule]:
+def _rules_with(key: str, book: Rulebook, target: Target) -> list[Rule]:
     try:
-        return [rule for rule in book.index.matching(target) if "operator" in rule.scope]
-    except SlowPatternError:  # on a base class, whose name no event depends on
+        return [rule for rule in book.index.matching(target) if key in rule.scope]
+    except SlowPatternError:  # on a name that no event depends on
         return []
 
 

@@ -3,40 +3,64 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ol_authoring._cli import reports
-from ol_authoring._cli.analysis import lint, misplaced, unmatched
+from ol_authoring._cli.analysis import idle, lint, misplaced, too_narrow, unmatched
+from ol_authoring._cli.analysis.subjects import by_decisions
 from ol_authoring._cli.console import Console, counted
 from ol_authoring._cli.survey import Survey, rulebook
 from ol_authoring._compat import installation
-from ol_authoring._core.findings import Finding
+from ol_authoring._core.errors import PolicyError, brief, did_you_mean
+from ol_authoring._core.findings import ERRORS, WARNINGS, Finding
 
 _REPORTS_FOR_PEOPLE = {"text": reports.as_text, "github": reports.as_annotations}
 
 
 def run(options: Namespace, console: Console) -> int:
+    ignored = _warning_codes(options.ignore or ())
     survey = Survey(rulebook(options), options.paths, console)
+    shorten = survey.portable if options.format == "json" else survey.from_here
+    everything = reports.shortened(_findings(survey), shorten)
+    findings = [finding for finding in everything if finding.code not in ignored]
     if options.format == "json":
-        findings = reports.shortened(_findings(survey), survey.portable)
         reports.as_json(findings, console.out)
         reports.as_notes(installation.untested(), console.err)
     else:
-        findings = reports.shortened(_findings(survey), survey.from_here)
         _REPORTS_FOR_PEOPLE[options.format](findings, console.out)
         reports.as_notes(installation.untested(), console.out)
-        console.out.line(f"Checked {survey.extent}: {_summary(findings)}.")
+        summary = _summary(findings)
+        if left_out := len(everything) - len(findings):
+            summary += f", with {counted(left_out, 'warning')} ignored"
+        console.out.line(f"Checked {survey.extent}: {summary}.")
     return int(any(options.strict or finding.severity == "error" for finding in findings))
+
+
+def _warning_codes(given: Sequence[str]) -> set[str]:
+    for code in given:
+        if code in ERRORS:
+            raise PolicyError(f"--ignore: {code!r} is an error, and only warnings can be ignored.")
+        if code not in WARNINGS:
+            hint = "Give --ignore once for each." if "," in code else did_you_mean(code, sorted(WARNINGS))
+            raise PolicyError(f"--ignore: {brief(code)} is no warning's code. {hint}")
+    return set(given)
 
 
 def _findings(survey: Survey) -> Iterator[Finding]:
     subjects = survey.subjects + survey.repeated
+    shared = by_decisions(subjects)
     yield from survey.findings
     yield from misplaced.options()
-    yield from lint.findings(survey.book, subjects)
+    yield from lint.findings(survey.book, shared)
+    if not survey.book.unreadable:
+        yield from idle.settings(shared)
+        yield from idle.opt_ins(survey.book, subjects)
+        yield from too_narrow.single_facets(shared)
+        yield from too_narrow.without_namespace(shared, survey.asset_uris)
     if survey.undecided:  # it is unknown which rules match
         return
     yield from unmatched.uncovered_subclasses(survey.book, subjects)
+    yield from unmatched.near_misses(survey.book, subjects)
     caveat = _caveat(survey.findings)
     for finding in unmatched.dead_rules(survey.book, subjects):
         yield finding._replace(message=finding.message + caveat)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import pickle
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ol_authoring._compat import targets
@@ -31,6 +32,8 @@ class PlainDag(NamedTuple):
     opted_in: bool
     #: The DAG's own, then those of its tasks by id.
     questions: list[Question | Undecidable]
+    #: Those of its tasks' inlets and outlets.
+    asset_uris: frozenset[str]
 
 
 class Loaded(NamedTuple):
@@ -41,7 +44,15 @@ class Loaded(NamedTuple):
 
 def describe(dag: DAG) -> PlainDag:
     questions = [_about_dag(dag), *(_about_task(dag, task) for _, task in sorted(dag.task_dict.items()))]
-    return PlainDag(dag.dag_id, dag.fileloc, provider_flags.of_dag(dag).opted_in, questions)
+    opted_in = provider_flags.of_dag(dag).opted_in
+    return PlainDag(dag.dag_id, dag.fileloc, opted_in, questions, frozenset(_asset_uris(dag)))
+
+
+def _asset_uris(dag: DAG) -> Iterator[str]:
+    for task in dag.task_dict.values():
+        for listed in (task.inlets, task.outlets):
+            if isinstance(listed, (list, tuple)):  # that of a mapped task can be a template or an XCom
+                yield from (str(asset.uri) for asset in listed if hasattr(asset, "uri"))
 
 
 def _about_dag(dag: DAG) -> Question | Undecidable:

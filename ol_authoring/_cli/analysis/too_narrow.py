@@ -1,0 +1,82 @@
+"""Exclusions that withhold less than they seem to."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+
+from ol_authoring._cli.analysis.subjects import Shared
+from ol_authoring._core.findings import Finding
+from ol_authoring._core.patterns import Pattern, SlowPatternError
+from ol_authoring._decisions import causes
+from ol_authoring._decisions.sends import SWITCHES
+
+#: The facet that is best known for each switch's kind, though other fields hold that kind too.
+_MAIN_FACETS = {
+    "include_sql": "job.facets.sql",
+    "include_source_code": "job.facets.sourceCode",
+    "include_error_details": "run.facets.errorMessage",
+}
+#: What lets a regex get past a namespace: the signs that end one, or a wildcard.
+_PASSES_NAMESPACE = re.compile(r"[/:]|(?<!\\)\.[*+{]|\\[SWD]|\[\^")
+_STARTS_AS_NAME = re.compile(r"/|\w+\\?\.\w+\\?\.|\w+\\\.")
+
+
+def single_facets(shared: Shared) -> Iterator[Finding]:
+    for decisions, subjects in shared.items():
+        if subjects[0].target.is_dag:
+            continue
+        for switch, path in _MAIN_FACETS.items():
+            kind, facet = SWITCHES[switch], path.rpartition(".")[2]
+            found = causes.listing(decisions, "exclude_facets", facet)
+            found += causes.listing(decisions, "exclude_fields", path)
+            if not found or decisions.sends[kind] == "withheld":
+                continue
+            for control, origin in found:
+                message = (
+                    f"{control!r} withholds the facet {facet!r}, but the kind {kind!r} can still leave in "
+                    f"other fields. To withhold all of it, add {kind!r} to 'exclude_fields', "
+                    f"or turn {switch!r} off."
+                )
+                yield Finding("partial-effect", subjects[0].place_of(origin), message)
+
+
+def without_namespace(shared: Shared, asset_uris: Collection[str]) -> Iterator[Finding]:
+    """An asset's URI can be a bare name, so a regex that matches one of those is sound."""
+    seen = set()
+    for decisions, subjects in shared.items():
+        for control in ("exclude_datasets", "rename_datasets"):
+            for setting in decisions[control].applied:
+                key = subjects[0].place_of(setting.origin), control
+                if key in seen or not isinstance(setting.value, (tuple, Mapping)):
+                    continue
+                seen.add(key)
+                for text in filter(_lacks_namespace, setting.value):
+                    if not _matches_any(text, asset_uris):
+                        message = (
+                            f"{control!r} holds {text!r}, which has no namespace. A regex must match the "
+                            f"whole of <namespace>/<name>. Did you mean {_in_any_namespace(text)!r}?"
+                        )
+                        yield Finding("no-effect", key[0], message)
+
+
+def _lacks_namespace(text: str) -> bool:
+    if _STARTS_AS_NAME.match(text):
+        return text.startswith("/") or "/" not in text
+    return not _PASSES_NAMESPACE.search(text)
+
+
+def _matches_any(text: str, names: Collection[str]) -> bool:
+    try:
+        return any(map(Pattern(text).matches, names))
+    except SlowPatternError:
+        return True
+
+
+def _in_any_namespace(text: str) -> str:
+    """A table's name may also start with that of its database."""
+    flags = re.match(r"(?:\(\?[a-z]+\))?", text)
+    assert flags  # it matches the empty string
+    name = text[flags.end() :].removeprefix("^")
+    start = ".*" if name.startswith("/") else ".*[/.]"
+    return flags[0] + start + (f"(?:{name})" if "|" in name else name)

@@ -1,0 +1,41 @@
+"""Which settings withhold a kind. Three controls can, and each combines in its own way."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ol_authoring._core.values.spelling import items_of
+from ol_authoring._decisions import sends
+from ol_authoring._decisions.decision import Decisions
+from ol_authoring._decisions.origin import Origin
+
+
+class Cause(NamedTuple):
+    control: str
+    origin: Origin
+
+
+def denying(decisions: Decisions, kind: str) -> list[Cause]:
+    """Those that withhold it even where `include_only` names it."""
+    causes = listing(decisions, "exclude_fields", kind)
+    for control, switched in sends.SWITCHES.items():
+        if switched == kind and not decisions.flag(control):
+            causes += [Cause(control, origin) for origin in decisions[control].origins]
+    return causes
+
+
+def withholding(decisions: Decisions, kind: str) -> list[Cause]:
+    """All that withhold it from events which are sent."""
+    causes = denying(decisions, kind)
+    allow_list = decisions["include_only"]
+    if kind in sends.left_out(decisions.names("include_only")):
+        lacking = [each for each in allow_list.applied if kind in sends.left_out(items_of(each.value) or ())]
+        # Under a floor, two lists can each name a part of the kind that the other lacks.
+        causes += [Cause("include_only", setting.origin) for setting in lacking or allow_list.applied]
+    return causes
+
+
+def listing(decisions: Decisions, control: str, item: str) -> list[Cause]:
+    """Those that add an item to a list."""
+    settings = decisions[control].applied
+    return [Cause(control, each.origin) for each in settings if item in (items_of(each.value) or ())]
