@@ -7,6 +7,7 @@ import yaml
 
 from ol_authoring._cli.commands.schema import of_rules_file
 from ol_authoring._core.controls import NAMES
+from ol_authoring._decisions.rulebook import Rulebook, Sources
 from ol_authoring._rules import checking
 from ol_authoring._rules.scopes import SCOPE_KEYS
 from tests.support.home import ROOT
@@ -35,6 +36,7 @@ def test_the_example_is_valid_as_a_list_and_rule_by_rule():
 
 
 VALUES = {
+    "exception": [True, False, "true"],
     "match_mode": ["exact", "regex", "glob"],
     "locked": [True, False, "floor", "true", 1],
     "subclasses": [True, False, "yes"],
@@ -61,6 +63,10 @@ CONTROLS = [
 ]
 
 
+def is_read(rule):
+    return "invalid-rule" not in [finding.code for finding in Rulebook(Sources(entries=[rule])).findings]
+
+
 def test_the_schema_and_the_reader_agree_on_random_rules():
     rng, valid = random.Random(2027), 0
     for _ in range(1000):
@@ -69,6 +75,6 @@ def test_the_schema_and_the_reader_agree_on_random_rules():
         }
         rule = {"scope": scope, "controls": rng.choice(CONTROLS)}
         rule.update({key: rng.choice(VALUES[key]) for key in rng.sample(list(VALUES), rng.randint(0, 2))})
-        assert VALIDATOR.is_valid([rule]) == (checking.fault_in(rule) is None), rule
+        assert VALIDATOR.is_valid([rule]) == is_read(rule), rule
         valid += VALIDATOR.is_valid([rule])
     assert 100 < valid < 900

@@ -31,6 +31,8 @@ with DAG("plain", schedule=None) as plain:  # airflow
     bash("task")
 with DAG("broken", schedule=None, default_args={"lineage_policy": {"include_sql": False}}) as broken:
     bash("task")
+with DAG("team", schedule=None, tags=["pii"]) as team:
+    bash("task")
 with DAG("killed", schedule=None) as killed:
     for task_id, policy in {"off": {"emit": False}, "on": {}}.items():
         PythonOperator(
@@ -45,7 +47,8 @@ STOP_HEARTBEATS = "UPDATE task_instance SET last_heartbeat_at = '2020-01-01 00:0
 SETTINGS = """
 from ol_authoring._redaction.event import Redaction
 
-Redaction.finish = lambda self, event: 1 / 0
+finish = Redaction.finish
+Redaction.finish = lambda self, event: 1 / 0 if "broken" in event.job.name else finish(self, event)
 """
 #: One fault of each kind, in a process that no component has set up.
 FAULTS = """
@@ -120,7 +123,7 @@ def cluster(counting_home):
         if AIRFLOW >= (3, 0):
             running.start("dag-processor", "api-server")
         running.start("scheduler")
-        running.wait_for_dags("plain", "broken", "killed")
+        running.wait_for_dags("plain", "broken", "team", "killed")
         yield running
 
 
@@ -154,6 +157,26 @@ def test_an_outage_of_the_rules_file_is_counted_in_each_component(cluster, count
     if AIRFLOW >= (3, 0):
         cluster.api("PATCH", "/dags/plain/dagRuns/outage/taskInstances/task", new_state="failed")
         cluster.wait_for(lambda: counts["unreadable_rules"] >= 5, "the count of the API server")
+
+
+def test_a_typo_in_one_teams_floor_stops_only_its_events_until_it_is_mended(cluster, counts):
+    floor = {"scope": {"tag": "pii"}, "controls": {"include_run_conf": False}, "locked": "floor"}
+    (cluster.home.path / "rules.json").write_text(json.dumps([{**floor, "descripton": "HR"}]))
+    for dag_id in ("team", "plain"):
+        cluster.trigger(dag_id, "typo", {"id": "mk_conf_x"})
+    cluster.wait_for(lambda: counts["invalid_rule"] >= 4, "the counts of the scheduler and the worker")
+    cluster.wait_for(
+        lambda: "mk_conf_x" in json.dumps(cluster.events("plain.task")), "the other team's event"
+    )
+    assert counts["invalid_rule"] == 4
+    assert cluster.types("team") == cluster.types("team.task") == []
+    assert "a rule that may protect it is broken" in cluster.log("scheduler")
+
+    (cluster.home.path / "rules.json").write_text(json.dumps([floor]))
+    cluster.trigger("team", "mended", {"id": "mk_conf_x"})
+    cluster.wait_for_last_events("team")
+    assert cluster.types("team.task") == ["START", "COMPLETE"]
+    assert "mk_conf_x" not in json.dumps(cluster.events("team") + cluster.events("team.task"))
 
 
 def test_a_callback_that_the_dag_processor_runs_obeys_its_tasks_policy(cluster):

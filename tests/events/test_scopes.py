@@ -48,6 +48,13 @@ RULES = [
         "controls": {"emit": False},
         "expires": "2999-01-01",
     },
+    {"scope": {"group": "masked"}, "controls": {"mask": ["emails"]}, "locked": "floor"},
+    {
+        "description": "The fraud team needs addresses",
+        "scope": {"dag_id": "scopes", "task_id": "excepted"},
+        "controls": {"mask": []},
+        "exception": True,
+    },
 ]
 
 
@@ -69,12 +76,15 @@ def events(lineage_events):
         with TaskGroup("floor", prefix_group_id=False):
             bash("off_stricter", lineage_policy={"emit": False})
             bash("looser", lineage_policy={"include_source_code": True, "exclude_facets": ["jobType"]})
+        with TaskGroup("masked", prefix_group_id=False):
+            for task_id in ("excepted", "excepted_twin"):
+                bash(task_id, bash_command="echo ann@example.com")
     return lineage_events(dag, rules=RULES, conf={"employee": "mk_conf_x"})
 
 
 def test_exactly_the_tasks_that_no_rule_silences_send_events(events):
     sent = {event["job"]["name"].removeprefix("scopes.") for event in events}
-    assert sent == {"scopes", "twin", "expired", "flow", "flow_twin", "looser"}
+    assert sent == {"scopes", "twin", "expired", "flow", "flow_twin", "looser", "excepted", "excepted_twin"}
     events.assert_absent("mk_description_x")
 
 
@@ -94,3 +104,15 @@ def test_a_taskflow_task_is_a_subclass_of_the_python_operator(events):
 def test_a_floor_blocks_the_looser_setting_and_adds_the_authors_exclusion_to_its_own(events):
     twin, looser = (set(events.for_task(name)[-1]["job"]["facets"]) for name in ("twin", "looser"))
     assert twin - looser == {"sourceCode", "ownership", "jobType"}
+
+
+def test_an_exception_lifts_a_mask_for_its_own_scope(events):
+    assert events.for_task("excepted").find("ann@example.com")
+    assert events.for_task("excepted_twin").find("echo ")
+    events.for_task("excepted_twin").assert_absent("ann@example.com")
+
+
+def test_the_fixture_fails_on_a_broken_floor_and_says_what_it_would_cost(lineage_events):
+    floor = {"scope": {"tag": "pii"}, "controls": {"mask": ["secret"]}, "locked": "floor"}
+    with pytest.raises(pytest.fail.Exception, match="no event of its scope is sent"):
+        lineage_events(DAG("empty", schedule=None), rules=[floor])

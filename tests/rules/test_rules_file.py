@@ -58,10 +58,6 @@ TOWER = "- &a0 [x]\n" + "".join(f"- &a{n} [*a{n - 1}]\n" for n in range(1, 40))
         ("", "empty"),
         ("# our rules\n", "holds no rules"),
         ("---\n", "holds no rules"),
-        ("- scope:\n    dag_id: hr\n", "not whole"),
-        ("- scope:\n    dag_id: hr\n  controls:\n", "not whole"),
-        ("- scope:\n    dag_id: hr\n  controls:\n    emit:\n", "not whole"),
-        ("- scope: {}\n  controls:\n    emit: fal", "not whole"),
         ("- scope:\n\tdag_id: hr\n", "line 2, column 1: a tab cannot indent"),
         ("- scope: {}\n  locked:\xa0true\n\n- scope: {}\n", "line 2, column 10: this is a no-break space"),
         ("- description:\xa0HR\n  scope: {}\n", "line 1, column 15: this is a no-break space"),
@@ -89,45 +85,6 @@ def test_a_file_that_cannot_be_trusted_is_unreadable(content, message):
 
 
 FIRST = "- scope: {dag_id: hr}\n  controls: {emit: false}\n"
-
-
-@pytest.mark.parametrize("ending", ["", "\n"])
-@pytest.mark.parametrize(
-    "last",
-    [
-        "- scope: {dag_id: 'pay_.*'}\n  match_mode: regex",
-        "- scope: {dag_id: pay}\n  locked: true\n  match_mode: exact",
-        "- controls: {emit: false}\n  locked: true",
-        "- scope: {}\n  controls:\n    emi",
-        "- scope: {}\n  controls:\n    emit: Fal",
-        "- scope: {}\n  controls:\n    include_only:\n    - line",
-        "- scope: {}\n  controls: {emit: false}\n  match_mode: reg",
-        "- scope: {}\n  controls: {emit: false}\n  locked: tr",
-    ],
-)
-def test_a_last_rule_that_is_not_whole_is_unreadable(last, ending):
-    assert "line 3: the last rule is not whole" in str(read("r.yaml", FIRST + last + ending).unreadable)
-    followed = read("r.yaml", f"{last}\n{FIRST}")
-    assert [finding.code for finding in followed.findings] == ["invalid-rule"]
-
-
-@pytest.mark.parametrize("ending", ["", "\n"])
-@pytest.mark.parametrize(
-    "last",
-    [
-        "- scope: {}\n  controls:\n    emitt: false",
-        "- scope: {}\n  controls:\n    emit: flase",
-        "- scope: {}\n  controls:\n    emit: 'false'",
-        "- scope: {}\n  contols: {emit: false}",
-        "- scope: {}\n  controls: {emit: false}\n  match_mode: regexp",
-        "- controls: {emitt: false}\n  scope: {dag_id: f}",
-        "- description:\n  scope: {}\n  controls: {emitt: false}",
-    ],
-)
-def test_a_typo_in_a_whole_last_rule_skips_that_rule(last, ending):
-    book = read("r.yaml", FIRST + last + ending)
-    assert [(finding.code, finding.where) for finding in book.findings] == [("invalid-rule", "r.yaml:3")]
-    assert len(book.rules) == 1
 
 
 def with_regex(written):

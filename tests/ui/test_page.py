@@ -272,3 +272,23 @@ def test_what_a_rule_withholds_that_may_not_match_is_not_called_never_sent():
     assert "SQL: may be sent by 1 of 1 task and the DAG itself" in summary(html)
     assert "Run conf: never sent" in summary(html)
     assert "does not list this operator's base classes" in words(html)
+
+
+def test_a_broken_floor_is_told_on_the_dags_that_it_covers_and_quoted_only_to_admins():
+    broken = {"scope": {"dag_id": "payroll"}, "controls": {"mask": ["merger"]}, "locked": "floor"}
+    full, bare = (words(render(stored(), broken, with_causes=may)) for may in (True, False))
+    assert bare.startswith("A broken rule withholds events of this DAG.")
+    assert "This DAG sends nothing" in bare and "skipped" not in bare
+    assert "merger" in full and "merger" not in bare
+    assert "broken" not in words(render(stored(), {**broken, "scope": {"dag_id": "other"}}))
+
+
+def test_an_exception_is_shown_with_its_end_and_what_it_lifts():
+    granted = {"exception": True, "description": "Ticket 4120", "expires": "2999-01-31"}
+    rules = [
+        {"scope": {}, "controls": {"mask": ["emails"]}},
+        {"scope": {}, "controls": {"mask": []}, **granted},
+    ]
+    text = words(row(render(stored(), *rules), "load"))
+    assert f"An admin has granted an exception, until 2999-01-31: {RULE_2}." in text
+    assert f"[emails] from {RULE_1} is lifted by an exception" in text

@@ -42,7 +42,7 @@ def _expiring(book: Rulebook) -> Iterator[Finding]:
             yield rule.finding("expiring-rule", message)
 
 
-def _blocked(shared: _Shared) -> Iterator[Finding]:
+def _blocked(shared: Shared) -> Iterator[Finding]:
     overrides: dict[tuple[Place, str], BlockedOverride] = {}
     affected: dict[tuple[Place, str], list[Subject]] = {}
     for decisions, subjects in shared.items():

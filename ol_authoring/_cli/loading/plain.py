@@ -50,7 +50,8 @@ def describe(dag: DAG) -> PlainDag:
 
 def _asset_uris(dag: DAG) -> Iterator[str]:
     for task in dag.task_dict.values():
-        for listed in (task.inlets, task.outlets):
+        for side in ("inlets", "outlets"):
+            listed = getattr(task, side, None)
             if isinstance(listed, (list, tuple)):  # that of a mapped task can be a template or an XCom
                 yield from (str(asset.uri) for asset in listed if hasattr(asset, "uri"))
 

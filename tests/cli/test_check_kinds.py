@@ -1,0 +1,210 @@
+"""`check` on floors, exceptions, and settings that do less than they seem to."""
+
+import re
+
+import pytest
+
+from ol_authoring._core.findings import ERRORS, WARNINGS
+from ol_authoring._redaction.datasets.names import Name
+from ol_authoring._rules import expiry
+from tests.cli.project import rule
+from tests.support.home import ROOT
+
+pytestmark = pytest.mark.once
+
+SALES = {"dag_id": "sales"}
+GRANTED = {"exception": True, "description": "Ticket 4120"}
+
+
+def sales(project, **policy):
+    project.dag("sales", f"with DAG('sales', schedule=None): Bash(task_id='load', lineage_policy={policy})")
+
+
+@pytest.mark.parametrize("locked", [False, True, "floor"])
+@pytest.mark.parametrize(
+    ("control", "floor", "looser"),
+    [
+        ("include_only", ["lineage"], ["everything"]),
+        ("include_sql", False, True),
+        ("max_event_bytes", 2000, 3000),
+        ("rename_datasets", {"a/(.*)": "a/b"}, {"a/(.*)": r"c/\1"}),
+    ],
+)
+def test_a_rule_that_loosens_a_floor_shadows_it_unless_it_is_an_exception(
+    project, control, floor, looser, locked
+):
+    sales(project)
+    company, team = rule(locked="floor", **{control: floor}), rule(SALES, locked=locked, **{control: looser})
+    project.rules(company, team)
+    finding = project.only_finding("shadowed-lock")
+    assert finding["where"] == "rules.json:3" and "`exception: true`" in finding["message"]
+    project.rules(company, {**team, **GRANTED})
+    assert project.findings() == []
+
+
+def test_under_an_exception_a_floor_holds_the_granted_value(project):
+    sales(project)
+    rules = [rule(locked="floor", include_only=[]), {**rule(SALES, include_only=["sql", "docs"]), **GRANTED}]
+    for allowed, codes in [(["sql"], []), (["conf"], ["shadowed-lock"])]:
+        project.rules(*rules, rule({**SALES, "task_id": "load"}, include_only=allowed))
+        assert [finding["code"] for finding in project.findings()] == codes
+
+
+@pytest.mark.parametrize(
+    ("rules", "policy", "where", "winner"),
+    [
+        ([rule(exclude_fields=["sql"])], {"include_sql": True}, "sales.py:2", "'exclude_fields' in rule 1"),
+        ([rule(include_only=["people"])], {"include_sql": True}, "sales.py:2", "'include_only' in rule 1"),
+        ([rule(include_sql=False)], {"include_only": ["sql"]}, "sales.py:2", "'include_sql' in rule 1"),
+        (
+            [],
+            {"include_only": ["job.facets.sql"], "exclude_fields": ["sql"]},
+            "sales.py:2",
+            "'exclude_fields'",
+        ),
+        (
+            [],
+            {"include_only": ["run.facets.a.b"], "exclude_fields": ["run.facets.a"]},
+            "sales.py:2",
+            "in sales.py:2",
+        ),
+        (
+            [rule(exclude_fields=["conf"]), rule(SALES, include_run_conf=True)],
+            {},
+            "rules.json:3",
+            "in rule 1",
+        ),
+        ([rule(mask=["emails"]), rule(SALES, mask=[])], {}, "rules.json:3", "[emails] of rule 1"),
+        ([rule(mask=["emails", "cards"]), rule(SALES, mask=["cards"])], {}, "rules.json:3", "of rule 1"),
+        ([rule(SALES, mask=[])], {}, "rules.json:2", "adds nothing"),
+        (
+            [rule(exclude_fields=["sql"], include_sql=False), {**rule(SALES, exclude_fields=[]), **GRANTED}],
+            {},
+            "rules.json:3",
+            "'include_sql' in rule 1",
+        ),
+    ],
+)
+def test_a_setting_that_another_makes_void_names_what_wins(project, rules, policy, where, winner):
+    sales(project, **policy)
+    project.rules(*rules)
+    finding = project.only_finding("no-effect")
+    assert finding["where"] == where
+    assert winner in finding["message"]
+
+
+@pytest.mark.parametrize(
+    ("rules", "policy"),
+    [
+        ([rule(include_sql=False)], {"include_sql": True}),
+        ([rule(include_only=["lineage"])], {"include_sql": False, "mask": ["sql_literals"]}),
+        ([rule(mask=["emails"]), {**rule(SALES, mask=[]), **GRANTED}], {}),
+        ([rule(mask=["emails"]), rule(SALES, mask=["cards"])], {}),
+        ([rule(SALES, locked=True, mask=[])], {}),
+        ([], {"exclude_facets": ["sql"], "include_sql": False}),
+        (
+            [],
+            {"exclude_datasets": ["s3.*", ".*salaries", "postgres://db:5432/hr.salaries", "bigquery/a.b.c"]},
+        ),
+    ],
+)
+def test_a_setting_that_works_and_a_precaution_are_no_finding(project, rules, policy):
+    sales(project, **policy)
+    project.rules(*rules)
+    assert project.findings() == []
+
+
+@pytest.mark.parametrize(
+    ("text", "dataset"),
+    [
+        ("hr.salaries", Name("postgres://db:5432", "hr.salaries")),
+        ("hr.salaries", Name("postgres://db:5432", "corp.hr.salaries")),
+        ("(?i)^salaries|bonus", Name("bigquery", "corp.HR.BONUS")),
+        ("/data/pay.csv", Name("file", "/data/pay.csv")),
+    ],
+)
+def test_a_regex_without_a_namespace_gets_one_that_matches(project, text, dataset):
+    sales(project, exclude_datasets=[text])
+    meant = re.search(r"Did you mean '(.*)'", project.only_finding("no-effect")["message"])[1]
+    assert not any(re.fullmatch(text, form) for form in dataset.forms)
+    assert any(re.fullmatch(meant, form) for form in dataset.forms)
+
+
+def test_the_bare_name_of_an_asset_needs_no_namespace(project):
+    project.dag("d", "with DAG('d', schedule=None): bash('load', outlets=[Asset('salaries')])")
+    project.rules(rule(exclude_datasets=["salaries"]))
+    assert project.findings() == []
+
+
+@pytest.mark.parametrize("policy", [{"exclude_facets": ["sql"]}, {"exclude_fields": ["job.facets.sql"]}])
+def test_one_facet_is_not_the_whole_kind(project, policy):
+    sales(project, **policy)
+    message = project.only_finding("partial-effect")["message"]
+    assert "can still leave in other fields" in message and "'include_sql'" in message
+
+
+@pytest.mark.parametrize(
+    ("key", "argument"), [("tag", "tags=[{!r}]"), ("owner", "default_args={{'owner': {!r}}}")]
+)
+def test_a_name_that_a_rule_misses_by_its_case_is_a_warning(project, key, argument):
+    for dag_id, name in [("a", "pii"), ("b", "PII")]:
+        project.dag(dag_id, f"with DAG({dag_id!r}, schedule=None, {argument.format(name)}): bash('t')")
+    project.rules(rule({key: "pii"}, include_sql=False))
+    assert f'the {key} "pii", but not "PII" on b' in project.only_finding("near-miss")["message"]
+    project.rules(rule({key: "pii"}, include_sql=False), rule({key: "PII"}, include_sql=False))
+    assert project.findings() == []
+
+
+def test_an_ignored_warning_does_not_fail_strict(project):
+    sales(project)
+    end = expiry.today().fromordinal(expiry.today().toordinal() + 10).isoformat()
+    project.rules(rule(mask=["emails"]), {**rule(SALES, mask=[]), **GRANTED, "expires": end})
+    assert project.on_dags("check", "--strict", "--ignore", "dead-rule").status == 1
+    done = project.on_dags("check", "--strict", "--ignore", "dead-rule", "--ignore", "expiring-rule")
+    assert done == (0, "Checked 1 DAG and 1 task: no findings, with 1 warning ignored.\n", "")
+
+
+@pytest.mark.parametrize(
+    ("code", "hint"),
+    [
+        ("invalid-rule", "only warnings"),
+        ("expiring", "'expiring-rule'"),
+        ("no-dags,dead-rule", "once for each"),
+    ],
+)
+def test_only_a_warning_can_be_ignored(project, code, hint):
+    done = project.on_dags("check", "--ignore", code)
+    assert done.status == 2 and hint in done.words
+
+
+def test_the_manual_lists_each_code_with_its_severity():
+    rows = re.findall(
+        r"^\| `([a-z-]+)` \| (error|warning) \|", (ROOT / "docs/cli.md").read_text(), re.MULTILINE
+    )
+    assert dict(rows) == dict.fromkeys(ERRORS, "error") | dict.fromkeys(WARNINGS, "warning")
+
+
+def test_a_broken_floor_is_one_error_that_says_what_it_costs(project):
+    sales(project, include_full_task_info=True)
+    project.rules(rule(SALES, locked="floor", mask=["secret"]))
+    assert project.only_finding("invalid-rule")["message"].endswith(
+        "Until then no event of its scope is sent."
+    )
+    assert "sales (dags/sales.py) sends nothing" in project.on_dags("explain").words
+
+
+def test_diff_names_an_exception_when_it_is_granted_and_when_it_ends(project):
+    sales(project)
+    company, granted = rule(locked="floor", mask=["emails"]), {**rule(SALES, mask=[]), **GRANTED}
+    project.rules(company)
+    project.save()
+    project.rules(company, granted)
+    label = 'rule 2 (rules.json:3), the exception "Ticket 4120"'
+    assert f"mask: no longer has [emails], by {label}" in project.diff().words
+    assert (
+        project.on_dags("explain", "--format", "json").json["dags"][0]["controls"]["mask"]["exception"]
+        is True
+    )
+    project.save()
+    project.rules(company, {**granted, "expires": "2020-01-01"})
+    assert f"mask: now has [emails] ({label} has expired)" in project.diff().words
