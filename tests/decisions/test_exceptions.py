@@ -80,4 +80,4 @@ def test_it_lifts_nothing_where_it_is_unknown_whether_it_matches():
 def test_explain_names_it_and_what_it_lifts():
     text = repr(explain(DAG("d", schedule=None), rules=[rule({}, mask=["cards"]), exception(DAG_D, mask=[])]))
     assert '"exception": true' in text
-    assert "lifted by an exception  [cards]" in text
+    assert "lifted by an exception [cards]" in " ".join(text.split())

@@ -107,7 +107,8 @@ def _beating(item: str, decisions: Decisions) -> list[Cause]:
     for excluded in decisions.names("exclude_fields"):
         if allows((excluded,), item):
             return causes.listing(decisions, "exclude_fields", excluded)
-    by_kind = [causes.denying(decisions, kind) for kind in kinds_below(paths.parsed(item)) - {"lineage"}]
+    kinds = kinds_below(paths.parsed(item)) - {"lineage", "unknown"}  # nearly every path can lead to those
+    by_kind = [causes.denying(decisions, kind) for kind in kinds]
     return [cause for found in by_kind for cause in found] if all(by_kind) else []
 
 
