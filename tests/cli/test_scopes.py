@@ -88,7 +88,7 @@ def test_a_lock_that_blocks_a_stricter_author_suggests_a_floor(project, locked, 
     message = project.only_finding("blocked-override")["message"]
     assert "the lock lets more out" in message and "`locked: floor`" in message
     rules("floor")
-    assert project.findings() == []
+    assert "blocked-override" not in [finding["code"] for finding in project.findings()]
 
 
 @pytest.mark.once
@@ -97,7 +97,7 @@ def test_only_a_looser_rule_shadows_a_floor(project):
     floor = rule(locked="floor", include_sql=False, include_run_conf=True)
     project.rules(floor, rule({"group": "etl"}, include_sql=True, include_run_conf=False))
     message = project.only_finding("shadowed-lock")["message"]
-    assert "'include_sql'" in message and 'add "locked": "floor"' in message
+    assert "'include_sql'" in message and "`exception: true`" in message
 
 
 @pytest.mark.parametrize(

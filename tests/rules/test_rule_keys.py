@@ -64,8 +64,9 @@ def test_any_other_spelling_of_a_date_names_its_cause_and_costs_one_rule(typed, 
 
 
 @pytest.mark.parametrize("end", ["expires: 2027", "expires: 2027-0", "expires: 2027-01-3", "locked: flo"])
-def test_a_file_that_ends_inside_a_date_or_a_floor_is_unreadable(end):
-    assert "the last rule is not whole" in str(read("r.yaml", f"{YAML}  {end}").unreadable)
+def test_a_file_that_ends_inside_a_date_or_a_floor_withholds(end):
+    (broken,) = read("r.yaml", f"{YAML}  {end}").broken
+    assert broken.withheld == "no event is sent"
 
 
 def test_a_name_in_the_scope_is_not_taken_for_a_description():

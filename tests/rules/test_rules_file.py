@@ -67,9 +67,6 @@ TOWER = "- &a0 [x]\n" + "".join(f"- &a{n} [*a{n - 1}]\n" for n in range(1, 40))
         ("- scope: {dag_id: \u201chr\u201d}\n  controls: {emit: false}\n", "curly quote"),
         ('- scope: {dag_id: "hr_\\d"}\n  controls: {emit: false}\n', "Double the backslash"),
         ("- scope: {dag_id: 2024-13-45}\n  controls: {emit: false}\n", "Put it in quotes"),
-        ("- scope: {dag_id: }\n  controls: {emit: false}\n", "has no value"),
-        ("- scope: {dag_id: hr}\n  controls: {emit:false}\n", "Put a space after the colon"),
-        ("- scope: {dag_id:hr}\n  controls: {emit: false}\n", "Put a space after the colon"),
         ("- !!python/object/apply:os.getcwd []\n", "could not determine a constructor"),
         (YAML + YAML, "Remove the '---'"),
         ("- &a [*a]\n", "no alias of anything above"),
@@ -82,6 +79,21 @@ TOWER = "- &a0 [x]\n" + "".join(f"- &a{n} [*a{n - 1}]\n" for n in range(1, 40))
 )
 def test_a_file_that_cannot_be_trusted_is_unreadable(content, message):
     assert message in str(read("r.yaml", content).unreadable)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("- scope: {dag_id: }\n  controls: {emit: false}\n", "has no value"),
+        ("- scope: {dag_id: hr}\n  controls: {emit:false}\n", "Put a space after the colon"),
+        ("- scope: {dag_id:hr}\n  controls: {emit: false}\n", "Put a space after the colon"),
+    ],
+)
+def test_a_slip_in_the_last_rule_is_named_and_withholds(content, message):
+    book = read("r.yaml", content)
+    (finding,) = book.findings
+    assert message in finding.message
+    assert not book.decide(Target("hr")).flag("emit")
 
 
 FIRST = "- scope: {dag_id: hr}\n  controls: {emit: false}\n"

@@ -21,6 +21,7 @@ from ol_authoring._decisions.rulebook import Rulebook
 from ol_authoring._decisions.sends import SWITCHES
 from ol_authoring._fields import paths
 from ol_authoring._fields.below import kinds_below
+from ol_authoring._fields.field import LINEAGE
 from ol_authoring._fields.kinds import KINDS
 from ol_authoring._rules.rule import Rule
 
@@ -107,7 +108,7 @@ def _beating(item: str, decisions: Decisions) -> list[Cause]:
     for excluded in decisions.names("exclude_fields"):
         if allows((excluded,), item):
             return causes.listing(decisions, "exclude_fields", excluded)
-    kinds = kinds_below(paths.parsed(item)) - {"lineage", "unknown"}  # nearly every path can lead to those
+    kinds = kinds_below(paths.parsed(item), unlisted=LINEAGE) - LINEAGE.kinds  # names are allowed anyway
     by_kind = [causes.denying(decisions, kind) for kind in kinds]
     return [cause for found in by_kind for cause in found] if all(by_kind) else []
 
