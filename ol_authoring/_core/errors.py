@@ -54,7 +54,9 @@ def closest(word: object, known: Iterable[str], cutoff: float = 0.6) -> str | No
 def did_you_mean(word: object, known: Iterable[str]) -> str:
     """A sentence with the nearest known word, or with all of them if none is near."""
     names = list(known)
-    if match := closest(word, names):
+    # "dag" is nearer to "tag" than to "dag_id", but a word that is left unfinished is likelier.
+    completions = [name for name in names if name.startswith(f"{word}_")]
+    if match := closest(word, completions, cutoff=0) or closest(word, names):
         return f"Did you mean {match!r}?"
     return f"Use one of: {', '.join(names)}."
 

@@ -26,16 +26,34 @@ class BrokenRule(NamedTuple):
     fault: Finding
     #: A rule without controls for each scope that may have been meant. The first is the likeliest.
     readings: tuple[Rule, ...]
+    #: Why it is not skipped. It follows the words "the rule".
+    reason: str
 
     @property
     def withheld(self) -> str:
         """What it costs, for a message."""
         if self.readings[0].scope:
-            return "no event of its scope is sent"
-        return "no event is sent"
+            return f"no event of its scope is sent, as the rule {self.reason}"
+        return f"no event is sent, as the rule {self.reason}"
 
 
-def may_be_floor(entry: object) -> bool:
+def of_entry(
+    entry: object, position: RulePosition, fault: Finding, *, is_in_file: bool, may_be_cut_off: bool
+) -> BrokenRule | None:
+    """None for an invalid rule that is skipped."""
+    if _may_be_floor(entry):
+        reason = "may be a floor"
+    elif is_in_file and _may_be_locked(entry):  # in `emission_policy` the provider skips it, and so do we
+        reason = "may be a lock"
+    elif may_be_cut_off:
+        reason = "is the last of a YAML file, which may be cut off"
+    else:
+        return None
+    readings = list(_readings(entry, position, may_be_cut_off)) or [Rule({}, {}, position)]
+    return BrokenRule(fault, tuple(replace(rule, fault=fault) for rule in readings), reason)
+
+
+def _may_be_floor(entry: object) -> bool:
     """Whether it says `locked: floor`, however that is misspelt or misplaced."""
     if "locked" in _doubled_keys(entry):
         return True
@@ -50,13 +68,8 @@ def may_be_floor(entry: object) -> bool:
     return False
 
 
-def may_be_locked(entry: object) -> bool:
+def _may_be_locked(entry: object) -> bool:
     return any(_meant_key(key) == "locked" and value is not False for key, value in _locks_and_strays(entry))
-
-
-def of_entry(entry: object, position: RulePosition, fault: Finding, *, may_be_cut_off: bool) -> BrokenRule:
-    readings = list(_readings(entry, position, may_be_cut_off)) or [Rule({}, {}, position)]
-    return BrokenRule(fault, tuple(replace(rule, fault=fault) for rule in readings))
 
 
 def _readings(entry: object, position: RulePosition, may_be_cut_off: bool) -> Iterator[Rule]:

@@ -37,9 +37,11 @@ def rules_in(
             fault = Finding("invalid-rule", position.place, f"rule {number} is invalid: {error}")
             found.findings.append(fault)
             may_be_cut_off = document.may_be_cut_off and number == len(document.entries)
-            # In `emission_policy` the provider skips an invalid rule with `locked: true`, and so do we.
-            if may_be_cut_off or broken.may_be_floor(entry) or (is_file and broken.may_be_locked(entry)):
-                found.broken.append(broken.of_entry(entry, position, fault, may_be_cut_off=may_be_cut_off))
+            withholding = broken.of_entry(
+                entry, position, fault, is_in_file=is_file, may_be_cut_off=may_be_cut_off
+            )
+            if withholding:
+                found.broken.append(withholding)
             continue
         found.valid.append(rule)
         found.findings += [rule.finding("no-effect", message) for message in _warnings_about(rule)]

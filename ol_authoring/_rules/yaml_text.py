@@ -177,6 +177,12 @@ def _unreadable(error: yaml.MarkedYAMLError, lines: list[str]) -> UnreadableErro
         for stray, cause in _STRAYS:
             if 0 <= line < len(lines) and (found := stray.match(lines[line])):
                 return UnreadableError(cause, line + 1, found.start(1) + 1)
+    last_line = len("\n".join(lines).rstrip().split("\n"))
+    if error.problem_mark and error.problem_mark.line >= last_line:
+        cause = (
+            "the text ends in the middle of a rule. It is cut off, or lacks a colon, a bracket or a quote."
+        )
+        return UnreadableError(cause, min(*(line + 1 for line in marked), last_line))
     return _at(error.problem_mark, _cause(error))
 
 

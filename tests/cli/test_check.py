@@ -244,7 +244,7 @@ def test_a_precaution_or_a_setting_that_matters_somewhere_is_no_finding(project)
 
 def test_a_rule_that_turns_on_what_it_also_prevents_has_no_effect(project):
     project.dag("sales", SALES)
-    project.rules(rule(extract_operator_metadata=False, include_source_code=True))
+    project.rules(rule(extract_operator_metadata=False, hook_lineage=True))
     assert project.only_finding("no-effect")["where"] == "rules.json:2"
 
 

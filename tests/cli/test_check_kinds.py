@@ -77,6 +77,14 @@ def test_under_an_exception_a_floor_holds_the_granted_value(project):
         ([rule(mask=["emails"]), rule(SALES, mask=[])], {}, "rules.json:3", "[emails] of rule 1"),
         ([rule(mask=["emails", "cards"]), rule(SALES, mask=["cards"])], {}, "rules.json:3", "of rule 1"),
         ([rule(SALES, mask=[])], {}, "rules.json:2", "adds nothing"),
+        ([{**rule(mask=[]), **GRANTED}, rule(SALES, mask=["emails"])], {}, "rules.json:2", "as specific"),
+        ([{**rule(mask=[]), **GRANTED}, rule(mask=["emails"])], {}, "rules.json:2", "after it"),
+        (
+            [rule(include_sql=False), {**rule(exclude_fields=[]), **GRANTED}],
+            {},
+            "rules.json:3",
+            "same control",
+        ),
         (
             [rule(exclude_fields=["sql"], include_sql=False), {**rule(SALES, exclude_fields=[]), **GRANTED}],
             {},
@@ -97,6 +105,8 @@ def test_a_setting_that_another_makes_void_names_what_wins(project, rules, polic
     ("rules", "policy"),
     [
         ([rule(include_sql=False)], {"include_sql": True}),
+        # The task's attributes and a stack trace hold source code too.
+        ([rule(include_source_code=False, extract_operator_metadata=False)], {"include_source_code": True}),
         ([rule(include_only=["lineage"])], {"include_sql": False, "mask": ["sql_literals"]}),
         ([rule(mask=["emails"]), {**rule(SALES, mask=[]), **GRANTED}], {}),
         ([rule(mask=["emails"]), rule(SALES, mask=["cards"])], {}),
@@ -188,7 +198,7 @@ def test_a_broken_floor_is_one_error_that_says_what_it_costs(project):
     sales(project, include_full_task_info=True)
     project.rules(rule(SALES, locked="floor", mask=["secret"]))
     assert project.only_finding("invalid-rule")["message"].endswith(
-        "Until then no event of its scope is sent."
+        "Until then no event of its scope is sent, as the rule may be a floor."
     )
     assert "sales (dags/sales.py) sends nothing" in project.on_dags("explain").words
 

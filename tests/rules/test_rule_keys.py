@@ -65,8 +65,8 @@ def test_any_other_spelling_of_a_date_names_its_cause_and_costs_one_rule(typed, 
 
 @pytest.mark.parametrize("end", ["expires: 2027", "expires: 2027-0", "expires: 2027-01-3", "locked: flo"])
 def test_a_file_that_ends_inside_a_date_or_a_floor_withholds(end):
-    (broken,) = read("r.yaml", f"{YAML}  {end}").broken
-    assert broken.withheld == "no event is sent"
+    (broken,) = read("r.yaml", f"{YAML}  {end}").broken.values()
+    assert broken.withheld.startswith("no event is sent, as the rule ")
 
 
 def test_a_name_in_the_scope_is_not_taken_for_a_description():
@@ -129,3 +129,9 @@ def test_a_wrong_key_gets_the_right_spelling(keys, hint):
     (finding,) = Rulebook(Sources(entries=[{**OFF, **keys}])).findings
     assert finding.code == "invalid-rule"
     assert hint in finding.message
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("dag", "dag_id"), ("task", "task_id"), ("tags", "tag")])
+def test_a_key_of_the_scope_is_suggested_by_its_beginning(typed, meant):
+    (finding,) = read("r.json", json.dumps({**OFF, "scope": {typed: "payroll"}})).findings
+    assert f"Did you mean {meant!r}?" in finding.message

@@ -67,6 +67,8 @@ TOWER = "- &a0 [x]\n" + "".join(f"- &a{n} [*a{n - 1}]\n" for n in range(1, 40))
         ("- scope: {dag_id: \u201chr\u201d}\n  controls: {emit: false}\n", "curly quote"),
         ('- scope: {dag_id: "hr_\\d"}\n  controls: {emit: false}\n', "Double the backslash"),
         ("- scope: {dag_id: 2024-13-45}\n  controls: {emit: false}\n", "Put it in quotes"),
+        ("- scope: {}\n  contr", "line 2: the text ends in the middle of a rule"),
+        ("- scope: {}\n  controls: {mask: [emails, sec", "line 2: the text ends in the middle of a rule"),
         ("- !!python/object/apply:os.getcwd []\n", "could not determine a constructor"),
         (YAML + YAML, "Remove the '---'"),
         ("- &a [*a]\n", "no alias of anything above"),

@@ -25,8 +25,11 @@ from ol_authoring._fields.field import LINEAGE
 from ol_authoring._fields.kinds import KINDS
 from ol_authoring._rules.rule import Rule
 
-_FROM_EXTRACTORS = ("include_source_code", "hook_lineage")
 _HIDE = "hide_silenced_tasks"
+_REPLACES_NOTHING = (
+    "no less specific or earlier rule asks for more in the controls that this one sets. "
+    "Set the same control as the rule to be lifted, with a scope at least as specific, and after it."
+)
 
 
 class _Wish(NamedTuple):
@@ -43,7 +46,7 @@ def settings(shared: Shared) -> Iterator[Finding]:
     idle: dict[tuple[Place, str], str] = {}
     working = set()
     for decisions, subjects in shared.items():
-        for judge in (_turned_on, _allowed, _lifted, _shorter_lists):
+        for judge in (_turned_on, _allowed, _exceptions, _lifted, _shorter_lists):
             for wish in judge(decisions):
                 key = subjects[0].place_of(wish.origin), wish.what
                 if wish.why_idle and not decisions.fault:
@@ -87,7 +90,7 @@ def _why_idle(control: str, decisions: Decisions) -> str | None:
         return "every task that it covers emits. Turn 'emit' off too, or remove it."
     if control != _HIDE and not emits:
         return "'emit' is off where it applies. Turn that on too, or remove it."
-    if control in _FROM_EXTRACTORS and not decisions.flag("extract_operator_metadata"):
+    if control == "hook_lineage" and not decisions.flag("extract_operator_metadata"):
         return "'extract_operator_metadata' is off where it applies. Turn that on too, or remove it."
     if control in SWITCHES:
         return _what_wins(SWITCHES[control], causes.withholding(decisions, SWITCHES[control]))
@@ -111,6 +114,21 @@ def _beating(item: str, decisions: Decisions) -> list[Cause]:
     kinds = kinds_below(paths.parsed(item), unlisted=LINEAGE) - LINEAGE.kinds  # names are allowed anyway
     by_kind = [causes.denying(decisions, kind) for kind in kinds]
     return [cause for found in by_kind for cause in found] if all(by_kind) else []
+
+
+def _exceptions(decisions: Decisions) -> Iterator[_Wish]:
+    for rule in decisions.rules:
+        if rule.exception:
+            replaces = any(_replaces_another(rule, control, decisions) for control in decisions.by_control)
+            yield _Wish(Origin.of_rule(rule), "`exception: true`", None if replaces else _REPLACES_NOTHING)
+
+
+def _replaces_another(exception: Rule, control: str, decisions: Decisions) -> bool:
+    asked = decisions.asked_by_rules(control)
+    if exception not in asked:
+        return False
+    weaker = list(asked.values())[list(asked).index(exception) + 1 :]
+    return any(not table.TYPES[control].fulfils(asked[exception], value) for value in weaker)
 
 
 def _lifted(decisions: Decisions) -> Iterator[_Wish]:
