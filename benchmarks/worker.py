@@ -91,7 +91,8 @@ def event_of(ti: RuntimeTaskInstance, error: str | None = None) -> RunEvent:
 
 def redactor(task: Any, run: Any, event: RunEvent) -> Callable[[], RunEvent]:
     """Our whole share of an event: the decision, the pass before the adapter, and the one after it."""
-    from ol_authoring._enforcement import issuing, redacting
+    from ol_authoring._enforcement import issuing
+    from ol_authoring._enforcement.sending import routing
 
     transport = Keeping()
     adapter = OpenLineageAdapter(OpenLineageClient(transport=transport))
@@ -99,7 +100,7 @@ def redactor(task: Any, run: Any, event: RunEvent) -> Callable[[], RunEvent]:
     def decide_and_redact() -> RunEvent:
         permit = issuing.for_task(task, task.dag_id, task.task_id, run)
         assert permit.emit
-        sender, redacted = redacting.prepare(adapter, event, permit)
+        sender, redacted = routing.prepare(adapter, event, permit)
         sender.get_or_create_openlineage_client().transport.emit(redacted)
         return transport.events.pop()
 

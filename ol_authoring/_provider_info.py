@@ -30,6 +30,14 @@ def get_provider_info() -> dict[str, object]:
                         "example": None,
                         "default": "False",
                     },
+                    "receipts": {
+                        "description": "If true, every event gets a run facet that says under which rules "
+                        "it was sent, and which kinds of content were withheld.",
+                        "version_added": "0.1.0",
+                        "type": "boolean",
+                        "example": None,
+                        "default": "False",
+                    },
                 },
             }
         },

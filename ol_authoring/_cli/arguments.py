@@ -26,6 +26,9 @@ def _formats(*names: str) -> dict[str, dict[str, object]]:
 _PATHS = {
     "paths": {"nargs": "*", "default": [], "metavar": "PATH", "help": "default: Airflow's local bundles"},
 }
+_BACKEND = {
+    "--backend": {"metavar": "NAME", "help": "answer for the transport of this name, not for all"},
+}
 _COMMON = {
     "--rules": {
         "metavar": "FILE",
@@ -50,6 +53,7 @@ COMMANDS = {
                 "action": "append",
                 "help": "also find what the policy of these DAGs forbids",
             },
+            **_BACKEND,
             **_formats("text", "json"),
             **_COMMON,
         },
@@ -60,6 +64,7 @@ COMMANDS = {
             **_PATHS,
             "--dag": {"metavar": "ID", "help": "only this DAG"},
             "--task": {"metavar": "ID", "help": "only this task, with every control"},
+            **_BACKEND,
             **_formats("table", "json"),
             **_COMMON,
         },
@@ -80,7 +85,12 @@ COMMANDS = {
     ),
     "diff": Command(
         "compare today's decisions with saved ones",
-        {"old": {"metavar": "OLD.json", "help": "saved by `explain --format json`"}, **_PATHS, **_COMMON},
+        {
+            "old": {"metavar": "OLD.json", "help": "saved by `explain --format json`"},
+            **_PATHS,
+            **_BACKEND,
+            **_COMMON,
+        },
     ),
     "migrate": Command("print the rules that replace the legacy options", {**_PATHS, **_COMMON}),
     "doctor": Command(

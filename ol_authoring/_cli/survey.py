@@ -26,6 +26,7 @@ from ol_authoring._core.target import Target
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._decisions.merge import merge
 from ol_authoring._decisions.rulebook import Rulebook
+from ol_authoring._resolution.asked_backend import AskedBackend
 from ol_authoring._resolution.decide import Question
 
 _GAPS = ("no-dags", "not-judged", "expired-rule")
@@ -45,11 +46,14 @@ def rulebook(options: Namespace) -> Rulebook:
 
 
 class Survey:
-    def __init__(self, book: Rulebook, given: Sequence[str], console: Console) -> None:
+    def __init__(
+        self, book: Rulebook, given: Sequence[str], console: Console, backend: str | None = None
+    ) -> None:
         if fault := installation.first_fault():
             raise PolicyError(f"no policy is enforced in this installation: {fault}")
         to_judge, not_judged = _bundles(given)
         self.book = _switched_on(book)
+        self.asked = AskedBackend(self.book, backend)
         self.from_here = paths.from_here()
         self.portable = paths.portable(_top(to_judge), _rules_files(book), [*sys.path, startup.dags_folder()])
         loaded = processor.load(to_judge, console)
@@ -83,6 +87,9 @@ class Survey:
         dags = sum(subject.target.is_dag for subject in self.subjects)
         return f"{counted(dags, 'DAG')} and {counted(len(self.subjects) - dags, 'task')}"
 
+    def notes_on_backends(self, subjects: Sequence[Subject]) -> list[str]:
+        return list(self.asked.notes({subject.decisions for subject in subjects}, "--backend {}"))
+
     def _add(self, dags: Sequence[PlainDag]) -> None:
         first_files: dict[str, str] = {}
         for dag in sorted(dags, key=lambda dag: dag.dag_id):
@@ -105,7 +112,7 @@ class Survey:
         if isinstance(question, Undecidable):
             return self._withhold(target, "import-error", Place(file), question.cause)
         try:
-            return self.book.decide(*question)
+            return self.asked.tighten(self.book.decide(*question))
         except SlowPatternError as error:
             return self._withhold(target, "invalid-rule", self._place_of(error.pattern), str(error))
         except PolicyError as error:

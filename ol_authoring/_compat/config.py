@@ -153,7 +153,10 @@ def _options(*, with_rules: bool) -> Sources:
     if _env_is_true("OPENLINEAGE_AIRFLOW_DISABLE_SOURCE_CODE"):
         options["disable_source_code"] = "true"
     sources = Sources(
-        legacy=options, strict=read("ol_authoring", "strict"), disabled=_kill_switch(conf.getboolean)
+        legacy=options,
+        strict=read("ol_authoring", "strict"),
+        receipts=read("ol_authoring", "receipts"),
+        disabled=_kill_switch(conf.getboolean),
     )
     if with_rules:
         sources = replace(sources, text=read("openlineage", "emission_policy"))

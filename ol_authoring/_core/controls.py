@@ -20,14 +20,16 @@ class Control(NamedTuple):
     #: The first format of the record that can hold it. A new control needs a new one, or older releases
     #: would call the record damaged.
     record_format: int = 1
+    #: Whether only the provider applies it, so that it cannot change a finished event.
+    acts_on_building: bool = False
 
 
 _TABLE = (
     Control("emit", Flag(strict=False), True, on_dag_events=True),
-    Control("extract_operator_metadata", Flag(strict=False), True),
+    Control("extract_operator_metadata", Flag(strict=False), True, acts_on_building=True),
     Control("include_source_code", Flag(strict=False), True, on_dag_events=True),
-    Control("hook_lineage", Flag(strict=False), True),
-    Control("include_full_task_info", Flag(strict=False), False),
+    Control("hook_lineage", Flag(strict=False), True, acts_on_building=True),
+    Control("include_full_task_info", Flag(strict=False), False, acts_on_building=True),
     Control("include_sql", Flag(strict=False), True, on_dag_events=True),
     Control("include_error_details", Flag(strict=False), True, on_dag_events=True),
     Control("include_run_conf", Flag(strict=False), True, on_dag_events=True),

@@ -163,6 +163,7 @@ class Decisions:
         events: str,
         *,
         loosest: Mapping[str, Value] | None = None,
+        backend_rules: Matched = (),
     ) -> None:
         self.by_control = by_control
         self.rules = rules
@@ -171,6 +172,12 @@ class Decisions:
         #: Where rules with `subclasses` were applied that may not match: the most that a worker could allow.
         self._loosest = loosest
         self.lacks_bases = loosest is not None
+        #: The rules with a `backend` whose other keys match. `backends.tightened` applies them.
+        self.backend_rules = backend_rules
+
+    def __getstate__(self) -> dict[str, object]:
+        """A permit takes them into a pool, without what is cached."""
+        return {name: value for name, value in vars(self).items() if not hasattr(Decisions, name)}
 
     def __getitem__(self, control: str) -> Decision:
         return self.by_control[control]
@@ -197,8 +204,8 @@ class Decisions:
         return rule.expanded.get(table.expanded_name(control, self.events))
 
     def asked_by_rules(self, control: str) -> dict[Rule, Value]:
-        """What each matching rule that sets a control sets it to, the strongest first."""
-        asked = {rule: self.asked_by(rule, control) for rule in self.rules}
+        """What each rule of the common decision that sets a control sets it to, the strongest first."""
+        asked = {rule: self.asked_by(rule, control) for rule in self.rules if rule.backend is None}
         return {rule: value for rule, value in asked.items() if value is not None}
 
     @cached_property
@@ -268,7 +275,8 @@ class Decisions:
                 by_control[name] = decision
             else:
                 by_control[name] = replace(other[name], value=value)
-        return Decisions(by_control, self.rules, self.events, loosest=self._loosest)
+        of_both = tuple(dict.fromkeys(self.backend_rules + other.backend_rules))
+        return Decisions(by_control, self.rules, self.events, loosest=self._loosest, backend_rules=of_both)
 
     def silenced(self, reason: str) -> Decisions:
         """These decisions with no events, for a reason that beats rules and authors alike."""
@@ -292,4 +300,4 @@ class Decisions:
                 rule=origin.rule,
                 origins=(origin,),
             )
-        return Decisions(by_control, self.rules, self.events)
+        return Decisions(by_control, self.rules, self.events, backend_rules=self.backend_rules)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ol_authoring._core.target import Target
+from ol_authoring._decisions.backends import Backend, tightened
+from ol_authoring._decisions.decision import Decisions
 
 
 class Hidden(NamedTuple):
@@ -23,11 +25,23 @@ class Hidden(NamedTuple):
 NONE_HIDDEN = Hidden()
 
 
-def hidden_among(dag_id: str, tasks: Iterable[tuple[Target, bool]]) -> Hidden:
-    """`tasks` has each task of the DAG, and whether it is hidden."""
-    hidden: set[str] = set()
-    shown: set[str] = set()
-    for target, is_hidden in tasks:
-        ids = hidden if is_hidden else shown
-        ids.update((str(target.task_id), *target.groups))
-    return Hidden(dag_id, frozenset(hidden - shown), frozenset(shown))
+class DecidedTasks(NamedTuple):
+    """All tasks of a DAG, or None if nothing can hide one. A task that cannot be decided has None."""
+
+    dag_id: str = ""
+    tasks: Sequence[tuple[Target, Decisions | None]] | None = None
+
+    def hidden(self, backend: Backend | None = None) -> Hidden:
+        if self.tasks is None:
+            return NONE_HIDDEN
+        hidden: set[str] = set()
+        shown: set[str] = set()
+        for target, decisions in self.tasks:
+            ids = hidden if is_hidden(decisions, backend) else shown
+            ids.update((str(target.task_id), *target.groups))
+        return Hidden(self.dag_id, frozenset(hidden - shown), frozenset(shown))
+
+
+def is_hidden(decisions: Decisions | None, backend: Backend | None) -> bool:
+    """A task that cannot be decided is silent, and may be meant to be hidden."""
+    return decisions is None or tightened(decisions, backend).hidden

@@ -24,6 +24,8 @@ _OWN_TIER = {table.TASK_EVENTS: SCOPE_KEYS["task_id"].tier, table.DAG_EVENTS: SC
 
 def merge(events: str, rules: Matched, layers: Layers, opted_in: bool = False) -> Decisions:
     """Decide every control. `events` says whether `emit` is about a task's events or a DAG's."""
+    backend_rules = tuple(rule for rule in rules if rule.backend is not None)
+    rules = tuple(rule for rule in rules if rule.backend is None)
     by_control, layers = dict(_DEFAULTS), _without_echoes(layers)
     for name, control in CONTROLS.items():
         key = table.expanded_name(name, events)
@@ -32,7 +34,7 @@ def merge(events: str, rules: Matched, layers: Layers, opted_in: bool = False) -
             _add_opt_in(admins, authors, _OWN_TIER[events])
         if admins or authors:
             by_control[name] = _decide(control, admins, authors)
-    return Decisions(by_control, rules, events)
+    return Decisions(by_control, rules, events, backend_rules=backend_rules)
 
 
 def _without_echoes(layers: Layers) -> Layers:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import lru_cache, partial
 
+from ol_authoring._core import receipt
 from ol_authoring._core.concurrency import cached_property
 from ol_authoring._core.controls import DAG_EVENTS, TASK_EVENTS
 from ol_authoring._core.errors import UnreadableError
@@ -46,6 +47,7 @@ class Sources:
     #: The text of each legacy option.
     legacy: Mapping[str, str] = field(default_factory=dict)
     strict: str = ""
+    receipts: str = ""
     #: Why the provider is switched off, if it is.
     disabled: str = ""
     #: The option or file, and the cause, for each that could not be fetched.
@@ -76,6 +78,8 @@ class Rulebook:
         self.findings = [Finding("unreadable-policy", Place(name), cause) for name, cause in sources.faults]
         #: Whether the option's text had to be respelt to be JSON.
         self.lenient = False
+        #: Whether each event gets a receipt.
+        self.receipts = False
         self._provider_controls = provider_controls
         self._read()
         #: Why no event may be sent until the admin mends the policy.
@@ -94,6 +98,10 @@ class Rulebook:
         self.uses_subclasses = any(rule.subclasses for rule in likeliest)
         self._in_force = [*self.rules, *(rule for broken in self.broken.values() for rule in broken.readings)]
         self.index = RuleIndex(self._in_force)
+        #: Those with a `backend`, broken ones too.
+        self.backend_rules = tuple(rule for rule in self._in_force if rule.backend is not None)
+        if earlier:
+            self.backend_rules += earlier.backend_rules
         self._merged = lru_cache(_CACHE_SIZE)(self._merge)
         self._merged_without_bases = lru_cache(_CACHE_SIZE)(self._merge_without_bases)
 
@@ -110,6 +118,15 @@ class Rulebook:
         if self.earlier:
             return decisions.no_looser_than(self.earlier.decide_unowned())
         return decisions
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same for the same rules in force, wherever they stand and however they are spelt."""
+        meanings = [rule.meaning() for rule in self.index.ranked(self._in_force)]
+        own = receipt.fingerprint_of(meanings)
+        if self.earlier and self.earlier.fingerprint != own:
+            return receipt.fingerprint_of([own, self.earlier.fingerprint])
+        return own
 
     def with_consequence(self, finding: Finding) -> Finding:
         """One of `findings`, with what becomes of the events until it is mended."""
@@ -137,7 +154,7 @@ class Rulebook:
             return decisions.silenced(self.sources.disabled)
         if self.unreadable:
             return decisions.silenced(f"the rules are unreadable: {self.unreadable}")
-        if broken := next((rule for rule in rules if rule.fault), None):
+        if broken := next((rule for rule in decisions.rules if rule.fault), None):
             return decisions.withheld_by(broken)
         return decisions
 
@@ -168,6 +185,11 @@ class Rulebook:
             if legacy.is_true(sources.strict) and (invalid := self._first_finding("invalid-rule")):
                 message = f"[ol_authoring] strict is on, and {invalid.message}"
                 self.findings.append(Finding("unreadable-policy", invalid.place, message))
+        try:
+            self.receipts = legacy.is_true(sources.receipts)
+        except UnreadableError as error:  # no reason to withhold events
+            message = f"{error} Until then events get no receipt."
+            self.findings.append(Finding("no-effect", Place("[ol_authoring] receipts"), message))
 
     def _add(self, document: Document, holder: str, *, is_file: bool = False) -> None:
         found = rules_in(document, holder, self._provider_controls, is_file=is_file)

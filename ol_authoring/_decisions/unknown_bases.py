@@ -24,7 +24,13 @@ def strictest(decide: Callable[[Matched], Decisions], sure: Matched, ranked: Mat
     loosest = _loosest(decisions, unsure)
     for choice in _choices(unsure, rank):
         decisions = decisions.no_looser_than(decide(tuple(sorted((*sure, *choice), key=rank.__getitem__))))
-    return Decisions(decisions.by_control, sure, decisions.events, loosest=loosest)
+    return Decisions(
+        decisions.by_control,
+        decisions.rules,
+        decisions.events,
+        loosest=loosest,
+        backend_rules=decisions.backend_rules,
+    )
 
 
 def _loosest(without: Decisions, unsure: Matched) -> dict[str, Value]:
@@ -34,7 +40,7 @@ def _loosest(without: Decisions, unsure: Matched) -> dict[str, Value]:
         blocks_stricter_authors = rule.locked and not rule.floor
         for name, control in CONTROLS.items():
             asked = without.asked_by(rule, name)
-            if asked is None:
+            if asked is None or rule.backend is not None:
                 continue
             replaces_list = rule.exception and control.type.adds_up
             if blocks_stricter_authors or replaces_list or not control.type.is_strict(asked):

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from ol_authoring._compat import installation, metrics
 from ol_authoring._compat.patching import MissingSeamError
 from ol_authoring._core.concurrency import delaying_forks
 from ol_authoring._core.errors import PolicyError
+from ol_authoring._core.findings import Finding
 from ol_authoring._core.patterns import SlowPatternError
 from ol_authoring._core.record import RecordError
 from ol_authoring._core.values.spelling import spell
-from ol_authoring._decisions.decision import LACKS_BASES, Decisions
+from ol_authoring._decisions.decision import LACKS_BASES, Decision, Decisions
 from ol_authoring._resolution import rule_warnings
 
 if TYPE_CHECKING:
@@ -29,22 +31,37 @@ def decided(book: Rulebook, name: str, decisions: Decisions) -> None:
         _count("unreadable_rules")
         return
     if decisions.fault:
-        log.error("%s: no event is sent, as a rule that may protect it is broken: %s", name, decisions.fault)
-        _count("invalid_rule")
+        _log_broken(name, decisions.fault)
         return
     if decisions.changed:
         installation.warn_if_untested()
     rule_warnings.log_contradictions(book, name, decisions)
     for override in decisions.blocked:
         log.warning("%s: %s", name, str(override))
-    if decisions.changed and log.isEnabledFor(logging.INFO):
-        parts = [
-            f"{control}={spell(decision.value)} ({decision.where})"
-            for control, decision in decisions.changed.items()
-        ]
+    _log_values(name, decisions.changed)
+    if decisions.changed and decisions.lacks_bases:
+        log.info("%s: %s", name, LACKS_BASES)
+
+
+@delaying_forks()
+def tightened(name: str, common: Decisions, decisions: Decisions) -> None:
+    """What the rules for one backend change."""
+    if decisions.fault:
+        _log_broken(name, decisions.fault)
+        return
+    changed = decisions.changed.items()
+    _log_values(name, {control: new for control, new in changed if new.value != common[control].value})
+
+
+def _log_broken(name: str, fault: Finding) -> None:
+    log.error("%s: no event is sent, as a rule that may protect it is broken: %s", name, fault)
+    _count("invalid_rule")
+
+
+def _log_values(name: str, decisions: Mapping[str, Decision]) -> None:
+    if decisions and log.isEnabledFor(logging.INFO):
+        parts = [f"{control}={spell(each.value)} ({each.where})" for control, each in decisions.items()]
         log.info("%s: %s", name, ", ".join(parts))
-        if decisions.lacks_bases:
-            log.info("%s: %s", name, LACKS_BASES)
 
 
 @delaying_forks()

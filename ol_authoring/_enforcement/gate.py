@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import TYPE_CHECKING
 
 from ol_authoring._compat import installation
@@ -15,11 +16,16 @@ if TYPE_CHECKING:
 
 
 def seams(release: Release) -> list[Seam]:
-    return [Seam(f"{PROVIDER}.plugins.adapter", "OpenLineageAdapter.emit", _gate)]
+    adapter = f"{PROVIDER}.plugins.adapter"
+    return [
+        Seam(adapter, "OpenLineageAdapter.emit", _gate),
+        Seam(adapter, "OpenLineageAdapter.get_openlineage_config", _copy_settings),
+    ]
 
 
 def _gate(original: Function) -> Function:
-    from ol_authoring._enforcement import issuing, redacting
+    from ol_authoring._enforcement import issuing
+    from ol_authoring._enforcement.sending import routing
 
     # A withheld event is returned all the same, as callers measure what they get back.
     def emit(self: OpenLineageAdapter, event: RunEvent) -> object:
@@ -37,10 +43,19 @@ def _gate(original: Function) -> Function:
                 return event
             if event.job.name != name and installation.missing_seam() and not running.current():
                 installation.require_seams()  # a pool may have kept the permit that it was forked under
-            adapter, redacted = redacting.prepare(self, event, permit)
+            prepared = routing.prepare(self, event, permit)
         except Exception as error:
             audit.withheld(name, error)
             return event
-        return original(adapter, redacted)
+        return original(*prepared) if prepared else event
 
     return emit
+
+
+def _copy_settings(original: Function) -> Function:
+    """A client takes the names out of the provider's cached settings, so the next one would have none."""
+
+    def get_openlineage_config(self: OpenLineageAdapter) -> object:
+        return copy.deepcopy(original(self))
+
+    return get_openlineage_config

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 from ol_authoring._compat import config, installation, objects, stored, written
 from ol_authoring._core.controls import DAG_EVENTS
+from ol_authoring._decisions import backends
 from ol_authoring._decisions.decision import Decisions
-from ol_authoring._decisions.hidden import NONE_HIDDEN
 from ol_authoring._decisions.rulebook import Rulebook
 from ol_authoring._enforcement import audit, running
-from ol_authoring._enforcement.permits import PROVIDER_CONTROLS, Permit
+from ol_authoring._enforcement.permits import PROVIDER_CONTROLS, ForBackends, Permit
 from ol_authoring._redaction.facts import Facts, Operator, code_of, of_operator
 from ol_authoring._redaction.guesses import sql_literals
 from ol_authoring._redaction.guesses.secret_keys import Secrets
-from ol_authoring._redaction.plan import NOTHING, plan_for
-from ol_authoring._resolution import decide, hidden, provider_flags
+from ol_authoring._redaction.plan import NOTHING, plan_for, receipt_for
+from ol_authoring._resolution import decide, hidden, provider_flags, rule_warnings
 
 if TYPE_CHECKING:
     from airflow.models.dagrun import DagRun
@@ -33,8 +33,9 @@ def for_task(task: Task | None, dag_id: str, task_id: str, run: DagRun) -> Permi
         # A serialized DAG is the scheduler's or a server's, and those never sleep for the rules file.
         is_running = not objects.is_serialized(task.get_dag())
         book = config.rulebook(fresh=True, wait=is_running)
-        permit = _issue(name, book, decide.for_task(book, task, dag_id, task_id), run, task.get_dag(), task)
-        if is_running and permit.plan and permit.plan.masks_sql and permit.facts and permit.facts.statements:
+        decisions = decide.for_task(book, task, dag_id, task_id)
+        permit = _issue(name, book, decisions, run, task.get_dag(), task)
+        if is_running and permit.facts and permit.facts.statements and _may_mask_sql(decisions):
             sql_literals.load()
         return permit
     except Exception as error:
@@ -75,12 +76,23 @@ def _issue(
     permit = Permit(name, decisions.flags(PROVIDER_CONTROLS), is_for_dag=decisions.events == DAG_EVENTS)
     if not permit.emit:
         return permit
-    plan = plan_for(decisions, NONE_HIDDEN if dag is None else hidden.in_dag(book, dag))
-    if plan != NOTHING or _may_differ_from_stock(decisions, run):
+    tasks = hidden.tasks_of(book, dag)
+    plan = plan_for(decisions, tasks.hidden())
+    if plan != NOTHING or book.backend_rules or _may_differ_from_stock(decisions, run):
         installation.require_seams()
-    if plan == NOTHING:
+    if book.receipts:
+        permit = permit._replace(receipt=receipt_for(decisions, book.fingerprint))
+    if book.backend_rules:
+        permit = permit._replace(
+            backends=ForBackends(decisions, tasks, rule_warnings.unchecked_backends(book))
+        )
+    elif plan == NOTHING:
         return permit
     return permit._replace(plan=plan, facts=_facts(run, dag, task))
+
+
+def _may_mask_sql(decisions: Decisions) -> bool:
+    return "sql_literals" in backends.under(decisions, decisions.backend_rules).names("mask")
 
 
 def _may_differ_from_stock(decisions: Decisions, run: DagRun | None) -> bool:

@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from ol_authoring._compat import installation
 
 if TYPE_CHECKING:
+    from ol_authoring._core.receipt import Receipt
+    from ol_authoring._decisions.decision import Decisions
+    from ol_authoring._decisions.hidden import DecidedTasks
     from ol_authoring._redaction.facts import Facts
     from ol_authoring._redaction.plan import Plan
 
@@ -26,6 +29,15 @@ PROVIDER_CONTROLS = (
 ALL_OFF = (False,) * len(PROVIDER_CONTROLS)
 
 
+class ForBackends(NamedTuple):
+    """What each backend's plan is made of. Which backends there are shows only where the event is sent."""
+
+    decisions: Decisions
+    tasks: DecidedTasks
+    #: The names in the rules that are yet to be compared with those of the transports.
+    unchecked: list[str]
+
+
 class Permit(NamedTuple):
     """Plain data, so that it can follow an event into another process. The default permits nothing."""
 
@@ -37,6 +49,9 @@ class Permit(NamedTuple):
     plan: Plan | None = None
     facts: Facts | None = None
     is_for_dag: bool = False
+    receipt: Receipt | None = None
+    #: None unless a rule names a backend.
+    backends: ForBackends | None = None
 
     @property
     def emit(self) -> bool:

@@ -44,6 +44,7 @@ OF_RUNS = {
         **each("profile_name account_id full_refresh write_json", _SETTING),
     ),
     "dbt_version": facet(version=required_text()),
+    "olAuthoring_receipt": facet("version rules withheld masks trimmed"),
 }
 
 OF_JOBS = {

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from ol_authoring._core.concurrency import cached_property
 from ol_authoring._core.controls import DAG_EVENTS
+from ol_authoring._core.receipt import Receipt
 from ol_authoring._core.values.shaping import Renames
 from ol_authoring._decisions import sends
 from ol_authoring._decisions.decision import Decisions
@@ -71,3 +72,8 @@ def plan_for(decisions: Decisions, hidden: Hidden = NONE_HIDDEN) -> Plan:
         max_bytes=decisions.max_bytes,
         hidden=hidden,
     )
+
+
+def receipt_for(decisions: Decisions, fingerprint: str) -> Receipt:
+    withheld = sorted(kind for kind, fate in decisions.sends.items() if fate == "withheld")
+    return Receipt(fingerprint, tuple(withheld), sends.masks_on("sql", decisions.values))  # all apply to SQL

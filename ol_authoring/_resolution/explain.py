@@ -18,6 +18,7 @@ from ol_authoring._decisions.rows import rows_of
 from ol_authoring._decisions.rulebook import Rulebook
 from ol_authoring._decisions.sends import Sends
 from ol_authoring._resolution import decide, rule_warnings
+from ol_authoring._resolution.asked_backend import AskedBackend
 
 if TYPE_CHECKING:
     from ol_authoring._compat.objects import DAG
@@ -97,7 +98,10 @@ class Explanation(Mapping[str, Decision]):
 
 
 def explain(
-    obj: object, *, rules: Sequence[Mapping[str, object]] | str | os.PathLike[str] | None = None
+    obj: object,
+    *,
+    rules: Sequence[Mapping[str, object]] | str | os.PathLike[str] | None = None,
+    backend: str | None = None,
 ) -> Explanation:
     """What a task or a DAG sends, and who decided that.
 
@@ -105,13 +109,15 @@ def explain(
         obj: A DAG, a task, or the XComArg of one task. An `@asset` stands for its DAG.
         rules: Admin rules to use in place of the configured ones, as a list or the path of a rules file.
             Legacy options still apply.
+        backend: The name of a transport, to answer for what that gets. Without it the answer is the
+            common decision, and a note names the backends that get less.
 
     Returns:
         Its `sends` says which kinds of content leave, and it maps each control to its `Decision`.
         Print it to see both.
 
     Raises:
-        PolicyError: `obj` is none of those, or `rules` is neither a list nor a file.
+        PolicyError: `obj` is none of those, `rules` is neither a list nor a file, or `backend` is no name.
 
     Example:
         >>> load = BashOperator(task_id="load", bash_command="./load")
@@ -138,14 +144,18 @@ def explain(
             "For a decorated function, pass what calling it returns."
         )
     rule_warnings.log_findings(book)
-    name, decisions = _named_decisions(book, obj)
-    notes = [str(book.with_consequence(finding)) for finding in book.findings]
-    notes += [*map(str, decisions.contradictions), *config.notes(book)]
-    if decisions.lacks_bases:
-        notes.append(LACKS_BASES)
+    asked = AskedBackend(book, backend)
+    name, common = _named_decisions(book, obj)
+    of_tasks: Callable[[], list[Decisions]] = list
     if objects.is_dag(obj):
-        return Explanation(name, decisions, notes, partial(_of_tasks, book, obj, decisions))
-    return Explanation(name, decisions, notes)
+        of_tasks = partial(_of_tasks, book, obj, common)
+    notes = [str(book.with_consequence(finding)) for finding in book.findings]
+    notes += [*map(str, common.contradictions), *config.notes(book)]
+    if common.lacks_bases:
+        notes.append(LACKS_BASES)
+    if book.backend_rules or backend:
+        notes += asked.notes({common, *of_tasks()}, "backend={!r}")
+    return Explanation(name, asked.tighten(common), notes, lambda: list(map(asked.tighten, of_tasks())))
 
 
 def _of_tasks(book: Rulebook, dag: DAG, of_dag: Decisions) -> list[Decisions]:

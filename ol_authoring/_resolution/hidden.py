@@ -8,7 +8,8 @@ from ol_authoring._authoring import layering
 from ol_authoring._compat import objects, targets
 from ol_authoring._core.record import Record
 from ol_authoring._core.target import Target
-from ol_authoring._decisions.hidden import NONE_HIDDEN, Hidden, hidden_among
+from ol_authoring._decisions.decision import Decisions
+from ol_authoring._decisions.hidden import DecidedTasks
 from ol_authoring._decisions.rulebook import Rulebook
 from ol_authoring._resolution import decide, recording
 
@@ -16,23 +17,22 @@ if TYPE_CHECKING:
     from ol_authoring._compat.objects import DAG
 
 
-def in_dag(book: Rulebook, dag: DAG) -> Hidden:
-    """What a DAG hides. Its tasks are decided only if a rule or one of its layers asks for hiding."""
-    if not book.may_hide and "hide_silenced_tasks" not in _record_of(dag).controls:
-        return NONE_HIDDEN
+def tasks_of(book: Rulebook, dag: DAG | None) -> DecidedTasks:
+    """A DAG's tasks are decided only if a rule or one of its layers asks for hiding."""
+    if dag is None or not (book.may_hide or "hide_silenced_tasks" in _record_of(dag).controls):
+        return DecidedTasks()
     tasks = [
-        (Target(dag.dag_id, task_id, groups=targets.group_ids(task)), is_hidden(book, dag, task_id))
+        (Target(dag.dag_id, task_id, groups=targets.group_ids(task)), decided(book, dag, task_id))
         for task_id, task in dag.task_dict.items()
     ]
-    return hidden_among(dag.dag_id, tasks)
+    return DecidedTasks(dag.dag_id, tasks)
 
 
-def is_hidden(book: Rulebook, dag: DAG, task_id: str) -> bool:
-    """Whether no event may name a task."""
+def decided(book: Rulebook, dag: DAG, task_id: str) -> Decisions | None:
     try:
-        return decide.for_task(book, dag.task_dict[task_id], dag.dag_id, task_id).hidden
-    except Exception:  # it is silent then, and may be meant to be hidden; its own events report the fault
-        return True
+        return decide.for_task(book, dag.task_dict[task_id], dag.dag_id, task_id)
+    except Exception:  # its own events report the fault
+        return None
 
 
 def _record_of(dag: DAG) -> Record:

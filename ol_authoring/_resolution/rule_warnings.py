@@ -7,6 +7,7 @@ import warnings
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary, WeakSet
 
+from ol_authoring._decisions import backends
 from ol_authoring._decisions.decision import Contradiction, Decisions
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ log = logging.getLogger("ol_authoring")
 
 _logged_books: WeakSet[Rulebook] = WeakSet()
 _logged_contradictions: WeakKeyDictionary[Rulebook, set[Contradiction]] = WeakKeyDictionary()
+_books_with_checked_backends: WeakSet[Rulebook] = WeakSet()
 _logged_options: set[str] = set()
 
 
@@ -36,6 +38,14 @@ def log_findings(book: Rulebook) -> None:
     if not _logged_options.issuperset(book.legacy_options):
         _logged_options.update(book.legacy_options)
         _deprecate(book.legacy_options)
+
+
+def unchecked_backends(book: Rulebook) -> list[str]:
+    """The names of backends, for the first caller only. A fork that warns of one could not remember that."""
+    if book in _books_with_checked_backends:
+        return []
+    _books_with_checked_backends.add(book)
+    return backends.exact_names(book.backend_rules)
 
 
 def log_contradictions(book: Rulebook, name: str, decisions: Decisions) -> None:

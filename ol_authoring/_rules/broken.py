@@ -16,7 +16,7 @@ from ol_authoring._core.findings import Finding
 from ol_authoring._core.patterns import pattern_fault
 from ol_authoring._rules import checking
 from ol_authoring._rules.rule import FLOOR, Rule, RulePosition
-from ol_authoring._rules.scopes import SCOPE_KEYS
+from ol_authoring._rules.scopes import BACKEND, SCOPE_KEYS
 
 _KEYS_THAT_MATCH = frozenset({"scope", "match_mode", "subclasses"})
 _TRUE_OR_FALSE = ("true", "false", "yes", "no", "on", "off")
@@ -43,6 +43,8 @@ def of_entry(
     """None for an invalid rule that is skipped."""
     if _may_be_floor(entry):
         reason = "may be a floor"
+    elif _may_name_backend(entry):
+        reason = "may be for a backend"
     elif is_in_file and _may_be_locked(entry):  # in `emission_policy` the provider skips it, and so do we
         reason = "may be a lock"
     elif may_be_cut_off:
@@ -70,6 +72,15 @@ def _may_be_floor(entry: object) -> bool:
 
 def _may_be_locked(entry: object) -> bool:
     return any(_meant_key(key) == "locked" and value is not False for key, value in _locks_and_strays(entry))
+
+
+def _may_name_backend(entry: object) -> bool:
+    """Whether it has the key `backend`, however that is misspelt or misplaced."""
+    if not isinstance(entry, Mapping):
+        return False
+    keys = [*entry, *(key for part in entry.values() if isinstance(part, Mapping) for key in part)]
+    words = (BACKEND, *checking.OTHER_WORDS[BACKEND])
+    return any(closest(str(key).partition(":")[0], words, cutoff=0.7) for key in keys)
 
 
 def _readings(entry: object, position: RulePosition, may_be_cut_off: bool) -> Iterator[Rule]:

@@ -15,7 +15,7 @@ from ol_authoring._rules.scopes import SCOPE_KEYS
 RULE_KEYS = ("scope", "controls", "match_mode", "locked", "subclasses", "description", "expires", "exception")
 MATCH_MODES = ("exact", "regex")
 #: What people write for a key, where that is no near spelling of it or may stand at the wrong level.
-_OTHER_WORDS = {
+OTHER_WORDS = {
     "description": ("reason", "comment", "comments", "remarks", "note", "notes", "why", "name", "desc"),
     "expires": ("until", "valid_until", "expiry", "expiration", "expires_at", "expires_on", "end_date"),
     "subclasses": ("subclass", "include_subclasses", "match_subclasses", "inherit"),
@@ -23,6 +23,7 @@ _OTHER_WORDS = {
     "tag": ("tags", "dag_tag", "dag_tags"),
     "owner": ("owners", "team"),
     "group": ("groups", "group_id", "task_group", "task_group_id", "taskgroup"),
+    "backend": ("backends", "transport", "transports", "transport_name", "destination"),
 }
 
 #: Gives the names of the controls that the installed provider knows.
@@ -45,6 +46,8 @@ def rule_of(entry: object, position: RulePosition, provider_controls: ProviderCo
         rule.expires = expiry.clean(written["expires"])
     if "exception" in written:
         rule.exception = _exception(written["exception"], rule.description)
+    if rule.backend is not None:
+        _check_only_tightens(rule, _mapping("'controls'", written["controls"]))
     return rule
 
 
@@ -60,6 +63,24 @@ def scope_of(written: Mapping[str, object], position: RulePosition) -> Rule:
     if "subclasses" in written:
         rule.subclasses = _subclasses(written["subclasses"], rule.scope)
     return rule
+
+
+def _check_only_tightens(rule: Rule, names: Collection[str]) -> None:
+    instead = "To let more go to one backend, loosen the common rules and tighten the other backends."
+    if rule.exception:
+        raise ValueError(f"a rule with a 'backend' only withholds more, and is no exception. {instead}")
+    for name in names:
+        control = table.CONTROLS.get("emit" if name in (table.TASK_EVENTS, table.DAG_EVENTS) else name)
+        if control is None or control.acts_on_building:
+            raise ValueError(
+                f"{name!r} acts while an event is built, which is once for all backends. "
+                "Move it to a rule without 'backend', or withhold fields with 'include_only'."
+            )
+        if not control.type.withholds_more(rule.controls[name], control.default):
+            raise ValueError(
+                f"a rule with a 'backend' only withholds more, and this value of {name!r} withholds nothing. "
+                f"Remove it. {instead}"
+            )
 
 
 def _exception(written: object, description: str) -> bool:
@@ -165,7 +186,7 @@ def _right_spelling(key: str, known: Collection[str]) -> str | None:
         return "Put a space after the colon."
     if key == FLOOR:
         return f"Write \"locked\": \"{FLOOR}\", beside 'scope' and 'controls'."
-    for meant, words in _OTHER_WORDS.items():
+    for meant, words in OTHER_WORDS.items():
         if str(key).lower() not in words:
             continue
         if key == "name" and "dag_id" in known:  # moving it out would leave a rule that covers everything

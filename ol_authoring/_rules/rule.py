@@ -13,7 +13,7 @@ from ol_authoring._core.concurrency import cached_property
 from ol_authoring._core.findings import Finding
 from ol_authoring._core.places import Place
 from ol_authoring._core.values import Value
-from ol_authoring._rules.scopes import GLOBAL_TIER, SCOPE_KEYS, NamesOf, class_and_bases
+from ol_authoring._rules.scopes import BACKEND, GLOBAL_TIER, SCOPE_KEYS, NamesOf, class_and_bases
 
 OPTION = "[openlineage] emission_policy"
 FLOOR = "floor"
@@ -67,13 +67,19 @@ class Rule:
     def tier(self) -> int:
         return max((SCOPE_KEYS[key].tier for key in self.scope), default=GLOBAL_TIER)
 
+    @property
+    def backend(self) -> str | None:
+        """A rule that names one has no say in the common decision. It tightens that afterwards."""
+        return self.scope.get(BACKEND)
+
     @cached_property
     def expanded(self) -> Mapping[str, Value]:
         return table.expand(self.controls)
 
     def steps(self) -> Mapping[str, NamesOf]:
-        """For each key of the scope, in the table's order, what gives the names that it must match."""
+        """For each key of the scope, in the table's order, what gives a target's names under it."""
         steps = {name: key.names_of for name, key in SCOPE_KEYS.items() if name in self.scope}
+        steps.pop(BACKEND, None)
         if self.subclasses:
             steps["operator"] = class_and_bases
         return steps
@@ -107,6 +113,23 @@ class Rule:
         if self.fault:
             return str(self.fault)
         return f"{self.position.label}: {json.dumps(self.as_written(), ensure_ascii=False)}"
+
+    def meaning(self) -> object:
+        """All that bears on a decision, in one form."""
+        controls = {
+            name: list(value.items()) if isinstance(value, Mapping) else value  # the order of renames counts
+            for name, value in self.expanded.items()
+        }
+        matching = dict(self.scope), self.regex and bool(self.scope), self.subclasses
+        return (
+            matching,
+            controls,
+            self.locked,
+            self.floor,
+            self.exception,
+            str(self.expires),
+            bool(self.fault),
+        )
 
     def as_written(self) -> dict[str, object]:
         written: dict[str, object] = {}

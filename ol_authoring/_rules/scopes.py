@@ -9,6 +9,8 @@ from ol_authoring._core.target import Target
 
 #: The tier of a rule with an empty scope.
 GLOBAL_TIER = 0
+#: The key that names a transport, and so is never matched against a target.
+BACKEND = "backend"
 
 NamesOf = Callable[[Target], tuple[str, ...]]
 
@@ -79,6 +81,13 @@ _TABLE = (
         "The full name of the task's class, with its module",
         tasks_only=True,
         excludes=("dag_id", "task_id"),
+    ),
+    ScopeKey(
+        BACKEND,
+        GLOBAL_TIER,
+        lambda target: (),
+        "transport",
+        "The name of a transport, or of a composite around it. Such a rule can only withhold more",
     ),
 )
 SCOPE_KEYS = {key.name: key for key in _TABLE}

@@ -19,14 +19,14 @@ app = FastAPI(openapi_url=None, dependencies=[Depends(requires_access_dag(method
 
 
 @app.get("/dags/{dag_id}")
-def tab(dag_id: str, user: Annotated[object, Depends(get_user)]) -> HTMLResponse:
+def tab(dag_id: str, user: Annotated[object, Depends(get_user)], backend: str = "") -> HTMLResponse:
     if dag_id == "~":  # Airflow has then checked the permission for no DAG in particular
         raise HTTPException(400, "Name one DAG.")
     dag = stored.latest(dag_id)
     if dag is None:
         return HTMLResponse(page.render(report.of_missing(dag_id)), 404, page.HEADERS)
     may_read_config = get_auth_manager().is_authorized_configuration(method="GET", user=user)
-    found = report.of_dag(config.rulebook(fresh=True), dag, with_causes=may_read_config)
+    found = report.of_dag(config.rulebook(fresh=True), dag, backend or None, with_causes=may_read_config)
     return HTMLResponse(page.render(found), headers=page.HEADERS)
 
 

@@ -14,6 +14,7 @@ from ol_authoring._decisions.decision import Decisions
 from ol_authoring._decisions.rulebook import Rulebook
 from ol_authoring._decisions.summary import Senders
 from ol_authoring._resolution import decide
+from ol_authoring._resolution.asked_backend import AskedBackend
 from ol_authoring._ui import notices, reasons
 from ol_authoring._ui.notices import Notice
 
@@ -64,6 +65,9 @@ class Report(NamedTuple):
     remarks: Sequence[Remark] = ()
     dag: Answer | None = None
     tasks: Sequence[TaskRow] = ()
+    #: The backend that it is about, and for each that can be chosen, whether it gets less than the others may.
+    backend: str | None = None
+    backends: Mapping[str, bool] = {}
 
     @property
     def leaving(self) -> list[str]:
@@ -74,14 +78,17 @@ def of_missing(dag_id: str) -> Report:
     return Report(dag_id, [notices.about_missing_dag(dag_id)])
 
 
-def of_dag(book: Rulebook, dag: DAG, *, with_causes: bool) -> Report:
+def of_dag(book: Rulebook, dag: DAG, backend: str | None = None, *, with_causes: bool) -> Report:
     """`with_causes` says whether the reader may see the rules of other DAGs."""
     alerts = list(notices.about_all_events(book, with_causes=with_causes))
+    asked = AskedBackend(book, backend)
     shared_answer = cache(partial(_answer, book))
+    common: set[Decisions] = set()
 
     def answer_for(decided: Callable[..., Decisions], *target: object) -> Answer:
         try:
-            return shared_answer(decided(book, *target))
+            common.add(decisions := decided(book, *target))
+            return shared_answer(asked.tighten(decisions))
         except SlowPatternError as error:
             notice = notices.about_slow_regex(error, with_causes=with_causes)
             return Answer(notices=(notice,), is_undecided=True)
@@ -100,7 +107,12 @@ def of_dag(book: Rulebook, dag: DAG, *, with_causes: bool) -> Report:
     of_each_task = [dict(row.answer.leaving) for row in rows for _ in row.ids]
     senders = summary.senders_by_kind(dict(own.leaving), of_each_task)
     remarks = [*_remarks(own, rows), *map(Remark, notices.about_configuration(book, with_causes=with_causes))]
-    return Report(dag.dag_id, alerts, senders, remarks, own, rows)
+    choices = {}
+    if backend or any(decisions.backend_rules for decisions in common):
+        less = asked.getting_less(common)
+        choices = {name: name in less for name in asked.choices}
+        remarks += [Remark(Notice("warning", "", text)) for text in asked.warnings()]
+    return Report(dag.dag_id, alerts, senders, remarks, own, rows, backend, choices)
 
 
 def _answer(book: Rulebook, decisions: Decisions) -> Answer:

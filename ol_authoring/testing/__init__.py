@@ -35,6 +35,7 @@ class LineageEvents:
         rules: Rules | None = None,
         conf: Mapping[str, Any] | None = None,
         expect_failure: bool = False,
+        backend: str | None = None,
     ) -> Events:
         """Run `dag` once and return its events, in the order in which they were sent.
 
@@ -45,6 +46,8 @@ class LineageEvents:
             rules: A list of admin rules, or the path of a rules file. Without it there are none.
             conf: The run's conf.
             expect_failure: Whether the run should fail. The test fails if it does otherwise.
+            backend: The name that rules have for a backend, to get that one's events. Without it, the
+                events are those of the common decision.
 
         Example:
             >>> lock = {"scope": {}, "controls": {"emit": True}, "locked": True}
@@ -58,7 +61,9 @@ class LineageEvents:
         dag = objects.dag_behind(dag) or dag
         if not objects.is_dag(dag):
             pytest.fail(f"lineage_events() takes a DAG, not {dag!r}. For a @dag function, call it first.")
-        result = _runner.run(dag, self._folders.mktemp("airflow"), self._databases(), rules, conf)
+        if backend is not None and not (isinstance(backend, str) and backend):
+            pytest.fail(f"`backend` must be the name of a transport, not {backend!r}.")
+        result = _runner.run(dag, self._folders.mktemp("airflow"), self._databases(), rules, conf, backend)
         if result.errors:
             pytest.fail(f"the events of {dag.dag_id!r} cannot be judged:\n" + "\n".join(result.errors))
         if result.failed and not expect_failure:
@@ -79,7 +84,7 @@ class LineageEvents:
 
 @pytest.fixture(scope="session")
 def lineage_events(tmp_path_factory: pytest.TempPathFactory, pytestconfig: pytest.Config) -> LineageEvents:
-    """`lineage_events(dag, *, rules=None, conf=None, expect_failure=False)` gives a real run's events.
+    """`lineage_events(dag, *, rules=None, conf=None, expect_failure=False, backend=None)` runs a DAG.
 
     Args:
         tmp_path_factory: Given by pytest. Each run has a throwaway Airflow home there.

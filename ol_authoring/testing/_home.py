@@ -10,10 +10,11 @@ from ol_authoring._compat import versions
 from ol_authoring._rules import legacy
 
 BUNDLE = "dags-folder"
+_TRANSPORT = "ol_authoring._compat.transports.AsAsked"
 
 
 class Home:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, backend: str | None = None) -> None:
         self.path = path
         self.dags = path / "dags"
         self.database = path / "airflow.db"
@@ -21,7 +22,12 @@ class Home:
         self.errors = path / "errors.log"
         self.result = path / "result.json"
         self._client_config = path / "openlineage.yml"
-        self._transport = {"type": "file", "log_file_path": str(self.events), "append": True}
+        self._transport = {
+            "type": _TRANSPORT,
+            "name": backend,
+            "log_file_path": str(self.events),
+            "append": True,
+        }
         self.dags.mkdir(parents=True, exist_ok=True)
         # The client also merges in an openlineage.yml that it finds by itself, unless it is given one.
         self._client_config.write_text(json.dumps({"transport": self._transport}), encoding="utf-8")

@@ -38,10 +38,15 @@ class Result(NamedTuple):
 
 
 def run(
-    dag: DAG, folder: Path, databases: Path, rules: Rules | None, conf: Mapping[str, object] | None
+    dag: DAG,
+    folder: Path,
+    databases: Path,
+    rules: Rules | None,
+    conf: Mapping[str, object] | None,
+    backend: str | None,
 ) -> Result:
     """`folder` becomes Airflow's home, and `databases` keeps an empty database from run to run."""
-    home = Home(folder)
+    home = Home(folder, backend)
     variables = home.run_variables(_rules_file(rules, home))
     shutil.copy(empty_database(databases), home.database)
     _dag_test.preload()

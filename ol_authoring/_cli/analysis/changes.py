@@ -16,6 +16,7 @@ from ol_authoring._core.target import Target
 from ol_authoring._core.values import Value
 from ol_authoring._core.values.selections import EVERYTHING
 from ol_authoring._core.values.spelling import items_of
+from ol_authoring._decisions.backends import Backend
 from ol_authoring._decisions.decision import Decision
 from ol_authoring._decisions.origin import where_of
 from ol_authoring._decisions.rulebook import Rulebook
@@ -46,16 +47,23 @@ class Change(NamedTuple):
     where: str = ""
 
 
-def between(old: Snapshot, subjects: Sequence[Subject], book: Rulebook) -> list[Change]:
+def between(
+    old: Snapshot, subjects: Sequence[Subject], book: Rulebook, backend: Backend | None
+) -> list[Change]:
     """The differences in values and locks. Where a decision comes from is none."""
     changes: list[Change] = []
-    gone, expired = dict(old), RuleIndex(book.expired)
+    gone = dict(old)
+
+    def index_of(rules: list[Rule]) -> RuleIndex:
+        return RuleIndex([rule for rule in rules if rule.backend is None or (backend and backend.gets(rule))])
+
+    in_force, expired = index_of(book.rules), index_of(book.expired)
     for subject in subjects:
         entry = gone.pop(Target(subject.target.dag_id, subject.target.task_id), None)
         if entry is None:
             changes.append(_added(subject))
         else:
-            changes += _Comparison(subject, entry, book.index, expired).changes()
+            changes += _Comparison(subject, entry, in_force, expired).changes()
     changes += [_removed(target, entry.controls) for target, entry in gone.items()]
     return sorted(changes, key=lambda change: (change.direction, change.target.name))
 

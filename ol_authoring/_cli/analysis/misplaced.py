@@ -9,7 +9,12 @@ from ol_authoring._core.errors import closest
 from ol_authoring._core.findings import Finding
 from ol_authoring._core.places import Place
 
-_SECTION_OF = {"emission_policy": "openlineage", "rules_file": "ol_authoring", "strict": "ol_authoring"}
+_SECTION_OF = {
+    "emission_policy": "openlineage",
+    "rules_file": "ol_authoring",
+    "strict": "ol_authoring",
+    "receipts": "ol_authoring",
+}
 
 
 def options() -> Iterator[Finding]:

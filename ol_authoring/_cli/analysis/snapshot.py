@@ -47,8 +47,11 @@ class Entry(NamedTuple):
     names: Mapping[str, Any]
 
 
-#: Of each target, only the ids are filled in.
-Snapshot = Mapping[Target, Entry]
+class Snapshot(dict[Target, Entry]):
+    """Of each target, only the ids are filled in."""
+
+    #: The one that it was saved for. None for the common decision.
+    backend: str | None = None
 
 
 def write(
@@ -57,6 +60,7 @@ def write(
     switch: str = "",
     *,
     has_all_tasks: bool = True,
+    backend: str | None = None,
 ) -> str:
     """JSON with one decision on each line, so that it reads well in a review.
 
@@ -92,7 +96,8 @@ def write(
         return f'{{"dag_id": {dag_id},{names}{own}, "tasks": {listed}}}'
 
     dags = [dag(*group) for group in by_dag(subjects).values()]
-    return f'{{"version": {VERSION}, "dags": {_block("[", dags, "]", "")}}}'
+    for_backend = f' "backend": {json.dumps(backend)},' if backend else ""
+    return f'{{"version": {VERSION},{for_backend} "dags": {_block("[", dags, "]", "")}}}'
 
 
 def _sends(decided: Collection[Decisions], switch: str) -> str:
@@ -132,7 +137,9 @@ def read(content: bytes) -> Snapshot:
     """The decisions in a saved file, or SnapshotError."""
     document = _parse(content)
     _check_version(document)
-    snapshot: dict[Target, Entry] = {}
+    snapshot = Snapshot()
+    if _get(document, "backend") is not None:
+        snapshot.backend = _field(document, "backend", str, "the file")
     for target, entry, names in _entries(document):
         name = brief(target.name)
         if target in snapshot:

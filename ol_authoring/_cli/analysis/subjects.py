@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ol_authoring._core.places import Place
 from ol_authoring._core.target import Target
+from ol_authoring._decisions.backends import Backend, tightened
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._decisions.origin import Origin
 
@@ -39,6 +40,15 @@ def by_decisions(subjects: Iterable[Subject]) -> Shared:
     for subject in subjects:
         groups.setdefault(subject.decisions, []).append(subject)
     return groups
+
+
+def with_each_backend(shared: Shared) -> Shared:
+    """The same, and the decisions that the rules for each backend make of them."""
+    more = dict(shared)
+    for decisions, subjects in shared.items():
+        for name in dict.fromkeys(rule.backend for rule in decisions.backend_rules):
+            more[tightened(decisions, Backend((str(name),)))] = subjects
+    return more
 
 
 def by_dag(subjects: Iterable[Subject]) -> dict[str, list[Subject]]:

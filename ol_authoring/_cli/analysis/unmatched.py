@@ -13,8 +13,9 @@ from ol_authoring._core.errors import closest
 from ol_authoring._core.findings import Finding
 from ol_authoring._core.patterns import Pattern, SlowPatternError, pattern_fault
 from ol_authoring._core.target import Target
+from ol_authoring._decisions.decision import Decisions
 from ol_authoring._decisions.rulebook import Rulebook
-from ol_authoring._rules.rule import Rule
+from ol_authoring._rules.rule import Matched, Rule
 from ol_authoring._rules.scopes import SCOPE_KEYS, NamesOf
 
 _REGEX_MODE = '"match_mode": "regex"'
@@ -25,12 +26,16 @@ _COMPARISONS = 5000
 
 
 def dead_rules(book: Rulebook, subjects: Sequence[Subject]) -> Iterator[Finding]:
-    matched = {rule for rules in {subject.decisions.rules for subject in subjects} for rule in rules}
-    dead = [rule for rule in book.rules if rule.scope and rule not in matched]
+    matched = {rule for each in {subject.decisions for subject in subjects} for rule in _matched(each)}
+    dead = [rule for rule in book.rules if rule.steps() and rule not in matched]
     if dead:
         advisor = _Advisor([subject.target for subject in subjects])
         for rule in dead:
             yield rule.finding("dead-rule", advisor.about(rule))
+
+
+def _matched(decisions: Decisions) -> Matched:
+    return decisions.rules + decisions.backend_rules
 
 
 def uncovered_subclasses(book: Rulebook, subjects: Sequence[Subject]) -> Iterator[Finding]:
@@ -86,7 +91,7 @@ def _folded(name: str) -> str:
 
 def _gained(book: Rulebook, key: str, subject: Subject, respelt: Target) -> list[Rule]:
     """The rules that only the other spelling matches, unless a rule for this one sets their controls."""
-    own = {control for rule in subject.decisions.rules if key in rule.scope for control in rule.controls}
+    own = {control for rule in _matched(subject.decisions) if key in rule.scope for control in rule.controls}
     return [rule for rule in _rules_with(key, book, respelt) if not own.issuperset(rule.controls)]
 
 
@@ -136,11 +141,11 @@ class _Advisor:
 
     def _elsewhere(self, key: str, rule: Rule) -> str | None:
         """For keys that are each in use, but not together. A task's id is unique only in its DAG."""
-        if key == "task_id" and rule.scope.keys() == {"dag_id", "task_id"}:
+        if key == "task_id" and rule.steps().keys() == {"dag_id", "task_id"}:
             return None
         if not _matching(rule.scope[key], self._all_by_name(rule.steps()[key]), regex=rule.regex):
             return None
-        others = " and ".join(repr(other) for other in rule.scope if other != key)
+        others = " and ".join(repr(other) for other in rule.steps() if other != key)
         return f"It is in use, but not together with this {others}. Every key of a scope must match."
 
     def _as_base_class(self, key: str, rule: Rule) -> str | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from ol_authoring._cli import reports
 from ol_authoring._cli.analysis import idle, lint, misplaced, too_narrow, unmatched
-from ol_authoring._cli.analysis.subjects import by_decisions
+from ol_authoring._cli.analysis.subjects import by_decisions, with_each_backend
 from ol_authoring._cli.console import Console, counted
 from ol_authoring._cli.survey import Survey, rulebook
 from ol_authoring._compat import installation
@@ -53,6 +53,7 @@ def _findings(survey: Survey) -> Iterator[Finding]:
     yield from misplaced.options()
     yield from lint.findings(survey.book, shared)
     if not survey.book.unreadable:
+        shared = with_each_backend(shared)
         yield from idle.settings(shared)
         yield from idle.opt_ins(survey.book, subjects)
         yield from too_narrow.single_facets(shared)

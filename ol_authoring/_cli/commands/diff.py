@@ -24,20 +24,32 @@ _AMOUNTS = {Direction.MORE: "more out of", Direction.LESS: "less out of", Direct
 
 def run(options: Namespace, console: Console) -> int:
     old = _read(options.old)
-    survey = Survey(rulebook(options), options.paths, console)
+    survey = Survey(rulebook(options), options.paths, console, options.backend or old.backend)
     errors = survey.errors
     reports.as_text(errors, console.err)
-    found = changes.between(old, survey.subjects, survey.book)
+    found = changes.between(old, survey.subjects, survey.book, survey.asked.backend)
     _show_summary("By control", found, lambda change: change.topic, console.out)
     _show_summary("By rule", found, lambda change: survey.from_here(change.cause), console.out)
     _show(found, survey.from_here, console.out)
-    reports.as_notes(survey.gaps, console.out)
+    notes = [
+        *survey.gaps,
+        *_about_backend(old.backend, options.backend),
+        *survey.notes_on_backends(survey.subjects),
+    ]
+    reports.as_notes(notes, console.out)
     console.out.line(f"Compared {survey.extent}: {_summary(found)}.")
     if errors:
         console.out.line(
             f"The comparison is incomplete until you mend {counted(len(errors), 'error')}.", "red"
         )
     return int(bool(found or errors))
+
+
+def _about_backend(saved_for: str | None, asked_for: str | None) -> list[str]:
+    if asked_for in (None, saved_for):
+        return [f"Both sides are what the backend {saved_for!r} gets."] if saved_for else []
+    saved = f"what the backend {saved_for!r} got" if saved_for else "the common decision"
+    return [f"The snapshot has {saved}. To follow {asked_for!r} over time, save one with the same --backend."]
 
 
 def _read(given: str) -> snapshot.Snapshot:

@@ -16,6 +16,7 @@ from ol_authoring._compat import config, installation, versions
 from ol_authoring._compat.patching import Seam
 from ol_authoring._core.findings import Finding
 from ol_authoring._decisions.rulebook import Rulebook
+from ol_authoring._resolution.asked_backend import AskedBackend
 from ol_authoring._rules.rule import OPTION
 from ol_authoring._seams import all_seams
 
@@ -49,6 +50,8 @@ def run(options: Namespace, console: Console) -> int:
     if options.verbose or any(seams.values()):
         _show_seams(seams, out)
     _show_rules(book, unread, out, stand_in=options.rules is not None)
+    if book.backend_rules and not installation.first_fault():
+        _show_backends(book, out)
     return int(faults > 0)
 
 
@@ -106,6 +109,20 @@ def _show_rules(book: Rulebook, unread: list[Finding], out: Stream, *, stand_in:
     reports.as_text(reports.shortened([*map(book.with_consequence, book.findings), *unread], shorten), out)
 
 
+def _show_backends(book: Rulebook, out: Stream) -> None:
+    """Names alone, as a transport's other settings can be secret."""
+    out.line("Backends", "bold")
+    asked, shorten = AskedBackend(book, None), paths.from_here()
+    if not asked.configured:
+        out.paragraph("No transport is configured here. The rules name these:", indent=2, hang=2)
+    for backend in asked.configured or asked.choices.values():
+        own = dict.fromkeys(rule.label for rule in book.backend_rules if backend.gets(rule))
+        gets = f"the common decision, tightened by {'; '.join(own)}" if own else "the common decision"
+        out.paragraph(shorten(f"{' > '.join(backend.names) or '(no name)'}: {gets}"), indent=2, hang=4)
+    for warning in asked.warnings():
+        out.paragraph(f"warning: {warning}", "yellow", indent=2, hang=4)
+
+
 def _sources(book: Rulebook, *, stand_in: bool) -> Iterator[str]:
     yield f"Airflow's configuration: {_config_file()}"
     for option in book.legacy_options:
@@ -117,6 +134,9 @@ def _sources(book: Rulebook, *, stand_in: bool) -> Iterator[str]:
         yield f"{OPTION}: {_about_option(book)}"
         yield f"[ol_authoring] rules_file: {_about_rules_file(book)}"
     yield f"[ol_authoring] strict: {book.sources.strict or 'False'}"
+    yield f"[ol_authoring] receipts: {book.receipts}"
+    if not book.unreadable:
+        yield f"Fingerprint of the rules in force: {book.fingerprint}"
     if book.lenient:
         yield f"note: {OPTION} is not strict JSON, so an Airflow without ol-authoring would ignore it."
 

@@ -19,7 +19,7 @@ _FEW = 8
 
 def run(options: Namespace, console: Console) -> int:
     book = rulebook(options)
-    survey = Survey(book, options.paths, console)
+    survey = Survey(book, options.paths, console, options.backend)
     reports.as_text(survey.errors, console.err)
     subjects = survey.subjects
     if options.dag is not None:
@@ -28,7 +28,11 @@ def run(options: Namespace, console: Console) -> int:
         subjects = _only_task(subjects, options.task, options.dag)
     if options.format == "json":
         text = snapshot.write(
-            subjects, survey.portable, book.sources.disabled, has_all_tasks=options.task is None
+            subjects,
+            survey.portable,
+            book.sources.disabled,
+            has_all_tasks=options.task is None,
+            backend=options.backend,
         )
         console.out.raw(f"{text}\n")
         for_notes = console.err
@@ -36,7 +40,7 @@ def run(options: Namespace, console: Console) -> int:
         subjects = _switched_off(subjects, book.sources.disabled)
         Table(console.out, survey.from_here, one_task=options.task is not None).show(subjects)
         for_notes = console.out
-    reports.as_notes([*survey.gaps, *config.notes(book)], for_notes)
+    reports.as_notes([*survey.gaps, *config.notes(book), *survey.notes_on_backends(subjects)], for_notes)
     return int(bool(survey.errors))
 
 

@@ -31,8 +31,11 @@ _NO_EVENTS = (
 
 
 def run(options: Namespace, console: Console) -> int:
-    if options.rules and not options.paths:
-        raise PolicyError("--rules needs --dags, as DAG code has a say too. Add --dags and your DAGs folder.")
+    for flag in ("rules", "backend"):
+        if getattr(options, flag) and not options.paths:
+            raise PolicyError(
+                f"--{flag} needs --dags, as DAG code has a say too. Add --dags and your DAGs folder."
+            )
     captures = Captures(options.events)
     judge, errors, gaps = _load_dags(options, console)
     reports.as_text(errors, console.err)
@@ -46,7 +49,7 @@ def run(options: Namespace, console: Console) -> int:
         if tree.is_deeper(event, MAX_DEPTH):
             event = Walk[None]().visit(event, UNKNOWN, None)
             tally.add_unreadable(Unreadable(item.place, _TOO_DEEP))
-        tally.add(event, judge.forbidden_in(event) if judge else ())
+        tally.add(item.place, event, judge.forbidden_in(event) if judge else ())
 
     notes = [*gaps, *map(paths.from_here(), _notes(tally, judge))]
     if options.format == "json":
@@ -59,15 +62,17 @@ def run(options: Namespace, console: Console) -> int:
     return int(bool(errors) or not tally.is_clean)
 
 
-def _load_dags(options: Namespace, console: Console) -> tuple[Judge | None, list[Finding], list[Finding]]:
-    """The judge, and the survey's errors and gaps. Only this starts Airflow."""
+def _load_dags(
+    options: Namespace, console: Console
+) -> tuple[Judge | None, list[Finding], list[Finding | str]]:
+    """The judge, and the survey's errors and notes. Only this starts Airflow."""
     if not options.paths:
         return None, [], []
     from ol_authoring._cli.scanning.judge import Judge
     from ol_authoring._cli.survey import Survey, rulebook
 
-    survey = Survey(rulebook(options), options.paths, console)
-    return Judge(survey.subjects), survey.errors, survey.gaps
+    survey = Survey(rulebook(options), options.paths, console, options.backend)
+    return Judge(survey.subjects), survey.errors, [*survey.gaps, *survey.notes_on_backends(survey.subjects)]
 
 
 def _with_progress(captures: Captures, err: Stream) -> Iterator[Captured | Unreadable]:

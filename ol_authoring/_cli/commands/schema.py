@@ -8,7 +8,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from ol_authoring._cli.console import Console
-from ol_authoring._core.controls import DAG_EVENTS, TYPES
+from ol_authoring._core.controls import CONTROLS, DAG_EVENTS, TYPES
 from ol_authoring._core.policy import Controls
 from ol_authoring._core.values import Flag, Strings
 from ol_authoring._core.values.selections import EVERYTHING, AllowList, FieldExclusions
@@ -18,7 +18,7 @@ from ol_authoring._fields.kinds import KINDS
 from ol_authoring._rules.checking import MATCH_MODES
 from ol_authoring._rules.expiry import ISO_DATE
 from ol_authoring._rules.rule import FLOOR
-from ol_authoring._rules.scopes import SCOPE_KEYS
+from ol_authoring._rules.scopes import BACKEND, SCOPE_KEYS
 
 Schema = dict[str, object]
 
@@ -135,6 +135,22 @@ def _across_keys() -> Iterator[Schema]:
         "if": _holding("scope", {"anyOf": for_tasks}),
         "then": _holding("controls", {"not": {"required": [DAG_EVENTS]}}),
     }
+    yield {"if": _holding("scope", {"required": [BACKEND]}), "then": _for_a_backend()}
+
+
+def _for_a_backend() -> Schema:
+    """Each control must withhold more than its default."""
+    values: dict[str, object] = {}
+    for name, value_type in TYPES.items():
+        if name in CONTROLS and CONTROLS[name].acts_on_building:
+            values[name] = False
+        elif isinstance(value_type, Flag):
+            values[name] = {"const": value_type.is_strict(True)}
+        elif isinstance(value_type, AllowList):
+            values[name] = {"not": {"contains": {"const": EVERYTHING}}}
+        else:
+            values[name] = {"minItems": 1, "minProperties": 1}
+    return {"properties": {"controls": {"properties": values}, "exception": {"const": False}}}
 
 
 def _object(properties: object) -> Schema:

@@ -5,6 +5,9 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
+from datetime import datetime, timezone
+
+from dateutil.parser import isoparse
 
 from ol_authoring._cli.scanning.reading import Event
 from ol_authoring._redaction import tree
@@ -18,6 +21,15 @@ _OF_A_QUERY = re.compile(r"\.(?:manual_|hll_)?query\.\d+$")
 
 def name_of(event: Event) -> str:
     return str(tree.get(event, "job", "name") or _NO_JOB)
+
+
+def time_of(event: Event) -> datetime | None:
+    """In UTC, which a time without a zone is taken to be in."""
+    try:
+        time = isoparse(tree.text_at(event, "eventTime"))
+        return time.replace(tzinfo=time.tzinfo or timezone.utc).astimezone(timezone.utc)
+    except (ValueError, OverflowError):
+        return None
 
 
 def dag_and_task_of(event: Event) -> tuple[str, str | None]:

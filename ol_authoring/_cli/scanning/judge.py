@@ -13,7 +13,7 @@ from ol_authoring._cli.scanning.reading import Event
 from ol_authoring._compat import assets, config
 from ol_authoring._core.errors import PolicyError
 from ol_authoring._core.values.shaping import Renames
-from ol_authoring._decisions.hidden import hidden_among
+from ol_authoring._decisions.hidden import DecidedTasks
 from ol_authoring._fields.event import EVENT
 from ol_authoring._fields.field import REDACTED, Field
 from ol_authoring._fields.paths import ANY, Path, parsed
@@ -37,7 +37,7 @@ class Judge:
         self._by_name = {subject.target.name: subject for subject in subjects}
         self._dags = by_dag(subjects)
         self._hidden = {
-            dag_id: hidden_among(dag_id, [(task.target, task.decisions.hidden) for task in tasks])
+            dag_id: DecidedTasks(dag_id, [(task.target, task.decisions) for task in tasks]).hidden()
             for dag_id, (_, *tasks) in self._dags.items()
         }
         self.secrets = Secrets(config.secret_names())

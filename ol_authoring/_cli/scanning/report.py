@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 
 from ol_authoring._cli.console import Stream, counted
+from ol_authoring._cli.scanning.receipts import Period
 from ol_authoring._cli.scanning.tally import CODES, FORBIDDEN, DagTally, Spot, Tally
 from ol_authoring._fields.kinds import KINDS
 
@@ -29,6 +30,12 @@ def as_json(tally: Tally, shorten: Callable[[str], str], out: Stream) -> None:
         "events": tally.events,
         "findings": [*_findings(tally, shorten)],
         "dags": dags,
+        "receipts": {
+            "fingerprints": [
+                {"rules": rules, **_period_as_data(period)} for rules, period in _by_time(tally)
+            ],
+            "missing": _period_as_data(tally.receipts.missing),
+        },
     }
     out.raw(json.dumps(document, indent=2) + "\n")
 
@@ -53,10 +60,26 @@ def _dag_as_data(dag_id: str, dag: DagTally) -> dict[str, object]:
     return {"dag_id": dag_id, "events": dag.events, "kinds": kinds, "policy": policy}
 
 
+def _period_as_data(period: Period) -> dict[str, object]:
+    ends = {"first": period.first, "last": period.last}
+    return {
+        "events": period.events,
+        **{end: seen and {"time": seen.time.isoformat(), "job": seen.job} for end, seen in ends.items()},
+    }
+
+
+def _by_time(tally: Tally) -> list[tuple[str, Period]]:
+    return sorted(
+        tally.receipts.by_fingerprint.items(), key=lambda item: (not item[1].first, item[1].first or ())
+    )
+
+
 def as_text(tally: Tally, shorten: Callable[[str], str], out: Stream) -> None:
     """The DAGs with findings come last, where a terminal shows them."""
     for dag_id, dag in sorted(tally.dags.items(), key=lambda item: (bool(item[1].findings), item[0])):
         _show_dag(dag_id, dag, out)
+    if tally.receipts.by_fingerprint:
+        _show_receipts(tally, out)
     for place, message in tally.unreadable:
         out.line(f"{shorten(str(place))}: error: {_UNREADABLE}", "red")
         out.paragraph(message, indent=4)
@@ -83,6 +106,28 @@ def _show_dag(dag_id: str, dag: DagTally, out: Stream) -> None:
         out.line("  To mask these, put this on the DAG")
         out.line(f"    @lineage_policy(mask={json.dumps(dag.masks)})", "green")
     out.line()
+
+
+def _show_receipts(tally: Tally, out: Stream) -> None:
+    out.line("Receipts", "bold")
+    for rules, period in _by_time(tally):
+        _show_period(f"Under the rules {rules}", period, "", out)
+    if (missing := tally.receipts.missing).events:
+        _show_period("Without a receipt", missing, "yellow", out)
+        named = ", ".join(sorted(missing.jobs)[:_NAMED_JOBS])
+        out.paragraph(
+            f"They are of {counted(len(missing.jobs), 'job')}, such as {named}. What sent them lacks "
+            "ol-authoring or [ol_authoring] receipts, or is another producer.",
+            indent=4,
+        )
+    out.line()
+
+
+def _show_period(title: str, period: Period, style: str, out: Stream) -> None:
+    out.line(f"  {title}: {counted(period.events, 'event')}", style)
+    for end, seen in (("first", period.first), ("last", period.last)):
+        if seen:
+            out.paragraph(f"{end}: {seen.time:%Y-%m-%d %H:%M:%S} UTC, {seen.job}", indent=4, hang=2)
 
 
 def _by_job(spots: list[Spot], dag: DagTally) -> dict[str, Counter[str]]:

@@ -10,6 +10,9 @@ from typing import NamedTuple
 
 from ol_authoring._cli.scanning import jobs
 from ol_authoring._cli.scanning.reading import Event, Unreadable
+from ol_authoring._cli.scanning.receipts import Receipts
+from ol_authoring._core.places import Place
+from ol_authoring._core.receipt import ReceiptError
 from ol_authoring._fields.paths import ANY, Path
 from ol_authoring._redaction import inventory
 from ol_authoring._redaction.guesses.secret_keys import Secrets
@@ -67,6 +70,7 @@ class Tally:
         self.unreadable: list[Unreadable] = []
         #: How many more were unreadable than are listed.
         self.more_unreadable = 0
+        self.receipts = Receipts()
         self._finds: list[tuple[Path, Found]] = []
         self._masks = Masking(DETECTORS, (), known, lambda path, found: self._finds.append((path, found)))
         self._silent_masks = Masking(DETECTORS, (), known)
@@ -75,9 +79,13 @@ class Tally:
     def is_clean(self) -> bool:
         return not self.unreadable and not any(dag.findings for dag in self.dags.values())
 
-    def add(self, event: Event, forbidden: Iterable[Path] = ()) -> None:
+    def add(self, place: Place, event: Event, forbidden: Iterable[Path] = ()) -> None:
         sizes = inventory.bytes_by_kind(event)
         job = self.printable(jobs.name_of(event))
+        try:
+            forbidden = self.receipts.add(event, job).union(forbidden)
+        except ReceiptError as error:
+            self.add_unreadable(Unreadable(place, str(error)))
         spots = {Spot(CODES[found.mask], job, _shown(path)) for path, found in self._finds_in(event)}
         spots.update(Spot(FORBIDDEN, job, self.printable(_shown(path))) for path in forbidden)
 

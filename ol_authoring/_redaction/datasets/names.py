@@ -93,6 +93,12 @@ class NewNames:
             if old.bare != old and (new := self.of(old)):
                 self._known[old.bare] = new.bare
 
+    def settled(self) -> NewNames:
+        """The same for an event that is renamed already: the names given so far stay as they are."""
+        names = NewNames(self._renames, self._asset_names)
+        names._known = self._known | {new: None for new in self._known.values() if new}
+        return names
+
     def of(self, old: Name) -> Name | None:
         if old not in self._known:
             new = self._first_match(old)
