@@ -132,6 +132,20 @@ def whole_tasks(bench: Bench) -> Iterator[Row]:
         yield at_most(work, duration(stock), duration(ours), ours / stock, limit)
 
 
+def backends(bench: Bench) -> Iterator[Row]:
+    stock, ours = (numbers["time"] for numbers in bench.at_once("tasks.two_backends", 15))
+    work = "A task's START and COMPLETE to two backends, one under the allow-list"
+    yield at_most(work, duration(stock), duration(ours), ours / stock, 1.15)
+    own = bench.once("ours", "tasks.with_receipts", 15 * bench.rounds)
+    yield at_most(
+        "The same to one backend with receipts, against none", "", duration(own["time"]), own["ratio"], 1.03
+    )
+    size = f"{own['bytes']:.0f} bytes"
+    yield Row(
+        "What a receipt adds to an event without a policy", "", size, size, "at most 400", own["bytes"] <= 400
+    )
+
+
 def large_conf(bench: Bench) -> Iterator[Row]:
     bench = bench.within("runs")  # no other case is to find a database or DAGs
     bench.once("stock", "runs.create_database")
@@ -284,7 +298,18 @@ def large_content(bench: Bench) -> Iterator[Row]:
     yield at_most(work, "", duration(times["large"]), times["large"] / times["small"], 20)
 
 
-GROUPS = (whole_tasks, large_conf, job_facet, parsing, overhead, scanning, checking, growth, large_content)
+GROUPS = (
+    whole_tasks,
+    backends,
+    large_conf,
+    job_facet,
+    parsing,
+    overhead,
+    scanning,
+    checking,
+    growth,
+    large_content,
+)
 
 
 def main() -> None:

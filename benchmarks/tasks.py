@@ -9,6 +9,7 @@ import json
 import multiprocessing
 import os
 import statistics
+from pathlib import Path
 from typing import Any
 
 from airflow.providers.openlineage.plugins.listener import get_openlineage_listener
@@ -33,6 +34,47 @@ def masked_sql(repeats: int, preloads: bool) -> Numbers:
     if preloads and workloads.OURS:
         importlib.import_module("sqlglot.dialects.postgres")
     return _measure(_ALL_MASKS, repeats, withheld=["total"], task_ids=["total"])
+
+
+def two_backends(repeats: int) -> Numbers:
+    """Both write to a file. `_check` reads the company's, and this function the vendor's."""
+    company = json.loads(os.environ["AIRFLOW__OPENLINEAGE__TRANSPORT"])
+    file = Path(f"{company['log_file_path']}_of_vendor")
+    file.unlink(missing_ok=True)
+    transports = {"company": company, "vendor": {**company, "log_file_path": str(file)}}
+    os.environ["AIRFLOW__OPENLINEAGE__TRANSPORT"] = json.dumps(
+        {"type": "composite", "transports": transports}
+    )
+    if workloads.OURS:
+        rule = {"scope": {"backend": "vendor"}, "controls": {"include_only": ["lineage"]}}
+        os.environ["AIRFLOW__OPENLINEAGE__EMISSION_POLICY"] = json.dumps([rule])
+    numbers = _measure({}, repeats, withheld=[])
+    sent = file.read_text()
+    assert sent.count("\n") == 2 * len(_EXPECTED) * repeats
+    assert all((content not in sent) is workloads.OURS for content, _, _ in _EXPECTED.values())
+    return numbers
+
+
+def with_receipts(repeats: int) -> Numbers:
+    """Tasks without a policy, by turns without a receipt and with one."""
+    keep_to_one_core()
+    get_openlineage_listener()
+    dag = pipeline.nightly({}, 0)
+    instances = [worker.instance(dag, task_id) for task_id in _EXPECTED]
+    gc.freeze()
+    ratios, times, added = [], [], 0.0
+    for ti in instances * repeats:
+        took, sizes = {}, {}
+        for is_on in (False, True):
+            os.environ["AIRFLOW__OL_AUTHORING__RECEIPTS"] = str(is_on)
+            took[is_on] = _in_a_fork(ti)
+            lines = workloads.take_events()
+            assert [("olAuthoring_receipt" in line) for line in lines] == [is_on] * 2
+            sizes[is_on] = sum(map(len, lines)) / len(lines)
+        ratios.append(took[True] / took[False])
+        times.append(took[True])
+        added = max(added, sizes[True] - sizes[False])
+    return {"time": statistics.median(times), "ratio": statistics.median(ratios), "bytes": added}
 
 
 def under_rules(repeats: int, rules: int) -> Numbers:

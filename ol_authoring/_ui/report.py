@@ -65,7 +65,7 @@ class Report(NamedTuple):
     remarks: Sequence[Remark] = ()
     dag: Answer | None = None
     tasks: Sequence[TaskRow] = ()
-    #: The backend that it is about, and for each that can be chosen, whether it gets less than the others may.
+    #: The backend that it is about, and for each that can be chosen, whether it gets less than others may.
     backend: str | None = None
     backends: Mapping[str, bool] = {}
 

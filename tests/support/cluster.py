@@ -45,11 +45,12 @@ class Receiver(ThreadingHTTPServer):
     """An OpenLineage backend that keeps what it is sent."""
 
     def __init__(self):
-        self.events = events = []
+        self.events, self.bodies = events, bodies = [], []
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
-                events.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+                bodies.append(body := self.rfile.read(int(self.headers["Content-Length"])))
+                events.append(json.loads(body))
                 self.send_response(201)
                 self.end_headers()
 

@@ -292,3 +292,15 @@ def test_an_exception_is_shown_with_its_end_and_what_it_lifts():
     text = words(row(render(stored(), *rules), "load"))
     assert f"An admin has granted an exception, until 2999-01-31: {RULE_2}." in text
     assert f"[emails] from {RULE_1} is lifted by an exception" in text
+
+
+def test_a_backend_can_be_chosen_where_a_rule_names_one():
+    rules = [{"scope": {"backend": "a&b", "dag_id": "payroll"}, "controls": {"include_sql": False}}]
+    book = Rulebook(Sources(text=json.dumps(rules)))
+    common, own = (
+        page.render(report.of_dag(book, stored(), name, with_causes=False)) for name in (None, "a&b")
+    )
+    assert '<a href="?backend=a%26b">a&amp;b (gets less)</a>' in common
+    assert "SQL: never sent" in summary(own) and "SQL: never sent" not in summary(common)
+    assert "What this DAG may send to a&b" in words(own) and RULE_1 in words(row(own, "load"))
+    assert "<nav" not in render(stored(), {**rules[0], "scope": {"backend": "vendor", "dag_id": "other"}})
