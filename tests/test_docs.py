@@ -9,11 +9,14 @@ from pathlib import Path
 import pytest
 import time_machine
 from airflow.models import DagRun
+from openlineage.client import OpenLineageClient
 
 from ol_authoring import Policy
+from ol_authoring._compat import transports
 from ol_authoring._core import record
 from ol_authoring._core.controls import NAMES
 from ol_authoring._core.target import Target
+from ol_authoring._decisions.backends import Backend, tightened
 from ol_authoring._decisions.rulebook import Rulebook, Sources
 from ol_authoring._enforcement import issuing
 from ol_authoring._redaction.event import redact
@@ -21,7 +24,7 @@ from ol_authoring._seams import all_seams
 from tests.support.docs import PAGES, blocks, is_part_of
 from tests.support.home import ROOT
 
-OWNERS = ("typing", "cli", "install", "record", "recipe", "libraries", "tutorial", "readme", "yaml")
+OWNERS = ("typing", "cli", "install", "record", "recipe", "libraries", "tutorial", "readme", "yaml", "transport")
 
 
 def check_python(block, namespace):
@@ -44,7 +47,7 @@ def check_rules(block, _):
         book = Rulebook(Sources(path=f"rules.{block.language}", content=block.text.encode()))
     assert book.rules and not book.findings and not book.lenient
     for rule in book.rules:
-        decisions = book.decide(target_of(rule))
+        decisions = tightened(book.decide(target_of(rule)), Backend((str(rule.backend),)))
         assert {control: decisions[control].value for control in rule.controls} == rule.controls
     if block.file:
         Path(block.file).write_text(block.text)
@@ -127,6 +130,15 @@ def test_the_readme_shows_real_events_before_and_after(lineage_events):
     events = event_of(code)
     assert is_part_of(after, events[-1])
     assert events.kinds == {"lineage"}
+
+
+@pytest.mark.once
+def test_the_transport_in_the_recipe_has_the_names_that_its_rules_need():
+    (block,) = blocks("docs/recipes.md", "transport")
+    config = configparser.ConfigParser()
+    config.read_string(block.text)
+    client = OpenLineageClient(config={"transport": json.loads(config["openlineage"]["transport"])})
+    assert [each.names for each in transports.backends_of(client.transport)] == [("company",), ("vendor",)]
 
 
 @pytest.mark.once

@@ -10,6 +10,7 @@ import yaml
 from ol_authoring._cli.arguments import COMMANDS
 from ol_authoring._core.findings import ERRORS
 from tests.support.compat import AIRFLOW
+from tests.support import docs
 from tests.support.docs import is_part_of
 from tests.support.home import ROOT, copy_source
 
@@ -19,6 +20,7 @@ PAGE = (ROOT / "docs" / "cli.md").read_text(encoding="utf-8")
 BLOCKS = re.findall(r"^<!-- test: cli -->\n```(\w+)\n(.*?)^```$", PAGE, re.MULTILINE | re.DOTALL)
 #: Each YAML block names its file in its first line.
 FILES = {text.splitlines()[0].removeprefix("# "): text for language, text in BLOCKS if language == "yaml"}
+(AUDIT,) = docs.blocks("docs/recipes.md", "cli")
 
 
 def blocks(wanted):
@@ -57,7 +59,7 @@ def test_every_command_flag_and_error_is_described():
     assert set(re.findall(r"^\| `([\w-]+)` \| error", PAGE, re.MULTILINE)) == ERRORS
 
 
-@pytest.mark.parametrize("session", blocks("console"))
+@pytest.mark.parametrize("session", [*blocks("console"), pytest.param(AUDIT.text, id="audit")])
 @pytest.mark.usefixtures("configure")  # which forgets the options that a session sets
 def test_commands_print_what_is_shown(shell, session):
     for step in re.split(r"^\$ ", session, flags=re.MULTILINE)[1:]:

@@ -43,6 +43,7 @@ def controls(rng, count):
 def seeded_rules():
     rng = random.Random(23)
     rules = [rule({"dag_id": "d", "task_id": task_id}, **controls(rng, 2)) for task_id in TASK_IDS]
+    rules.append(rule({"dag_id": "d", "task_id": TASK_IDS[0]}, hide_silenced_tasks=False))
     for name in SEEDED:
         rules.append(rule({"backend": name}, **controls(rng, 2)))
         rules.append(
