@@ -24,7 +24,18 @@ from ol_authoring._seams import all_seams
 from tests.support.docs import PAGES, blocks, is_part_of
 from tests.support.home import ROOT
 
-OWNERS = ("typing", "cli", "install", "record", "recipe", "libraries", "tutorial", "readme", "yaml", "transport")
+OWNERS = (
+    "typing",
+    "cli",
+    "install",
+    "record",
+    "recipe",
+    "libraries",
+    "tutorial",
+    "readme",
+    "yaml",
+    "transport",
+)
 
 
 def check_python(block, namespace):

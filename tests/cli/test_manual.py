@@ -9,8 +9,8 @@ import yaml
 
 from ol_authoring._cli.arguments import COMMANDS
 from ol_authoring._core.findings import ERRORS
-from tests.support.compat import AIRFLOW
 from tests.support import docs
+from tests.support.compat import AIRFLOW
 from tests.support.docs import is_part_of
 from tests.support.home import ROOT, copy_source
 

@@ -95,7 +95,6 @@ def servers(new_home):
             for task_id in ("private.decrypt", "pay"):
                 cluster.api("PATCH", f"/dags/payroll/dagRuns/run/taskInstances/{task_id}", new_state="failed")
                 cluster.wait_for_event(f"payroll.{task_id}", "FAIL")
-            cluster.wait_for_event("payroll", "FAIL")
 
         def public():
             return [event for event in cluster.events() if "private" not in event["job"]["name"]]

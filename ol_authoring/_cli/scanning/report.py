@@ -115,9 +115,11 @@ def _show_receipts(tally: Tally, out: Stream) -> None:
     if (missing := tally.receipts.missing).events:
         _show_period("Without a receipt", missing, "yellow", out)
         named = ", ".join(sorted(missing.jobs)[:_NAMED_JOBS])
+        if len(missing.jobs) > _NAMED_JOBS:
+            named += f" and {len(missing.jobs) - _NAMED_JOBS:,} more"
         out.paragraph(
-            f"They are of {counted(len(missing.jobs), 'job')}, such as {named}. What sent them lacks "
-            "ol-authoring or [ol_authoring] receipts, or is another producer.",
+            f"What sent the events of {named} lacks ol-authoring or [ol_authoring] receipts, "
+            "or is another producer.",
             indent=4,
         )
     out.line()
