@@ -18,6 +18,7 @@ RULES = [
     rule({"backend": "vendor", "group": "private"}, emit=False, hide_silenced_tasks=True),
 ]
 DAGS = """
+from datetime import datetime
 from airflow.providers.openlineage.api.sql import emit_query_lineage
 from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
 from tests.support.compat import DAG, Asset, PythonOperator, TaskGroup, bash  # airflow
@@ -34,7 +35,7 @@ with DAG("payroll", schedule=None, description="mk_description_x") as payroll:
     PythonOperator(task_id="look_up", python_callable=look_up)
 with DAG("called", schedule=None) as called:
     bash("task")
-with DAG("follower", schedule=[PAY]) as follower:
+with DAG("follower", schedule=[PAY], start_date=datetime(2026, 1, 1)) as follower:
     bash("task")
 """
 #: Two runs never send the same bytes. So each event also goes to a third server, as it would if no rule
