@@ -54,24 +54,24 @@ def named(name: str, configured: Iterable[Backend]) -> Backend:
     return Backend((name,))
 
 
-def exact_names(rules: Iterable[Rule]) -> list[str]:
-    return sorted({rule.backend for rule in rules if rule.backend is not None and _names_exactly(rule)})
-
-
 def _names_exactly(rule: Rule) -> bool:
     """`match_mode` holds for a whole scope, and may be meant for another key."""
     return not rule.regex or bool(_PLAIN_NAME.fullmatch(rule.backend or ""))
 
 
-def about_unknown(names: Iterable[str], backends: Sequence[Backend]) -> Iterator[str]:
-    """A warning for each name that none of a client's backends has."""
+def about_unknown(rules: Iterable[Rule], backends: Sequence[Backend]) -> Iterator[tuple[Rule, str]]:
+    """Each rule that names none of a client's backends, with a warning."""
     in_use = sorted({name for backend in backends for name in backend.names})
     fix = "Give each transport a name."
     if in_use:
         fix = f"Correct it to one of: {', '.join(map(brief, in_use))}."
-    for name in names:
-        if name not in in_use:
-            yield f"No transport has the name {brief(name)}, so its rules apply to every backend. {fix}"
+    for rule in rules:
+        name = brief(rule.backend)
+        if _names_exactly(rule):
+            if rule.backend not in in_use:
+                yield rule, f"No transport has the name {name}, so its rules apply to every backend. {fix}"
+        elif not any(backend.gets(rule) for backend in backends):
+            yield rule, f"No transport's name matches {name}, so its rules withhold nothing. {fix}"
 
 
 def tightened(decisions: Decisions, backend: Backend | None) -> Decisions:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ol_authoring._decisions.hidden import DecidedTasks
     from ol_authoring._redaction.facts import Facts
     from ol_authoring._redaction.plan import Plan
+    from ol_authoring._rules.rule import Rule
 
 T = TypeVar("T")
 
@@ -34,8 +35,8 @@ class ForBackends(NamedTuple):
 
     decisions: Decisions
     tasks: DecidedTasks
-    #: The names in the rules that are yet to be compared with those of the transports.
-    unchecked: list[str]
+    #: The rules whose names are yet to be compared with those of the transports.
+    unchecked: list[Rule]
 
 
 class Permit(NamedTuple):

@@ -29,6 +29,8 @@ _RUN_ID = frozenset(paths.with_copies([paths.parsed("run.facets.airflow.dagRun.r
 
 def redact(event: T, plan: Plan, facts: Facts) -> T:
     """An event, of the client's classes or of plain JSON, as the plan lets it leave. Its receipt stays."""
+    if plan == NOTHING:
+        return Withholding(plan, facts).apply(event)  # only what is nested too deep goes
     redaction = Redaction(plan, facts, receipt_in(event))
     return redaction.finish(redaction.begin(event))
 

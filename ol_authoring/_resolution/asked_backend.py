@@ -11,6 +11,7 @@ from ol_authoring._decisions import backends
 from ol_authoring._decisions.backends import Backend
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._decisions.rulebook import Rulebook
+from ol_authoring._rules.rule import Rule
 
 
 class AskedBackend:
@@ -62,5 +63,9 @@ class AskedBackend:
         """Where the transports that are configured here get more rules than name them."""
         if any(not backend.names for backend in self.configured):
             yield "A transport that is configured here has no name, so it gets the rules of every backend."
+        yield from dict.fromkeys(warning for _, warning in self.unknown_names())
+
+    def unknown_names(self) -> Iterator[tuple[Rule, str]]:
+        """Each rule that names none of the transports here, with a warning. Nothing, if none has a name."""
         if any(backend.names for backend in self.configured):
-            yield from backends.about_unknown(backends.exact_names(self._rules), self.configured)
+            yield from backends.about_unknown(self._rules, self.configured)

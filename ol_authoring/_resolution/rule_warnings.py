@@ -7,11 +7,11 @@ import warnings
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary, WeakSet
 
-from ol_authoring._decisions import backends
 from ol_authoring._decisions.decision import Contradiction, Decisions
 
 if TYPE_CHECKING:
     from ol_authoring._decisions.rulebook import Rulebook
+    from ol_authoring._rules.rule import Rule
 
 log = logging.getLogger("ol_authoring")
 
@@ -40,12 +40,12 @@ def log_findings(book: Rulebook) -> None:
         _deprecate(book.legacy_options)
 
 
-def unchecked_backends(book: Rulebook) -> list[str]:
-    """The names of backends, for the first caller only. A fork that warns of one could not remember that."""
+def unchecked_backends(book: Rulebook) -> list[Rule]:
+    """The rules for backends, for the first caller only. A fork that warns of one could not remember that."""
     if book in _books_with_checked_backends:
         return []
     _books_with_checked_backends.add(book)
-    return backends.exact_names(book.backend_rules)
+    return list({(rule.backend, rule.regex): rule for rule in book.backend_rules}.values())
 
 
 def log_contradictions(book: Rulebook, name: str, decisions: Decisions) -> None:

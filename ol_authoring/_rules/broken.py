@@ -41,10 +41,10 @@ def of_entry(
     entry: object, position: RulePosition, fault: Finding, *, is_in_file: bool, may_be_cut_off: bool
 ) -> BrokenRule | None:
     """None for an invalid rule that is skipped."""
-    if _may_be_floor(entry):
-        reason = "may be a floor"
-    elif _may_name_backend(entry):
+    if _may_name_backend(entry):
         reason = "may be for a backend"
+    elif _may_be_floor(entry):
+        reason = "may be a floor"
     elif is_in_file and _may_be_locked(entry):  # in `emission_policy` the provider skips it, and so do we
         reason = "may be a lock"
     elif may_be_cut_off:

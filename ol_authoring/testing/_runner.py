@@ -43,7 +43,7 @@ def run(
     databases: Path,
     rules: Rules | None,
     conf: Mapping[str, object] | None,
-    backend: str | None,
+    backend: str | None = None,
 ) -> Result:
     """`folder` becomes Airflow's home, and `databases` keeps an empty database from run to run."""
     home = Home(folder, backend)

@@ -98,12 +98,25 @@ def test_diff_follows_the_backend_of_its_snapshot(project):
         ([rule(VENDOR, hook_lineage=False)], None, ["invalid-rule"]),
         ([rule(VENDOR, exclude_facets=["sql"])], None, ["partial-effect"]),
         ([rule(include_sql=False), rule(VENDOR, include_only=["sql"])], None, ["no-effect"]),
+        ([rule(include_only=["lineage"]), rule(VENDOR, include_only=["sql"])], None, ["no-effect"]),
     ],
 )
 def test_check_knows_the_key_without_a_transport(project, rules, policy, codes):
     sales(project, tags=["pii"], policy=policy)
     project.rules(*rules)
     assert [finding["code"] for finding in project.findings()] == codes
+
+
+@pytest.mark.parametrize(
+    ("name", "messages"),
+    [("vendor", []), ("ven.*", []), ("vendr", ["apply to every backend"]), ("vendr.*", ["withhold nothing"])],
+)
+def test_check_finds_a_name_that_no_configured_transport_has(project, configure, name, messages):
+    configure(openlineage__transport=json.dumps(NESTED))
+    sales(project)
+    project.rules(rule({"backend": name}, regex=True, include_sql=False))
+    for finding, message in zip(project.findings(), messages, strict=True):
+        assert finding["code"] == "dead-rule" and message in finding["message"]
 
 
 def test_doctor_lists_the_names_and_what_each_gets_but_no_settings(project, configure):
@@ -115,6 +128,8 @@ def test_doctor_lists_the_names_and_what_each_gets_but_no_settings(project, conf
     project.rules(rule({"backend": "vendr"}, include_sql=False))
     words = project.run("doctor", "--rules", "rules.json").words
     assert "company: the common decision, tightened" in words and "No transport has the name 'vendr'" in words
+    project.rules(rule(VENDOR, include_sql=True))
+    assert "vendor: the common decision, but no event" in project.run("doctor", "--rules", "rules.json").words
 
 
 def event(time, job="payroll.pay", facets=None, **receipt):

@@ -3,6 +3,7 @@
 import json
 import logging
 import pickle
+import re
 
 import pytest
 from airflow.providers.openlineage.plugins.adapter import OpenLineageAdapter
@@ -140,12 +141,24 @@ def test_a_transport_without_a_name_gets_every_rule(send):
     assert (with_sql(send(box("only"))), with_sql(send(box("only"), NO_SQL))) == ({"only"}, set())
 
 
-def test_a_name_that_no_transport_has_applies_to_all_with_one_warning(send, caplog):
+@pytest.mark.parametrize(("name", "unprotected"), [("vendr", set()), ("vendr.*", {"company", "vendor"})])
+def test_a_name_that_no_transport_has_applies_to_all_and_a_regex_to_none(send, caplog, name, unprotected):
     with caplog.at_level(logging.WARNING, "ol_authoring"):
-        sent = send(PAIR, rule({"backend": "vendr"}, include_sql=False), times=3)
-    assert (len(sent), with_sql(sent)) == (2, set())
+        sent = send(PAIR, rule({"backend": name}, regex=True, include_sql=False), times=3)
+    assert (len(sent), with_sql(sent)) == (2, unprotected)
     (warning,) = [record.getMessage() for record in caplog.records if record.name == "ol_authoring"]
-    assert "'vendr'" in warning and "'company', 'vendor'" in warning
+    assert repr(name) in warning and "'company', 'vendor'" in warning
+
+
+@pytest.mark.parametrize("shape", ["keys", "the vendor first"])
+@pytest.mark.parametrize("controls", [{"exclude_datasets": [".*"]}, {"mask_patterns": ["padding"]}])
+def test_airflows_own_masker_works_on_every_copy(send, shape, controls, monkeypatch):
+    masker = OpenLineageAdapter()._redacter
+    masker.replacer = re.compile("mk_sql_x")
+    monkeypatch.setattr(type(masker), "from_masker", lambda _: masker)
+    sent = send(SHAPES[shape], rule(VENDOR, **controls))
+    assert sent["company"] != sent["vendor"]
+    assert all("SELECT '***'" in text for text in sent.values())
 
 
 @pytest.mark.parametrize("step", ["begin", "finish", "finish_again"])

@@ -46,7 +46,7 @@ def settings(shared: Shared) -> Iterator[Finding]:
     idle: dict[tuple[Place, str], str] = {}
     working = set()
     for decisions, subjects in shared.items():
-        for judge in (_turned_on, _allowed, _exceptions, _lifted, _shorter_lists):
+        for judge in (_turned_on, _allowed, _allowed_for_backend, _exceptions, _lifted, _shorter_lists):
             for wish in judge(decisions):
                 key = subjects[0].place_of(wish.origin), wish.what
                 if wish.why_idle and not decisions.fault:
@@ -103,6 +103,15 @@ def _allowed(decisions: Decisions) -> Iterator[_Wish]:
         why_idle = _what_wins(item, _beating(item, decisions))
         for _, origin in causes.listing(decisions, "include_only", item):
             yield _Wish(origin, f"allowing {item!r} in 'include_only'", why_idle)
+
+
+def _allowed_for_backend(decisions: Decisions) -> Iterator[_Wish]:
+    """Kinds that a backend's rule lists, as if it could let more out than the common decision."""
+    for rule in decisions.rules:
+        listed = items_of(rule.controls.get("include_only")) if rule.backend else None
+        for kind in set(listed or ()).intersection(KINDS).difference(decisions.names("include_only")):
+            why_idle = _what_wins(kind, causes.withholding(decisions, kind))
+            yield _Wish(Origin.of_rule(rule), f"allowing {kind!r} in 'include_only'", why_idle)
 
 
 def _beating(item: str, decisions: Decisions) -> list[Cause]:

@@ -58,6 +58,9 @@ def _findings(survey: Survey) -> Iterator[Finding]:
         yield from idle.opt_ins(survey.book, subjects)
         yield from too_narrow.single_facets(shared)
         yield from too_narrow.without_namespace(shared, survey.asset_uris)
+    for rule, warning in survey.asked.unknown_names():
+        if not rule.fault:
+            yield rule.finding("dead-rule", warning)
     if survey.undecided:  # it is unknown which rules match
         return
     yield from unmatched.uncovered_subclasses(survey.book, subjects)

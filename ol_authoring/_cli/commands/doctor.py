@@ -17,7 +17,7 @@ from ol_authoring._compat.patching import Seam
 from ol_authoring._core.findings import Finding
 from ol_authoring._decisions.rulebook import Rulebook
 from ol_authoring._resolution.asked_backend import AskedBackend
-from ol_authoring._rules.rule import OPTION
+from ol_authoring._rules.rule import OPTION, Rule
 from ol_authoring._seams import all_seams
 
 _PACKAGES = ("ol-authoring", "apache-airflow", "apache-airflow-providers-openlineage", "openlineage-python")
@@ -116,11 +116,20 @@ def _show_backends(book: Rulebook, out: Stream) -> None:
     if not asked.configured:
         out.paragraph("No transport is configured here. The rules name these:", indent=2, hang=2)
     for backend in asked.configured or asked.choices.values():
-        own = dict.fromkeys(rule.label for rule in book.backend_rules if backend.gets(rule))
-        gets = f"the common decision, tightened by {'; '.join(own)}" if own else "the common decision"
+        gets = _in_words([rule for rule in book.backend_rules if backend.gets(rule)])
         out.paragraph(shorten(f"{' > '.join(backend.names) or '(no name)'}: {gets}"), indent=2, hang=4)
     for warning in asked.warnings():
         out.paragraph(f"warning: {warning}", "yellow", indent=2, hang=4)
+
+
+def _in_words(rules: list[Rule]) -> str:
+    """What a backend gets under its own rules."""
+    words = "the common decision"
+    if valid := dict.fromkeys(rule.label for rule in rules if not rule.fault):
+        words += f", tightened by {'; '.join(valid)}"
+    if broken := dict.fromkeys(rule.label for rule in rules if rule.fault):
+        words += f", but no event in the scope of {'; '.join(broken)}"
+    return words
 
 
 def _sources(book: Rulebook, *, stand_in: bool) -> Iterator[str]:

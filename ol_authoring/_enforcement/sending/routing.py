@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import attrs
 from openlineage.client.transport import Transport
 
 from ol_authoring._compat import transports
@@ -46,14 +47,37 @@ def prepare(
     root = adapter.get_or_create_openlineage_client().transport
     in_use = transports.backends_of(root)
     if not isinstance(root, transports.AsAsked):
-        for warning in backends.about_unknown(permit.backends.unchecked, list(filter(None, in_use))):
+        for _, warning in backends.about_unknown(permit.backends.unchecked, list(filter(None, in_use))):
             audit.warn("The rules", warning)
         permit.backends.unchecked.clear()
     by_leaf = dict(zip(map(id, transports.leaves(root)), map(copies.for_backend, in_use), strict=True))
     if not copies.made:
         return None
-    lead = copies.made[0]
+    lead, *others = copies.made
+    if others:
+        adapter = _masking_once(adapter)
     return _with_transport(adapter, _routed(root, by_leaf, adapter, lead)), lead.event
+
+
+def _masking_once(adapter: OpenLineageAdapter) -> OpenLineageAdapter:
+    """An adapter for one event. Its copies share most objects, which Airflow's masker edits in place."""
+    masker = copy.copy(adapter._redacter)
+    mask = masker._redact
+    masked: dict[tuple[int, str | None, int], object] = {}
+
+    def mask_once(item: Any, name: str | None, depth: int, *args: Any, **kwargs: Any) -> object:
+        place = id(item), name, depth
+        if place in masked:
+            return item
+        result = mask(item, name, depth, *args, **kwargs)
+        if result is item and attrs.has(type(item)):
+            masked[place] = item  # while it is held, no other object gets its id
+        return result
+
+    vars(masker)["_redact"] = mask_once
+    twin = copy.copy(adapter)
+    twin._redacter = masker
+    return twin
 
 
 def _routed(
