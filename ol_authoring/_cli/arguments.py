@@ -6,8 +6,8 @@ import argparse
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
 
-from ol_authoring._cli.console import printable
 from ol_authoring._core.errors import brief, did_you_mean
+from ol_authoring._core.text import printable
 
 SUMMARY = "Ask what DAGs and tasks send to OpenLineage, and who decided that."
 STATUSES = "Exit status: 0 clean, 1 findings or differences, 2 could not run."
@@ -21,6 +21,13 @@ class Command(NamedTuple):
 
 def _formats(*names: str) -> dict[str, dict[str, object]]:
     return {"--format": {"choices": names, "default": names[0], "help": f"default: {names[0]}"}}
+
+
+def _events(help_of_dags: str) -> dict[str, dict[str, object]]:
+    return {
+        "events": {"nargs": "+", "metavar": "EVENTS", "help": "a file or folder of events, or - for stdin"},
+        "--dags": {"dest": "paths", "metavar": "PATH", "action": "append", "help": help_of_dags},
+    }
 
 
 _PATHS = {
@@ -42,19 +49,18 @@ COMMANDS = {
     "scan": Command(
         "show what captured events hold, and find secrets and personal data in them",
         {
-            "events": {
-                "nargs": "+",
-                "metavar": "EVENTS",
-                "help": "a file or folder of events, or - for stdin",
-            },
-            "--dags": {
-                "dest": "paths",
-                "metavar": "PATH",
-                "action": "append",
-                "help": "also find what the policy of these DAGs forbids",
-            },
+            **_events("also find what the policy of these DAGs forbids"),
             **_BACKEND,
             **_formats("text", "json"),
+            **_COMMON,
+        },
+    ),
+    "redact": Command(
+        "write captured events as the policy would let them leave",
+        {
+            **_events("follow the policies of these DAGs, not only the global rules"),
+            "--diff": {"action": "store_true", "help": "show each event before and after, with its values"},
+            **_BACKEND,
             **_COMMON,
         },
     ),
@@ -64,10 +70,15 @@ COMMANDS = {
             **_PATHS,
             "--dag": {"metavar": "ID", "help": "only this DAG"},
             "--task": {"metavar": "ID", "help": "only this task, with every control"},
+            "--kind": {"help": "say in sentences why this kind, such as sql, is sent or withheld"},
             **_BACKEND,
             **_formats("table", "json"),
             **_COMMON,
         },
+    ),
+    "report": Command(
+        "write a page or a table with a row for each DAG",
+        {**_PATHS, **_BACKEND, **_formats("html", "csv"), **_COMMON},
     ),
     "check": Command(
         "find faults in rules and DAGs",
@@ -88,6 +99,7 @@ COMMANDS = {
         {
             "old": {"metavar": "OLD.json", "help": "saved by `explain --format json`"},
             **_PATHS,
+            "--details": {"action": "store_true", "help": "list each control of each DAG and task"},
             **_BACKEND,
             **_COMMON,
         },

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 import textwrap
@@ -10,22 +11,10 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple, TextIO
 
 from ol_authoring._core.errors import PolicyError
+from ol_authoring._core.text import printable
 
 WIDTH = 80
 _MANY_FILES = 50
-
-
-def printable(text: str) -> str:
-    """The text with each character that could steer a terminal spelt as an escape."""
-    if text.isprintable():
-        return text
-    return "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in text)
-
-
-def counted(number: int, noun: str) -> str:
-    if number == 1:
-        return f"1 {noun}"
-    return f"{number} {noun}s"
 
 
 class Stream:
@@ -67,6 +56,12 @@ class Stream:
             raise PolicyError(
                 f"the output cannot be written ({error.strerror}). Free some space, or send it elsewhere."
             ) from None
+
+    def document(self, text: str) -> None:
+        """For a whole file, which is in UTF-8 whatever the locale."""
+        if isinstance(self._file, io.TextIOWrapper):
+            self._file.reconfigure(encoding="utf-8", errors="backslashreplace")
+        self.raw(text)
 
     def fileno(self) -> int:
         return self._file.fileno()

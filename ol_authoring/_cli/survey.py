@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ol_authoring._cli import paths, reports, startup
 from ol_authoring._cli.analysis.subjects import Subject
-from ol_authoring._cli.console import Console, counted
+from ol_authoring._cli.console import Console
 from ol_authoring._cli.loading import bundles, processor
 from ol_authoring._cli.loading.bundles import Bundle
 from ol_authoring._cli.loading.plain import PlainDag, Undecidable
@@ -23,6 +23,7 @@ from ol_authoring._core.findings import Finding
 from ol_authoring._core.patterns import SlowPatternError
 from ol_authoring._core.places import Place
 from ol_authoring._core.target import Target
+from ol_authoring._core.text import counted
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._decisions.merge import merge
 from ol_authoring._decisions.rulebook import Rulebook

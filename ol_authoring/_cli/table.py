@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from ol_authoring._answers import summary
+from ol_authoring._answers.rows import Row, rows_of
 from ol_authoring._cli.analysis.subjects import Subject, by_dag
-from ol_authoring._cli.console import WIDTH, Stream, printable
+from ol_authoring._cli.console import WIDTH, Stream
 from ol_authoring._core.controls import CONTROLS
-from ol_authoring._decisions import summary
+from ol_authoring._core.text import printable
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._decisions.origin import Origin
-from ol_authoring._decisions.rows import Row, rows_of
 from ol_authoring._rules.rule import RulePosition
 
 _NAME_WIDTH = max(map(len, CONTROLS))

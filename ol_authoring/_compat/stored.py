@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from airflow import settings
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session, object_session
 
 from ol_authoring._core.concurrency import delaying_forks
@@ -22,6 +22,14 @@ if TYPE_CHECKING:
 #: Marking a run changes many tasks of one DAG, and deserializing it for each would be slow.
 _recent: dict[tuple[str, str], DAG] = {}
 _RECENT_SIZE = 8
+_ROWS_AT_ONCE = 50
+
+
+class Version(NamedTuple):
+    """One stored version of a DAG. Airflow rewrites it in place until a task has run under it."""
+
+    row_id: object
+    dag_hash: str
 
 
 def latest(dag_id: str) -> DAG | None:
@@ -31,6 +39,41 @@ def latest(dag_id: str) -> DAG | None:
         if row is None:
             return None
         return _deserialized(row)
+
+
+def latest_versions() -> dict[str, Version]:
+    """By id, that of each DAG which is still in its file. It needs Airflow 3, and reads no DAG itself."""
+    with delaying_forks():
+        from airflow.models.dag import DagModel
+        from airflow.models.dag_version import DagVersion
+        from airflow.models.serialized_dag import SerializedDagModel as Row
+
+    newest = (
+        select(DagVersion.dag_id, func.max(DagVersion.version_number).label("number"))
+        .join(Row, Row.dag_version_id == DagVersion.id)
+        .group_by(DagVersion.dag_id)
+        .subquery()
+    )
+    query = (
+        select(Row.dag_id, Row.id, Row.dag_hash)
+        .join(DagVersion, Row.dag_version_id == DagVersion.id)
+        .join(newest, (newest.c.dag_id == DagVersion.dag_id) & (newest.c.number == DagVersion.version_number))
+        .join(DagModel, DagModel.dag_id == Row.dag_id)
+        .where(~DagModel.is_stale)
+    )
+    with _session(None) as session:
+        return {dag_id: Version(row_id, dag_hash) for dag_id, row_id, dag_hash in session.execute(query)}
+
+
+def rows_of(versions: Sequence[Version]) -> Iterator[SerializedDagModel]:
+    """A few at a time, as each holds a whole DAG."""
+    with delaying_forks():
+        from airflow.models.serialized_dag import SerializedDagModel as Row
+
+    for start in range(0, len(versions), _ROWS_AT_ONCE):
+        ids = [version.row_id for version in versions[start : start + _ROWS_AT_ONCE]]
+        with _session(None) as session:
+            yield from session.scalars(select(Row).where(Row.id.in_(ids))).all()
 
 
 def dag_of(run: DagRun) -> DAG:

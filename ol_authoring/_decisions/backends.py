@@ -126,4 +126,5 @@ def _with(control: str, decision: Decision, setting: Setting) -> Decision:
         rule=origins[0].rule,
         origins=origins,
         applied=applied,
+        asked=(setting, *decision.asked),
     )

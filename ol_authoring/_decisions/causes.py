@@ -1,18 +1,42 @@
-"""Which settings withhold a kind. Three controls can, and each combines in its own way."""
+"""Which settings withhold a kind, mask it, or ask for it to be sent."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from ol_authoring._core.values import Value
 from ol_authoring._core.values.spelling import items_of
 from ol_authoring._decisions import sends
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._decisions.origin import Origin
 
+MASKING = ("mask", "mask_patterns")
+
 
 class Cause(NamedTuple):
     control: str
     origin: Origin
+
+
+def controls_for(kind: str) -> Iterator[str]:
+    """Those that can withhold it."""
+    yield from ("emit", "include_only", "exclude_fields")
+    yield from (control for control, switched in sends.SWITCHES.items() if switched == kind)
+
+
+def withholds(control: str, value: Value, kind: str) -> bool:
+    """Whether a value of one of `controls_for(kind)` withholds it."""
+    if control == "include_only":
+        return kind in sends.left_out(items_of(value) or ())
+    if control == "exclude_fields":
+        return kind in (items_of(value) or ())
+    return not value
+
+
+def masks_in(control: str, value: Value, kind: str) -> tuple[str, ...]:
+    """Those that a value of one of MASKING puts on a kind."""
+    return sends.masks_on(kind, {**dict.fromkeys(MASKING, ()), control: value})
 
 
 def denying(decisions: Decisions, kind: str) -> list[Cause]:

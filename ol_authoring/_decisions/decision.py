@@ -94,7 +94,9 @@ class Decision:
     origins: tuple[Origin, ...] = field(default=(), repr=False, compare=False)
     #: The settings that make up the value.
     applied: tuple[Setting, ...] = field(default=(), repr=False, compare=False)
-    #: The exception among those, and the overruled settings of the rules that it replaces.
+    #: Every setting of the control, also those that lost or only agree.
+    asked: tuple[Setting, ...] = field(default=(), repr=False, compare=False)
+    #: The exception among those that apply, and the overruled settings of the rules that it replaces.
     exception: Rule | None = field(default=None, repr=False, compare=False)
     lifted: tuple[Setting, ...] = field(default=(), repr=False, compare=False)
 

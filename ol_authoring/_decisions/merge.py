@@ -104,6 +104,7 @@ def _decide(control: Control, admins: list[Setting], authors: list[Setting]) -> 
         rule=origins[0].rule,
         origins=origins,
         applied=tuple(winners),
+        asked=tuple(authors + admins),
         exception=exception,
         lifted=unfulfilled(replaced) if exception else (),
     )

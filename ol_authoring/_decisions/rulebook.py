@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from datetime import date
+from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
 from functools import lru_cache, partial
 
 from ol_authoring._core import receipt
@@ -102,6 +103,7 @@ class Rulebook:
         self.backend_rules = tuple(rule for rule in self._in_force if rule.backend is not None)
         if earlier:
             self.backend_rules += earlier.backend_rules
+        self._by_period: dict[int, Rulebook] = {}
         self._merged = lru_cache(_CACHE_SIZE)(self._merge)
         self._merged_without_bases = lru_cache(_CACHE_SIZE)(self._merge_without_bases)
 
@@ -112,12 +114,29 @@ class Rulebook:
             return decisions.no_looser_than(self.earlier.decide(target, layers, opted_in))
         return decisions
 
-    def decide_unowned(self) -> Decisions:
+    def decide_unowned(self, events: str = TASK_EVENTS) -> Decisions:
         """Decide by the global rules alone, for an event that belongs to no task or DAG."""
-        decisions = self._merged(TASK_EVENTS, self.index.global_rules(), (), False)
+        decisions = self._merged(events, self.index.global_rules(), (), False)
         if self.earlier:
-            return decisions.no_looser_than(self.earlier.decide_unowned())
+            return decisions.no_looser_than(self.earlier.decide_unowned(events))
         return decisions
+
+    def on(self, day: date) -> Rulebook:
+        """The same text, with the rules that are in force on another day."""
+        period = bisect_left(self._last_days, day)
+        if period == bisect_left(self._last_days, self.sources.today):
+            return self
+        if period not in self._by_period:
+            sources, earlier = replace(self.sources, today=day), self.earlier and self.earlier.on(day)
+            self._by_period[period] = Rulebook(sources, self._provider_controls, earlier)
+        return self._by_period[period]
+
+    def after(self, last_day: date) -> Rulebook:
+        return self if last_day == date.max else self.on(last_day + timedelta(days=1))
+
+    @cached_property
+    def _last_days(self) -> list[date]:
+        return sorted({rule.expires for rule in self.rules + self.expired if rule.expires})
 
     @cached_property
     def fingerprint(self) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import lru_cache
 from types import MappingProxyType
 from typing import Literal, cast
 
@@ -43,6 +44,7 @@ def sends_of(values: Values) -> Sends:
     return MappingProxyType(fates)
 
 
+@lru_cache(256)
 def left_out(allowed: tuple[str, ...]) -> Kinds:
     """The kinds that a value of `include_only` names neither whole nor by a path."""
     values = {"include_only": allowed}

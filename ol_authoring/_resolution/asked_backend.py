@@ -46,6 +46,13 @@ class AskedBackend:
             if any(backends.tightened(each, backend).values != each.values for each in common)
         ]
 
+    def offered(self, common: Collection[Decisions]) -> dict[str, bool]:
+        """The choices, each with whether it gets less. None, if no backend's rule matches any of these."""
+        if self.backend is None and not any(decisions.backend_rules for decisions in common):
+            return {}
+        less = self.getting_less(common)
+        return {name: name in less for name in self.choices}
+
     def notes(self, common: Collection[Decisions], how_to_ask: str) -> Iterator[str]:
         """`how_to_ask` has {} for a backend's name."""
         if self.backend is None:

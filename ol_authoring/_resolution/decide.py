@@ -43,6 +43,12 @@ def about_dag(dag: DAG, dag_id: str) -> Question:
     return Question(targets.of_dag(dag, dag_id), _with_flags(_dag_layers(dag), flags.layers), opted_in)
 
 
+def about_all(dag: DAG) -> list[Question]:
+    """The DAG's own, then those of its tasks by id."""
+    of_tasks = [about_task(task, dag.dag_id, task_id) for task_id, task in sorted(dag.task_dict.items())]
+    return [about_dag(dag, dag.dag_id), *of_tasks]
+
+
 def for_task(book: Rulebook, task: Task, dag_id: str, task_id: str) -> Decisions:
     if objects.is_mapped_instance(task) and (dag := task.get_dag()) and not objects.is_serialized(dag):
         return _for_instance(book, task, dag, targets.of_task(task, dag_id, task_id))

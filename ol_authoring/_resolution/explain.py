@@ -7,14 +7,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from ol_authoring._answers import summary, why
+from ol_authoring._answers.rows import rows_of
 from ol_authoring._compat import config, objects
 from ol_authoring._core.controls import DAG_EVENTS
 from ol_authoring._core.errors import PolicyError, brief, did_you_mean
 from ol_authoring._core.patterns import SlowPatternError
 from ol_authoring._core.places import author_place
-from ol_authoring._decisions import summary
+from ol_authoring._core.text import counted
 from ol_authoring._decisions.decision import LACKS_BASES, Decision, Decisions
-from ol_authoring._decisions.rows import rows_of
 from ol_authoring._decisions.rulebook import Rulebook
 from ol_authoring._decisions.sends import Sends
 from ol_authoring._resolution import decide, rule_warnings
@@ -64,6 +65,28 @@ class Explanation(Mapping[str, Decision]):
     @property
     def sends_with_tasks(self) -> Sends:
         return summary.most_sent([each.sends for each in {self._decisions, *self._decide_tasks()}])
+
+    def why(self, kind: str) -> str:
+        """Plain sentences about one kind: its fate, who decided that, and who asked for the opposite.
+
+        They are for people, and their wording may change.
+
+        Args:
+            kind: A key of `sends`, such as "sql".
+
+        Raises:
+            PolicyError: There is no such kind.
+
+        Example:
+            >>> explain(DAG("payroll", schedule=None)).why("conf")
+            'Run conf may be sent, because no rule or policy withholds it.'
+        """
+        text = why.in_words(self._decisions, why.checked(kind))
+        tasks = self._decide_tasks()
+        if others := sum(task.sends[kind] != self._decisions.sends[kind] for task in tasks):
+            share = f"{others} of {counted(len(tasks), 'task')}"
+            text += f" That is about the DAG's own events. The answer differs for {share}."
+        return text
 
     def __getitem__(self, control: str) -> Decision:
         if control == self._decisions.events:

@@ -12,6 +12,7 @@ from ol_authoring._core import controls as table
 from ol_authoring._core.concurrency import cached_property
 from ol_authoring._core.findings import Finding
 from ol_authoring._core.places import Place
+from ol_authoring._core.text import printable
 from ol_authoring._core.values import Value
 from ol_authoring._rules.scopes import BACKEND, GLOBAL_TIER, SCOPE_KEYS, NamesOf, class_and_bases
 
@@ -101,11 +102,16 @@ class Rule:
             message = f"{self.short_description()}: {message}"
         return Finding(code, self.position.place, message)
 
+    @property
+    def plain_description(self) -> str:
+        """As it is written, on one line."""
+        return printable(" ".join(self.description.split()))
+
     def short_description(self) -> str:
-        text = " ".join(self.description.split())
+        text = self.plain_description
         if len(text) > _DESCRIPTION_IN_A_SENTENCE:
             text = f"{text[:_DESCRIPTION_IN_A_SENTENCE]}..."
-        return json.dumps(text, ensure_ascii=False)
+        return f'"{text}"'
 
     @cached_property
     def where(self) -> str:

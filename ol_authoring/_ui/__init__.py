@@ -1,1 +1,1 @@
-"""The "Lineage policy" tab on the DAG page of Airflow 3.1 and later."""
+"""The "Lineage policy" tab of a DAG, and the page for all DAGs, in Airflow 3.1 and later."""

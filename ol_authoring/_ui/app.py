@@ -1,8 +1,8 @@
-"""The tab's one route."""
+"""The routes of both pages."""
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Literal
 from urllib.parse import quote, urlencode
 
 from airflow.api_fastapi.app import get_auth_manager
@@ -12,22 +12,49 @@ from fastapi.exception_handlers import http_exception_handler
 from fastapi.responses import HTMLResponse, Response
 
 from ol_authoring._compat import config, stored
-from ol_authoring._ui import page, report, urls
+from ol_authoring._ui import page, report, spreadsheet, stored_dags, urls
 
-# Airflow guards no route of a plugin, and FastAPI's own documentation routes would skip this dependency.
-app = FastAPI(openapi_url=None, dependencies=[Depends(requires_access_dag(method="GET"))])
+User = Annotated[object, Depends(get_user)]
+
+
+def _note_sign_in(request: Request, user: User) -> None:
+    """Airflow answers 403 both to a session that has ended and to a reader who lacks a right."""
+    request.state.is_signed_in = True
+
+
+# Airflow guards no route of a plugin, and FastAPI's own documentation routes would skip these dependencies.
+app = FastAPI(
+    openapi_url=None, dependencies=[Depends(_note_sign_in), Depends(requires_access_dag(method="GET"))]
+)
+
+
+@app.get("/")
+def all_dags(user: User, backend: str = "", format: Literal["html", "csv"] = "html") -> Response:
+    readable = get_auth_manager().get_authorized_dag_ids(user=user)
+    book = config.rulebook(fresh=True)
+    found = stored_dags.overview_of(book, readable, backend or None, with_causes=_may_read_config(user))
+    if format == "html":
+        return HTMLResponse(page.render_overview(found, urls.root_path()), headers=page.HEADERS)
+    if not found.has_answer:
+        return HTMLResponse(page.render_overview(found, urls.root_path()), 503, page.HEADERS)
+    headers = {**page.HEADERS, "Content-Disposition": f'attachment; filename="{page.CSV_NAME}"'}
+    return Response(spreadsheet.as_csv(found), headers=headers, media_type="text/csv")
 
 
 @app.get("/dags/{dag_id}")
-def tab(dag_id: str, user: Annotated[object, Depends(get_user)], backend: str = "") -> HTMLResponse:
+def tab(dag_id: str, user: User, backend: str = "") -> HTMLResponse:
     if dag_id == "~":  # Airflow has then checked the permission for no DAG in particular
         raise HTTPException(400, "Name one DAG.")
     dag = stored.latest(dag_id)
     if dag is None:
         return HTMLResponse(page.render(report.of_missing(dag_id)), 404, page.HEADERS)
-    may_read_config = get_auth_manager().is_authorized_configuration(method="GET", user=user)
-    found = report.of_dag(config.rulebook(fresh=True), dag, backend or None, with_causes=may_read_config)
+    book = config.rulebook(fresh=True)
+    found = report.of_dag(book, dag, backend or None, with_causes=_may_read_config(user))
     return HTMLResponse(page.render(found), headers=page.HEADERS)
+
+
+def _may_read_config(user: object) -> bool:
+    return bool(get_auth_manager().is_authorized_configuration(method="GET", user=user))
 
 
 @app.exception_handler(401)
@@ -36,7 +63,11 @@ async def refusal(request: Request, error: HTTPException) -> Response:
     """Refuse with a page that has a way to sign in. A program that asks for JSON gets Airflow's answer."""
     if "application/json" in request.headers.get("accept", ""):
         return await http_exception_handler(request, error)
-    back = urlencode({"next": urls.page_path(quote(request.path_params["dag_id"], safe=""))})
-    sign_in_url = f"{urls.root_path()}/api/v2/auth/login?{back}"
-    html = page.render_refusal(is_signed_out=error.status_code == 401, sign_in_url=sign_in_url)
+    dag_id = request.path_params.get("dag_id")
+    back = urls.page_path(quote(dag_id, safe="")) if dag_id else urls.overview_path()
+    html = page.render_refusal(
+        is_signed_out=not getattr(request.state, "is_signed_in", False),
+        subject="this DAG" if dag_id else "any DAG",
+        sign_in_url=f"{urls.root_path()}/api/v2/auth/login?{urlencode({'next': back})}",
+    )
     return HTMLResponse(html, error.status_code, {**(error.headers or {}), **page.HEADERS})

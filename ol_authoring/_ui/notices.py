@@ -1,4 +1,4 @@
-"""The faults that the tab tells of.
+"""The faults that the pages tell of.
 
 The cause of a fault in the rules can quote any DAG's rule. `with_causes` says whether the reader may see it.
 """
@@ -8,22 +8,21 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from ol_authoring._answers import words
 from ol_authoring._compat import config
 from ol_authoring._core.findings import Finding
 from ol_authoring._core.patterns import SlowPatternError
 from ol_authoring._core.record import RecordError
 from ol_authoring._decisions.decision import LACKS_BASES, Decisions
 from ol_authoring._decisions.rulebook import Rulebook
-from ol_authoring._ui import words
 
 _MAX_INVALID_RULES = 5
-_ASK_AN_ADMIN = "An admin can see the cause with `ol-authoring check`."
+_ASK_AN_ADMIN = "An admin can see the cause by running ol-authoring check."
 
 
 class Notice(NamedTuple):
     level: Literal["error", "warning", "note"]
     title: str
-    #: Words between backticks are shown as code.
     text: str
 
 
@@ -48,7 +47,7 @@ def about_configuration(book: Rulebook, *, with_causes: bool) -> Iterator[Notice
         yield Notice("warning", "A rule is skipped.", _about_invalid(fault, with_causes))
     if len(skipped) > _MAX_INVALID_RULES:
         yield Notice(
-            "warning", f"{len(skipped)} rules are skipped in all.", "`ol-authoring check` lists them."
+            "warning", f"{len(skipped)} rules are skipped in all.", "Run ol-authoring check to list them."
         )
     if not book.sources.disabled:
         yield from (Notice("note", "", note) for note in config.notes(book, here="on this API server"))

@@ -3,6 +3,9 @@
 // A browser takes seconds to lay out thousands of rows. The filter still searches all of them.
 const ROWS_AT_ONCE = 100;
 
+const find = (selector) => document.querySelector(selector);
+const findAll = (selector) => [...document.querySelectorAll(selector)];
+
 // Airflow keeps its theme as a class on its own page, which frames this one from the same origin.
 function followTheme() {
   const root = document.documentElement;
@@ -18,101 +21,68 @@ function followTheme() {
   apply();
 }
 
-// Airflow makes the frame anew when the reader comes back to the tab, so its URL cannot keep the filter.
-function savedFilter() {
-  return { text: "", mark: "", kind: "", ...JSON.parse(sessionStorage.getItem(location.pathname)) };
+// Airflow's frame may not navigate its page, nor download in every release. So that page follows such links.
+function letLinksLeaveTheFrame() {
+  const host = window.frameElement?.ownerDocument;
+  if (!host) return;
+  const signIn = find("#sign-in");
+  if (signIn) signIn.search = new URLSearchParams({ next: host.location.pathname });
+  document.addEventListener("click", (event) => {
+    const link = event.target.closest("a[target=_top], a[download]");
+    if (!link) return;
+    event.preventDefault();
+    const twin = host.importNode(link);
+    twin.href = link.href;
+    if (event.ctrlKey || event.metaKey) twin.target = "_blank";
+    twin.click();
+  });
 }
 
-function countOf(some, all) {
-  const tasks = all === 1 ? "1 task" : `${all} tasks`;
-  return some === all ? tasks : `${some} of ${tasks}`;
+function countOf(some, all, noun) {
+  const total = all === 1 ? `1 ${noun}` : `${all} ${noun}s`;
+  return some === all ? total : `${some} of ${total}`;
 }
 
-function readRow(element) {
-  return {
-    element,
-    isTask: element.classList.contains("task"),
-    sends: element.dataset.sends.split(" "),
-    marks: element.dataset.marks.split(" "),
-    items: [...element.querySelectorAll("li")],
-    tally: element.querySelector(".tally"),
-  };
+function wordsOf(text) {
+  return text.toLowerCase().split(/\s+/).filter(Boolean);
 }
 
-function startFilter() {
-  const find = (selector) => document.querySelector(selector);
-  if (!find("main")) return;
-  const dagPrefix = `${find("main").dataset.dag.toLowerCase()}.`;
-  const rows = [...document.querySelectorAll("article")].map(readRow);
-  const lines = [...document.querySelectorAll("section button")];
-  let filter = savedFilter();
+// Runs what both pages have, and returns the function that changes the filter.
+// `show(filter, limit)` lays out up to that many rows, and returns how many match.
+function startFilter(empty, show) {
+  // Airflow makes the frame anew when the reader comes back, so its URL cannot keep the filter.
+  let filter = { ...empty, ...JSON.parse(sessionStorage.getItem(location.pathname)) };
   let limit = ROWS_AT_ONCE;
 
-  // A catalog calls a task `dag_id.task_id`, and its queries `dag_id.task_id.query.1` or the like.
-  function idMatches(id, isTask) {
-    const text = filter.text.trim().toLowerCase().replace(/\.(manual_|hll_)?query\.\d+$/, "");
-    return id.includes(text) || (isTask && text.startsWith(dagPrefix) && (dagPrefix + id).startsWith(text));
-  }
-
-  function showRows(chosen) {
-    // Nobody sends a kind that is never sent, so that line shows who withholds it.
-    const mustSend = chosen?.closest(".leaves");
-    let [foundRows, foundTasks, allTasks] = [0, 0, 0];
-    for (const { element, isTask, sends, marks, items, tally } of rows) {
-      const fits = (!filter.mark || marks.includes(filter.mark)) && (!mustSend || sends.includes(filter.kind));
-      for (const item of items) item.hidden = !fits || !idMatches(item.textContent.toLowerCase(), isTask);
-      const found = items.filter((item) => !item.hidden).length;
-      if (found) foundRows += 1;
-      element.hidden = !found || foundRows > limit;
-      if (tally) tally.textContent = countOf(found, items.length);
-      if (isTask) {
-        foundTasks += found;
-        allTasks += items.length;
-      }
-    }
-    find("output").value = countOf(foundTasks, allTasks);
-    find("#none").hidden = foundRows > 0;
-    find("#more").hidden = foundRows <= limit;
-  }
-
-  function show() {
-    const chosen = lines.find((line) => line.value === filter.kind);
-    for (const line of lines) line.setAttribute("aria-pressed", line === chosen);
+  function update() {
     find("input").value = filter.text;
-    find("select").value = filter.mark;
-    find("#clear").hidden = !(filter.text || filter.mark || chosen);
-    find("#shown").textContent = "Who sends what";
-    if (chosen) {
-      const verb = chosen.closest(".leaves") ? "may send" : "never send";
-      find("#shown").textContent = `Tasks that ${verb}: ${chosen.dataset.title}`;
-    }
-    showRows(chosen);
+    find("#clear").hidden = !Object.values(filter).some(Boolean);
+    const found = show(filter, limit);
+    find("#none").hidden = found > 0;
+    find("#more").hidden = found <= limit;
   }
 
   function change(parts) {
     filter = { ...filter, ...parts };
     limit = ROWS_AT_ONCE;
     sessionStorage.setItem(location.pathname, JSON.stringify(filter));
-    show();
+    update();
   }
 
-  for (const line of lines) {
-    line.addEventListener("click", () => {
-      // The other filters are cleared, or the list would not agree with the line's own count.
-      change({ text: "", mark: "", kind: filter.kind === line.value ? "" : line.value });
-      if (filter.kind) find("[role=search]").scrollIntoView({ block: "start" });
-    });
-  }
   find("input").addEventListener("input", ({ target }) => change({ text: target.value }));
-  find("select").addEventListener("change", ({ target }) => change({ mark: target.value }));
-  find("#clear").addEventListener("click", () => change({ text: "", mark: "", kind: "" }));
+  find("#clear").addEventListener("click", () => change(empty));
   find("#more").addEventListener("click", () => {
     limit += ROWS_AT_ONCE;
-    show();
+    update();
   });
-  show();
+  update();
   document.body.classList.add("ready");
+  return change;
+}
+
+function isPressed(button) {
+  return button.getAttribute("aria-pressed") === "true";
 }
 
 followTheme();
-document.addEventListener("DOMContentLoaded", startFilter);
+document.addEventListener("DOMContentLoaded", letLinksLeaveTheFrame);

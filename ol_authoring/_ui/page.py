@@ -1,17 +1,21 @@
-"""A report, or a refusal, as one self-contained HTML page."""
+"""A report, the overview or a refusal, as one self-contained HTML page."""
 
 from __future__ import annotations
 
 import base64
 import hashlib
-import re
 from importlib import resources
+from urllib.parse import urlencode
 
 import jinja2
-from markupsafe import Markup, escape
 
-from ol_authoring._ui import words
+from ol_authoring._answers import words
+from ol_authoring._core.text import counted, listed
+from ol_authoring._ui import spreadsheet
+from ol_authoring._ui.overview import Overview
 from ol_authoring._ui.report import Report
+
+CSV_NAME = "lineage-policy.csv"
 
 
 def _text(name: str) -> str:
@@ -22,12 +26,8 @@ def _allowed(inline: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(inline.encode()).digest()).decode()}'"
 
 
-def _with_code(text: str) -> Markup:
-    """Messages are written for terminals too, and put commands between backticks."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
-
-
-_STYLE, _SCRIPT = _text("page.css"), _text("page.js")
+_STYLE = _text("page.css")
+_SCRIPT = "".join(map(_text, ("page.js", "report.js", "overview.js")))
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FunctionLoader(_text),
     autoescape=True,
@@ -35,7 +35,7 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters["with_code"] = _with_code
+_TEMPLATES.filters.update(counted=counted, listed=listed, capitalized=words.capitalized)
 _TEMPLATES.globals.update(style=_STYLE, script=_SCRIPT, kinds=words.KINDS)
 
 HEADERS = {
@@ -52,6 +52,16 @@ def render(report: Report) -> str:
     return _TEMPLATES.get_template("report.html").render(report=report)
 
 
-def render_refusal(*, is_signed_out: bool, sign_in_url: str) -> str:
+def render_overview(overview: Overview, root: str | None = None) -> str:
+    """`root` is the path of Airflow's base URL. Without it the page is a file, which holds its own CSV."""
+    if root is None:
+        csv_url = f"data:text/csv;base64,{base64.b64encode(spreadsheet.as_csv(overview).encode()).decode()}"
+    else:
+        csv_url = f"?{urlencode({'backend': overview.backend or '', 'format': 'csv'})}"
+    template = _TEMPLATES.get_template("overview.html")
+    return template.render(overview=overview, root=root, csv_url=csv_url, csv_name=CSV_NAME)
+
+
+def render_refusal(*, is_signed_out: bool, subject: str, sign_in_url: str) -> str:
     template = _TEMPLATES.get_template("refusal.html")
-    return template.render(is_signed_out=is_signed_out, sign_in_url=sign_in_url)
+    return template.render(is_signed_out=is_signed_out, subject=subject, sign_in_url=sign_in_url)

@@ -33,4 +33,13 @@ class LineagePolicyPlugin(AirflowPlugin):
         # Airflow mounts the app under the path of its base URL, but takes a view's link as it is.
         href = urls.page_path("{DAG_ID}")
         self.fastapi_apps = [{"name": _NAME, "app": LazyApp(), "url_prefix": f"/{urls.ROUTE}"}]
-        self.external_views = [{"name": _NAME, "href": href, "destination": "dag", "url_route": urls.ROUTE}]
+        self.external_views = [
+            {"name": _NAME, "href": href, "destination": "dag", "url_route": urls.ROUTE},
+            {
+                "name": "Lineage policies",
+                "href": urls.overview_path(),
+                "destination": "nav",
+                "category": "browse",
+                "url_route": "lineage-policies",  # Airflow drops a view whose route another has
+            },
+        ]

@@ -1,4 +1,4 @@
-"""Why a task or a DAG sends what it does: the controls that someone has set, and the rules behind them."""
+"""Why a task or a DAG sends what it does: in sentences, and a step deeper in controls and rules."""
 
 from __future__ import annotations
 
@@ -6,11 +6,12 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from ol_authoring._answers import why, words
+from ol_authoring._answers.rows import Row, rows_of
+from ol_authoring._answers.why import Sentence
 from ol_authoring._decisions.decision import Decision, Decisions
 from ol_authoring._decisions.origin import Origin
-from ol_authoring._decisions.rows import Row, rows_of
 from ol_authoring._rules.rule import Rule
-from ol_authoring._ui import words
 
 
 class Reason(NamedTuple):
@@ -28,17 +29,22 @@ class CitedRule(NamedTuple):
 
 
 class Why(NamedTuple):
+    #: Each paragraph after its kind. Those with an empty one are shown while no kind is chosen.
+    paragraphs: tuple[tuple[str, tuple[Sentence, ...]], ...] = ()
     reasons: tuple[Reason, ...] = ()
     rules: tuple[CitedRule, ...] = ()
     #: What the filter can pick it by: "author", "admin", "locked" and "blocked".
     marks: tuple[str, ...] = ()
 
 
-def why(decisions: Decisions) -> Why:
+def behind(decisions: Decisions) -> Why:
     are_set = {control: decision for control, decision in decisions.in_effect.items() if decision.origins}
     rules = dict.fromkeys(rule for decision in are_set.values() for rule in _rules_behind(decision))
     marks = {mark for decision in are_set.values() for mark in _marks(decision)}
+    paragraphs = [("", sentences) for sentences in why.about_all(decisions)]
+    paragraphs += [(kind, why.about(decisions, kind)) for kind in words.KINDS]
     return Why(
+        tuple(paragraphs),
         tuple(_reason(control, decision) for control, decision in are_set.items()),
         tuple(map(_cited, sorted(rules, key=lambda rule: rule.position))),
         tuple(sorted(marks)),

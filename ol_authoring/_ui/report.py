@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from collections.abc import Mapping, Sequence
+from datetime import date
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from ol_authoring._answers import summary
+from ol_authoring._answers.summary import Senders
+from ol_authoring._compat import objects
 from ol_authoring._core.findings import Finding
 from ol_authoring._core.patterns import SlowPatternError
 from ol_authoring._core.record import RecordError
-from ol_authoring._decisions import summary
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._decisions.rulebook import Rulebook
-from ol_authoring._decisions.summary import Senders
 from ol_authoring._resolution import decide
 from ol_authoring._resolution.asked_backend import AskedBackend
-from ol_authoring._ui import notices, reasons
+from ol_authoring._resolution.decide import Question
+from ol_authoring._ui import endings, notices, reasons
 from ol_authoring._ui.notices import Notice
 
 if TYPE_CHECKING:
-    from ol_authoring._compat.objects import DAG
+    from ol_authoring._compat.objects import DAG, Task
 
 
 class Answer(NamedTuple):
@@ -68,10 +71,21 @@ class Report(NamedTuple):
     #: The backend that it is about, and for each that can be chosen, whether it gets less than others may.
     backend: str | None = None
     backends: Mapping[str, bool] = {}
+    #: For each kind of which more leaves once a rule has expired, the last day before that.
+    last_days: Mapping[str, date] = {}
+    #: By task id, what else a reader may call the task.
+    other_names: Mapping[str, str] = {}
 
     @property
     def leaving(self) -> list[str]:
         return [kind for kind, senders in self.senders.items() if senders]
+
+    def holding_back(self, kind: str) -> int:
+        """The tasks that withhold a kind which others send. A silent one counts under `lineage` alone."""
+        senders = self.senders[kind]
+        if kind == "lineage":
+            return senders.all_tasks - senders.tasks
+        return self.senders["lineage"].tasks - senders.tasks
 
 
 def of_missing(dag_id: str) -> Report:
@@ -81,46 +95,62 @@ def of_missing(dag_id: str) -> Report:
 def of_dag(book: Rulebook, dag: DAG, backend: str | None = None, *, with_causes: bool) -> Report:
     """`with_causes` says whether the reader may see the rules of other DAGs."""
     alerts = list(notices.about_all_events(book, with_causes=with_causes))
+    if book.unreadable:
+        return Report(dag.dag_id, alerts)
+    try:
+        of_own, *of_tasks = decide.about_all(dag)
+    except RecordError as error:
+        return Report(dag.dag_id, [*alerts, notices.about_record(error)])
     asked = AskedBackend(book, backend)
-    shared_answer = cache(partial(_answer, book))
-    common: set[Decisions] = set()
+    shared_answer = cache(_answer)
+    questions: dict[Decisions, Question] = {}
 
-    def answer_for(decided: Callable[..., Decisions], *target: object) -> Answer:
+    def answer_to(question: Question) -> Answer:
         try:
-            common.add(decisions := decided(book, *target))
+            questions[decisions := book.decide(*question)] = question
             return shared_answer(asked.tighten(decisions))
         except SlowPatternError as error:
             notice = notices.about_slow_regex(error, with_causes=with_causes)
             return Answer(notices=(notice,), is_undecided=True)
 
+    own = answer_to(of_own)
     ids_by_answer: dict[Answer, list[str]] = {}
-    try:
-        own = answer_for(decide.for_dag, dag, dag.dag_id)
-        for task_id, task in sorted(dag.task_dict.items()):
-            answer = answer_for(decide.for_task, task, dag.dag_id, task_id)
-            ids_by_answer.setdefault(answer, []).append(task_id)
-    except RecordError as error:
-        return Report(dag.dag_id, [*alerts, notices.about_record(error)])
+    for question in of_tasks:
+        ids_by_answer.setdefault(answer_to(question), []).append(str(question.target.task_id))
     rows = sorted((TaskRow(*pair) for pair in ids_by_answer.items()), key=_rank)
     faults = dict.fromkeys(filter(None, [answer.fault for answer in (own, *ids_by_answer)]))
     alerts += [notices.about_broken_rule(fault, with_causes=with_causes) for fault in faults]
-    of_each_task = [dict(row.answer.leaving) for row in rows for _ in row.ids]
-    senders = summary.senders_by_kind(dict(own.leaving), of_each_task)
     remarks = [*_remarks(own, rows), *map(Remark, notices.about_configuration(book, with_causes=with_causes))]
-    choices = {}
-    if backend or any(decisions.backend_rules for decisions in common):
-        less = asked.getting_less(common)
-        choices = {name: name in less for name in asked.choices}
+    if choices := asked.offered(questions):
         remarks += [Remark(Notice("warning", "", text)) for text in asked.warnings()]
-    return Report(dag.dag_id, alerts, senders, remarks, own, rows, backend, choices)
+    return Report(
+        dag.dag_id,
+        alerts,
+        summary.senders_by_kind(
+            dict(own.leaving), [(dict(answer.leaving), len(ids)) for answer, ids in rows]
+        ),
+        remarks,
+        own,
+        rows,
+        backend,
+        choices,
+        endings.last_days(book, questions, asked.tighten),
+        {task_id: _other_names(task) for task_id, task in dag.task_dict.items()},
+    )
 
 
-def _answer(book: Rulebook, decisions: Decisions) -> Answer:
-    if book.unreadable and not book.sources.disabled:  # the alert has the cause, for those who may see it
-        decisions = decisions.silenced("the unreadable rules")
+def _answer(decisions: Decisions) -> Answer:
     about = tuple(notices.about_decisions(decisions))
     leaving = tuple(summary.leaving(decisions).items())
-    return Answer(leaving, reasons.why(decisions), about, decisions.hidden, fault=decisions.fault)
+    return Answer(leaving, reasons.behind(decisions), about, decisions.hidden, fault=decisions.fault)
+
+
+def _other_names(task: Task) -> str:
+    """Its display name, and the ids and labels of its groups, unless its id has them."""
+    names = [getattr(task, "task_display_name", None)]
+    for group in objects.groups_around(task):
+        names += [group.group_id, getattr(group, "label", None)]
+    return " ".join(dict.fromkeys(str(name) for name in names if name and str(name) not in task.task_id))
 
 
 def _rank(row: TaskRow) -> tuple[int, int]:

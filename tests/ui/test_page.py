@@ -7,11 +7,11 @@ from html import unescape
 import pytest
 
 from ol_authoring import emission_policy, lineage_policy
+from ol_authoring._answers import words as ui_words
 from ol_authoring._core import record
 from ol_authoring._decisions.rulebook import Rulebook, Sources
 from ol_authoring._fields.kinds import KINDS
 from ol_authoring._ui import page, report
-from ol_authoring._ui import words as ui_words
 from tests.support.compat import AIRFLOW, DAG, bash, dag, round_trip, task_group
 
 pytestmark = pytest.mark.skipif(AIRFLOW < (3, 1), reason="Airflow shows a plugin's tabs from 3.1 on")

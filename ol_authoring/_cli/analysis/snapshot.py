@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
+from ol_authoring._answers import summary
 from ol_authoring._cli.analysis.subjects import Subject, by_dag, portable_operator
 from ol_authoring._core.controls import CONTROLS
 from ol_authoring._core.errors import PolicyError, brief
@@ -14,7 +15,6 @@ from ol_authoring._core.target import Target
 from ol_authoring._core.text import text_of
 from ol_authoring._core.values import Value, sorted_set
 from ol_authoring._core.values.shaping import Renames
-from ol_authoring._decisions import summary
 from ol_authoring._decisions.decision import Decision, Decisions
 from ol_authoring._rules.document import WithDuplicate, mapping_of
 

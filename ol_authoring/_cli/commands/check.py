@@ -8,11 +8,12 @@ from collections.abc import Iterator, Sequence
 from ol_authoring._cli import reports
 from ol_authoring._cli.analysis import idle, lint, misplaced, too_narrow, unmatched
 from ol_authoring._cli.analysis.subjects import by_decisions, with_each_backend
-from ol_authoring._cli.console import Console, counted
+from ol_authoring._cli.console import Console
 from ol_authoring._cli.survey import Survey, rulebook
 from ol_authoring._compat import installation
 from ol_authoring._core.errors import PolicyError, brief, did_you_mean
 from ol_authoring._core.findings import ERRORS, WARNINGS, Finding
+from ol_authoring._core.text import counted
 
 _REPORTS_FOR_PEOPLE = {"text": reports.as_text, "github": reports.as_annotations}
 

@@ -9,10 +9,11 @@ from itertools import groupby
 from ol_authoring._cli import paths, reports
 from ol_authoring._cli.analysis import changes, snapshot
 from ol_authoring._cli.analysis.changes import Change, Direction
-from ol_authoring._cli.console import Console, Stream, counted
+from ol_authoring._cli.console import Console, Stream
 from ol_authoring._cli.survey import Survey, rulebook
 from ol_authoring._core.errors import PolicyError
 from ol_authoring._core.target import Target
+from ol_authoring._core.text import counted
 
 _SECTIONS = {
     Direction.MORE: ("Lets more out", "+", "red"),

@@ -10,11 +10,12 @@ from importlib import metadata
 
 from ol_authoring._cli import paths, reports, startup
 from ol_authoring._cli.analysis import misplaced
-from ol_authoring._cli.console import Console, Stream, counted
+from ol_authoring._cli.console import Console, Stream
 from ol_authoring._cli.survey import rulebook
 from ol_authoring._compat import config, installation, versions
 from ol_authoring._compat.patching import Seam
 from ol_authoring._core.findings import Finding
+from ol_authoring._core.text import counted
 from ol_authoring._decisions.rulebook import Rulebook
 from ol_authoring._resolution.asked_backend import AskedBackend
 from ol_authoring._rules.rule import OPTION, Rule

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections.abc import Sequence
+from functools import cache
 
+from ol_authoring._answers import why
 from ol_authoring._cli import reports
 from ol_authoring._cli.analysis import snapshot
 from ol_authoring._cli.analysis.subjects import Subject, by_dag
-from ol_authoring._cli.console import Console
+from ol_authoring._cli.console import Console, Stream
+from ol_authoring._cli.paths import Shortener
 from ol_authoring._cli.survey import Survey, rulebook
 from ol_authoring._cli.table import Table
 from ol_authoring._compat import config
@@ -18,6 +21,10 @@ _FEW = 8
 
 
 def run(options: Namespace, console: Console) -> int:
+    if options.kind is not None:
+        why.checked(options.kind)
+        if options.format == "json":
+            raise PolicyError("--kind gives sentences, which no snapshot holds. Leave out --format json.")
     book = rulebook(options)
     survey = Survey(book, options.paths, console, options.backend)
     reports.as_text(survey.errors, console.err)
@@ -38,10 +45,39 @@ def run(options: Namespace, console: Console) -> int:
         for_notes = console.err
     else:
         subjects = _switched_off(subjects, book.sources.disabled)
-        Table(console.out, survey.from_here, one_task=options.task is not None).show(subjects)
+        if options.kind is None:
+            Table(console.out, survey.from_here, one_task=options.task is not None).show(subjects)
+        else:
+            _show_why(
+                subjects, options.kind, survey.from_here, console.out, one_task=options.task is not None
+            )
         for_notes = console.out
     reports.as_notes([*survey.gaps, *config.notes(book), *survey.notes_on_backends(subjects)], for_notes)
     return int(bool(survey.errors))
+
+
+def _show_why(
+    subjects: Sequence[Subject], kind: str, shorten: Shortener, out: Stream, *, one_task: bool
+) -> None:
+    """DAGs that have one answer throughout share it, and come last."""
+    answer_for = cache(lambda decisions: shorten(why.in_words(decisions, kind)))
+    uniform: dict[str, list[str]] = {}
+    for dag_id, (dag, *tasks) in by_dag(subjects).items():
+        alike: dict[str, list[str]] = {}
+        for task in tasks:
+            alike.setdefault(answer_for(task.decisions), []).append(str(task.target.task_id))
+        own = answer_for(dag.decisions)
+        if not one_task and alike.keys() <= {own}:
+            uniform.setdefault(own, []).append(dag_id)
+            continue
+        out.paragraph(dag_id, "bold", hang=4)
+        parts = [(f"task{'s' if ids[1:] else ''} {', '.join(ids)}", answer) for answer, ids in alike.items()]
+        for title, answer in parts if one_task else [("DAG events", own), *parts]:
+            out.paragraph(title, indent=2, hang=6)
+            out.paragraph(answer, "cyan", indent=4)
+    for answer, dag_ids in uniform.items():
+        out.paragraph(", ".join(dag_ids), "bold", hang=4)
+        out.paragraph(answer, "cyan", indent=2)
 
 
 def _switched_off(subjects: list[Subject], switch: str) -> list[Subject]:

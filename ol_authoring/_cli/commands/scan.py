@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ol_authoring._cli import paths, reports
-from ol_authoring._cli.console import Console, Stream, counted
+from ol_authoring._cli.console import Console, Stream
 from ol_authoring._cli.scanning import report
 from ol_authoring._cli.scanning.reading import Captured, Captures, Unreadable
 from ol_authoring._cli.scanning.tally import Tally
 from ol_authoring._core.errors import PolicyError
 from ol_authoring._core.findings import Finding
+from ol_authoring._core.text import counted
 from ol_authoring._fields.field import UNKNOWN
 from ol_authoring._redaction import tree
 from ol_authoring._redaction.guesses.secret_keys import Secrets

@@ -7,9 +7,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import groupby
 
-from ol_authoring._cli.console import Stream, counted
+from ol_authoring._cli.console import Stream
 from ol_authoring._cli.scanning.receipts import Period
 from ol_authoring._cli.scanning.tally import CODES, FORBIDDEN, DagTally, Spot, Tally
+from ol_authoring._core.text import counted
 from ol_authoring._fields.kinds import KINDS
 
 _VERSION = 1

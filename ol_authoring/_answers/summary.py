@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from ol_authoring._decisions.decision import Decisions
-from ol_authoring._decisions.sends import Sends, masks_on
+from ol_authoring._decisions.sends import Sends, Values, masks_on
 from ol_authoring._fields.kinds import KINDS
 
 #: The kinds that may leave, each with its masks. "Masked" alone would promise more than one mask does.
@@ -46,17 +47,32 @@ class Senders(NamedTuple):
 
 
 def leaving(decisions: Decisions) -> Leaving:
-    sends = decisions.sends
-    return {kind: masks_on(kind, decisions.loosest) for kind in sends if sends[kind] != "withheld"}
+    return leaving_under(decisions.loosest, decisions.sends)
 
 
-def senders_by_kind(dag: Leaving, tasks: Sequence[Leaving]) -> dict[str, Senders]:
+def leaving_under(values: Values, sends: Sends) -> Leaving:
+    return {kind: masks_on(kind, values) for kind in sends if sends[kind] != "withheld"}
+
+
+def senders_by_kind(dag: Leaving, tasks: Sequence[tuple[Leaving, int]]) -> dict[str, Senders]:
+    """`tasks` has what some tasks send, with their number."""
     found: dict[str, Senders] = {}
+    everyone, all_tasks = [dag, *(leaves for leaves, _ in tasks)], sum(number for _, number in tasks)
     for kind in KINDS:
-        each_senders_masks = {sender[kind] for sender in (dag, *tasks) if kind in sender}
+        each_senders_masks = {sender[kind] for sender in everyone if kind in sender}
         shared = [mask for mask in _MASKS if all(mask in masks for masks in each_senders_masks)]
-        found[kind] = Senders(kind in dag, sum(kind in task for task in tasks), len(tasks), tuple(shared))
+        sending = sum(number for leaves, number in tasks if kind in leaves)
+        found[kind] = Senders(kind in dag, sending, all_tasks, tuple(shared))
     return found
+
+
+def senders_among(dag: Decisions, tasks: Mapping[Decisions, int]) -> dict[str, Senders]:
+    return senders_by_kind(leaving(dag), [(leaving(task), number) for task, number in tasks.items()])
+
+
+def kinds_let_out(before: Leaving, after: Leaving) -> set[str]:
+    """Those that are newly sent, or that have lost a mask."""
+    return {kind for kind, masks in after.items() if kind not in before or set(before[kind]) - set(masks)}
 
 
 def most_sent(answers: Sequence[Sends]) -> Sends:
@@ -76,8 +92,7 @@ def lines_for(decisions: Decisions) -> list[str]:
 
 def lines_for_dag(dag: Decisions, tasks: Sequence[Decisions]) -> list[str]:
     """For the events of a DAG and all its tasks."""
-    leaves = {decisions: leaving(decisions) for decisions in {dag, *tasks}}
-    senders = senders_by_kind(leaves[dag], [leaves[task] for task in tasks])
+    senders = senders_among(dag, Counter(tasks))
     if not any(senders.values()):
         return ["sends nothing"]
     return _lines({kind: str(senders[kind]) for kind in sorted(senders, key=lambda kind: not senders[kind])})

@@ -1,0 +1,5 @@
+from typing import Any
+
+class DagModel:
+    dag_id: Any
+    is_stale: Any

@@ -1,0 +1,6 @@
+from typing import Any
+
+class DagVersion:
+    id: Any
+    dag_id: Any
+    version_number: Any
