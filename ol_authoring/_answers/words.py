@@ -36,7 +36,7 @@ KINDS = {
 #: The record holds no line numbers, so an author's setting is known by its level.
 LEVELS = {
     "task": "the task's own policy",
-    "block": "a block or a decorated function around it",
+    "block": "a block or a decorated function in the DAG's code",
     "group": "the policy of its task group",
     "DAG": "the DAG's policy",
     "class": "the policy of its operator class",

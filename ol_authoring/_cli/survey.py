@@ -35,7 +35,7 @@ _GAPS = ("no-dags", "not-judged", "expired-rule")
 
 def rulebook(options: Namespace) -> Rulebook:
     """Start Airflow and read the rules. A mistyped path is reported before that wait."""
-    for given in getattr(options, "paths", ()):
+    for given in getattr(options, "paths", None) or ():
         paths.dag_path(given)
     rules_files = [str(paths.existing(given)) for given in options.rules or ()]
     if twice := [file for file, count in Counter(rules_files).items() if count > 1]:
@@ -48,8 +48,9 @@ def rulebook(options: Namespace) -> Rulebook:
 
 class Survey:
     def __init__(
-        self, book: Rulebook, given: Sequence[str], console: Console, backend: str | None = None
+        self, book: Rulebook, given: Sequence[str] | None, console: Console, backend: str | None = None
     ) -> None:
+        """With no paths `given`, it loads Airflow's bundles. With None it loads no DAG."""
         if fault := installation.first_fault():
             raise PolicyError(f"no policy is enforced in this installation: {fault}")
         to_judge, not_judged = _bundles(given)
@@ -103,10 +104,13 @@ class Survey:
 
     def _subjects_of(self, dag: PlainDag) -> Iterator[Subject]:
         own, *tasks = dag.questions
-        yield Subject(own.target, self._decide(own, dag.file), dag.file, dag.opted_in)
+        yield self._subject(own, dag.file, dag.opted_in)
         for task in tasks:
-            opted_in = isinstance(task, Question) and task.opted_in
-            yield Subject(task.target, self._decide(task, dag.file), dag.file, opted_in)
+            yield self._subject(task, dag.file, isinstance(task, Question) and task.opted_in)
+
+    def _subject(self, asked: Question | Undecidable, file: str, opted_in: bool) -> Subject:
+        question = asked if isinstance(asked, Question) else None
+        return Subject(asked.target, self._decide(asked, file), file, opted_in, question)
 
     def _decide(self, question: Question | Undecidable, file: str) -> Decisions:
         target = question.target
@@ -146,7 +150,9 @@ def _switched_on(book: Rulebook) -> Rulebook:
     return Rulebook(replace(book.sources, disabled=""), config.provider_controls)
 
 
-def _bundles(given: Sequence[str]) -> tuple[list[Bundle], list[Finding]]:
+def _bundles(given: Sequence[str] | None) -> tuple[list[Bundle], list[Finding]]:
+    if given is None:
+        return [], []
     if given:
         return bundles.of_paths(given), []
     return bundles.of_airflow()

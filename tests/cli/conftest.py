@@ -30,3 +30,18 @@ def environment(tmp_path):
     """For a process of its own, whose Airflow home does not exist."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("AIRFLOW")}
     return {**inherited, "AIRFLOW_HOME": str(tmp_path / "home"), "PYTHONPATH": str(ROOT)}
+
+
+@pytest.fixture
+def scan(project):
+    def run(content, *flags):
+        data = content if isinstance(content, bytes) else content.encode()
+        (project.path / "events").write_bytes(data)
+        return project.run("scan", "events", *flags)
+
+    return run
+
+
+@pytest.fixture
+def report(scan):
+    return lambda content, *flags: scan(content, "--format", "json", *flags).json

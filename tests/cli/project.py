@@ -123,4 +123,4 @@ class Project:
         (self.path / "old.json").write_text(self.on_dags("explain", "--format", "json").out)
 
     def diff(self):
-        return self.on_dags("diff", "old.json")
+        return self.on_dags("diff", "old.json", "--details")

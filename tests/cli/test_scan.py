@@ -8,40 +8,12 @@ import shutil
 
 import pytest
 
-from ol_authoring._cli.scanning import reading
+from ol_authoring._cli.scanning import parsing
 from tests.cli.project import rule, run_and_list_imports
+from tests.support.scanning import event, lines, spots
 
 pytestmark = pytest.mark.once
 PLANTED = ("hunter2", "zoe@example.org", "4111111111111111")
-
-
-def event(job="payroll.notify", message=None, source=None, **more):
-    run = {"errorMessage": {"message": message}} if message else {}
-    facets = {"sourceCode": {"sourceCode": source}} if source else {}
-    return {"eventType": "FAIL", "run": {"facets": run}, "job": {"name": job, "facets": facets}, **more}
-
-
-def lines(*events):
-    return "".join(json.dumps(each) + "\n" for each in events)
-
-
-@pytest.fixture
-def scan(project):
-    def run(content, *flags):
-        data = content if isinstance(content, bytes) else content.encode()
-        (project.path / "events").write_bytes(data)
-        return project.run("scan", "events", *flags)
-
-    return run
-
-
-@pytest.fixture
-def report(scan):
-    return lambda content, *flags: scan(content, "--format", "json", *flags).json
-
-
-def spots(report):
-    return [(finding["code"], finding["path"]) for finding in report["findings"]]
 
 
 def test_findings_are_counted_by_job_and_path_with_a_policy_that_stops_them(scan):
@@ -106,7 +78,7 @@ def test_a_key_that_looks_like_data_is_not_printed(report, key):
 
 def test_a_field_that_many_jobs_share_is_listed_once(scan):
     events = lines(*(event(f"payroll.task_{n}", "no zoe@example.org") for n in range(4)))
-    assert "(email) 4 jobs run.facets.errorMessage.message, in 4 events To mask" in scan(events).words
+    assert "(email) 4 jobs run.facets.errorMessage.message, in 4 events To send" in scan(events).words
     assert len(scan(events, "--format=json").json["findings"]) == 4
 
 
@@ -205,7 +177,7 @@ def test_standard_input_is_read_without_importing_airflow(report, environment):
         ("INFO - sending an event", "no JSON event"),
         ('{"level": "info"}', "names no job"),
         ('{"a":' * 100_000, "nested too deep"),
-        (f'{{"a": "{"x" * reading.MAX_CHARACTERS}"}}', "longer than 10,000,000 characters"),
+        (f'{{"a": "{"x" * parsing.MAX_CHARACTERS}"}}', "longer than 10,000,000 characters"),
     ],
     ids=lambda text: text[:20],
 )

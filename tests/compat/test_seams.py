@@ -34,6 +34,7 @@ def test_every_seam_is_in_place_and_installing_twice_is_harmless():
 UNDECLARED = r"\.__(init|new)__ is inconsistent|metaclass differs"
 ONLY_ON_AIRFLOW_3 = (
     r"|(DAG|TaskGroup)\.__attrs_post_init__|process_params is inconsistent|DAG.task_group is read-only"
+    r"|DagModel.is_stale|SerializedDagModel.(id|dag_version_id) "
 )
 
 

@@ -24,8 +24,9 @@ from ol_authoring._decisions.sends import SWITCHES, sends_of
 from ol_authoring._rules.index import RuleIndex
 from ol_authoring._rules.rule import Rule
 
-_BY_AUTHORS = "DAG code"
-_BY_REMOVAL = "a rule or policy that no longer sets it"
+NEW, GONE = "(new)", "(gone)"
+BY_AUTHORS = "DAG code"
+BY_REMOVAL = "a rule or policy that no longer sets it"
 
 
 class Direction(IntEnum):
@@ -34,6 +35,14 @@ class Direction(IntEnum):
     MORE = 0
     LESS = 1
     SAME = 2
+
+
+class Lapse(NamedTuple):
+    """Why a rule no longer applies."""
+
+    rule: Rule
+    #: Each key of its scope with the name that the target has lost. Empty if the rule has expired.
+    lost: tuple[tuple[str, str], ...] = ()
 
 
 class Change(NamedTuple):
@@ -45,6 +54,8 @@ class Change(NamedTuple):
     what: str
     #: Where today's decision comes from.
     where: str = ""
+    lapse: Lapse | None = None
+    is_of_lock: bool = False
 
 
 def between(
@@ -78,12 +89,12 @@ def _added(subject: Subject) -> Change:
     if emit.value:
         direction, verb = Direction.MORE, "emits"
     what = f"new {_noun(target)}, which {verb}"
-    return Change(direction, target, "(new)", _BY_AUTHORS, what, _cite("emit", emit))
+    return Change(direction, target, NEW, BY_AUTHORS, what, _cite("emit", emit))
 
 
 def _removed(target: Target, saved: Mapping[str, Saved]) -> Change:
     direction = Direction.LESS if saved["emit"].value else Direction.SAME
-    return Change(direction, target, "(gone)", _BY_AUTHORS, f"{_noun(target)} is gone")
+    return Change(direction, target, GONE, BY_AUTHORS, f"{_noun(target)} is gone")
 
 
 class _Comparison:
@@ -111,20 +122,21 @@ class _Comparison:
 
     def _of_value(self, control: str, before: Saved, now: Decision) -> Iterator[Change]:
         for loosens, text in differences.between(control, before.value, now.value):
-            cause, why = self._lapse(control) or (self._cause(control, before, loosens), "")
-            direction, what = self._direction(control, loosens), f"{control}: {text}{why}"
+            lapse = self._lapse(control)
+            cause = lapse.rule.label if lapse else self._cause(control, before, loosens)
+            direction = self._direction(control, loosens)
             if self._is_withheld_either_way(control, loosens):
                 direction = Direction.SAME
             # Of all that add to a list, only the one that has changed it is to be named.
             if not TYPES[control].adds_up:
                 where = _cite(control, now)
-            elif cause == _BY_AUTHORS:
+            elif cause == BY_AUTHORS:
                 where = _authors_who_added(control, before, now)
-            elif why or cause == _BY_REMOVAL:
+            elif lapse or cause == BY_REMOVAL:
                 where = ""
             else:
                 where = cause
-            yield Change(direction, self._target, control, cause, what, where)
+            yield Change(direction, self._target, control, cause, text, where, lapse)
 
     def _is_withheld_either_way(self, control: str, loosens: bool) -> bool:
         """Whether the change is only about kinds that another control withholds, on its looser side."""
@@ -148,22 +160,23 @@ class _Comparison:
     def _of_lock(self, control: str, before: Saved, now: Decision) -> Change:
         if now.locked:
             label = now.lock.label if now.lock else ""
-            what = f"{control}: now locked as a floor" if now.floor else f"{control}: now locked"
-            return Change(Direction.SAME, self._target, control, label or _BY_REMOVAL, what, label)
-        what = f"{control}: no longer locked"
-        cause, why = self._lapse(control) or (_BY_REMOVAL, "")
+            what = "now locked as a floor" if now.floor else "now locked"
+            return Change(
+                Direction.SAME, self._target, control, label or BY_REMOVAL, what, label, is_of_lock=True
+            )
+        lapse = self._lapse(control)
+        cause = lapse.rule.label if lapse else BY_REMOVAL
         direction = Direction.SAME
         # An author who sheds a lock can let more out at will, even if the value holds for now.
         if self._left_rule(control) and _withholds(control, before.value):
             direction = Direction.MORE
-        return Change(direction, self._target, control, cause, what + why)
+        return Change(direction, self._target, control, cause, "no longer locked", "", lapse, is_of_lock=True)
 
-    def _lapse(self, control: str) -> tuple[str, str] | None:
-        """The label of a rule that no longer applies to the control, and the words that say why."""
+    def _lapse(self, control: str) -> Lapse | None:
         if left := self._left_rule(control):
-            return left.label, f" (without {' and '.join(self._lost_names)}, {left.label} no longer matches)"
+            return Lapse(left, tuple((key, name) for key, name in self._lost_names if key in left.scope))
         if ended := self._expired_rule(control):
-            return ended.label, f" ({ended.label} has expired)"
+            return Lapse(ended)
         return None
 
     def _left_rule(self, control: str) -> Rule | None:
@@ -190,12 +203,12 @@ class _Comparison:
             if now.exception and any(_shares_items(before.value, lost.value) for lost in now.lifted):
                 return now.exception.label
             is_new_lock = (before.locked, before.floor) != (now.locked, now.floor)
-            return now.lock.label if now.lock and now.blocked and is_new_lock else _BY_REMOVAL
+            return now.lock.label if now.lock and now.blocked and is_new_lock else BY_REMOVAL
         for rule in self._now.rules:
             asked = self._now.asked_by(rule, control)
             if asked is not None and not value_type.fulfils(before.value, asked):
                 return rule.label
-        return _BY_AUTHORS
+        return BY_AUTHORS
 
     def _direction(self, control: str, loosens: bool) -> Direction:
         """More can only leave in events that are sent now, and less only be missed from those sent before."""
@@ -213,11 +226,11 @@ class _Comparison:
         return Direction.SAME
 
 
-def _lost_names(entry: Entry, target: Target) -> Iterator[str]:
+def _lost_names(entry: Entry, target: Target) -> Iterator[tuple[str, str]]:
     for field, names in entry.names.items():
         for name in names:
             if name not in getattr(target, field):
-                yield f"the {field.removesuffix('s')} {name!r}"
+                yield field.removesuffix("s"), name
 
 
 def _items(value: Value) -> set[str]:
@@ -242,8 +255,8 @@ def _blame(decision: Decision) -> str:
     if decision.rule:
         return decision.rule.label
     if decision.source == "author":
-        return _BY_AUTHORS
-    return decision.where or _BY_REMOVAL
+        return BY_AUTHORS
+    return decision.where or BY_REMOVAL
 
 
 def _cite(control: str, decision: Decision) -> str:

@@ -11,6 +11,7 @@ from ol_authoring._core.target import Target
 from ol_authoring._decisions.backends import Backend, tightened
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._decisions.origin import Origin
+from ol_authoring._resolution.decide import Question
 
 #: Airflow names a DAG file's module after a hash of its absolute path.
 PATH_HASH = re.compile(r"(?<=^unusual_prefix_)[0-9a-f]{40}")
@@ -23,6 +24,8 @@ class Subject(NamedTuple):
     file: str
     #: Whether `enable_lineage()` was called on it.
     opted_in: bool = False
+    #: What the rules were asked. None if its layers could not be gathered.
+    question: Question | None = None
 
     def place_of(self, origin: Origin) -> Place:
         """The provider's own functions leave no line behind, so their place is the DAG's file."""

@@ -7,8 +7,9 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 
 from ol_authoring._cli import paths, reports
-from ol_authoring._cli.analysis import changes, snapshot
-from ol_authoring._cli.analysis.changes import Change, Direction
+from ol_authoring._cli.analysis import changes, news, snapshot
+from ol_authoring._cli.analysis.changes import GONE, NEW, Change, Direction
+from ol_authoring._cli.analysis.news import News
 from ol_authoring._cli.console import Console, Stream
 from ol_authoring._cli.survey import Survey, rulebook
 from ol_authoring._core.errors import PolicyError
@@ -29,9 +30,12 @@ def run(options: Namespace, console: Console) -> int:
     errors = survey.errors
     reports.as_text(errors, console.err)
     found = changes.between(old, survey.subjects, survey.book, survey.asked.backend)
-    _show_summary("By control", found, lambda change: change.topic, console.out)
-    _show_summary("By rule", found, lambda change: survey.from_here(change.cause), console.out)
-    _show(found, survey.from_here, console.out)
+    if options.details:
+        _show_summary("By control", found, lambda change: change.topic, console.out)
+        _show_summary("By rule", found, lambda change: survey.from_here(change.cause), console.out)
+        _show_details(found, survey.from_here, console.out)
+    else:
+        _show_news(news.of(found, old, survey.subjects), survey.from_here, console.out)
     notes = [
         *survey.gaps,
         *_about_backend(old.backend, options.backend),
@@ -63,6 +67,19 @@ def _read(given: str) -> snapshot.Snapshot:
     raise PolicyError(f"{given}: {cause}")
 
 
+def _show_news(told: Sequence[News], shorten: paths.Shortener, out: Stream) -> None:
+    for direction, section in groupby(told, key=lambda each: each.direction):
+        title, sign, colour = _SECTIONS[direction]
+        out.line(title, "bold")
+        for _, sentence, tasks in section:
+            out.paragraph(f"{sign} {shorten(sentence)}", colour, indent=2, hang=2)
+            if tasks:
+                out.paragraph(f"tasks: {tasks}", indent=6, hang=2)
+        out.line()
+    if told:
+        out.line("--details lists each difference.")
+
+
 def _show_summary(title: str, found: Sequence[Change], key: Callable[[Change], str], out: Stream) -> None:
     """`found` has what lets more out first, and so has the summary."""
     if not found:
@@ -87,18 +104,27 @@ def _count(targets: set[Target]) -> str:
     return " and ".join(counted(number, noun) for noun, number in numbers.items() if number)
 
 
-def _show(found: Sequence[Change], shorten: paths.Shortener, out: Stream) -> None:
+def _show_details(found: Sequence[Change], shorten: paths.Shortener, out: Stream) -> None:
     for direction, section in groupby(found, key=lambda change: change.direction):
         title, sign, colour = _SECTIONS[direction]
         out.line(title, "bold")
         for name, own in groupby(section, key=lambda change: change.target.name):
             out.paragraph(f"{sign} {name}", colour, indent=2, hang=2)
             for change in own:
-                text = shorten(change.what)
-                if change.where:
-                    text += f", by {shorten(change.where)}"
-                out.paragraph(text, indent=6, hang=2)
+                out.paragraph(shorten(_in_full(change)), indent=6, hang=2)
         out.line()
+
+
+def _in_full(change: Change) -> str:
+    text = change.what if change.topic in (NEW, GONE) else f"{change.topic}: {change.what}"
+    if change.lapse and change.lapse.lost:
+        names = " and ".join(f"the {key} {name!r}" for key, name in change.lapse.lost)
+        text += f" (without {names}, {change.cause} no longer matches)"
+    elif change.lapse:
+        text += f" ({change.cause} has expired)"
+    if change.where:
+        text += f", by {change.where}"
+    return text
 
 
 def _summary(found: Sequence[Change]) -> str:

@@ -9,22 +9,19 @@ from typing import TYPE_CHECKING
 from ol_authoring._cli import paths, reports
 from ol_authoring._cli.console import Console, Stream
 from ol_authoring._cli.scanning import report
-from ol_authoring._cli.scanning.reading import Captured, Captures, Unreadable
+from ol_authoring._cli.scanning.parsing import Captured, Unreadable
+from ol_authoring._cli.scanning.reading import Captures
 from ol_authoring._cli.scanning.tally import Tally
 from ol_authoring._core.errors import PolicyError
 from ol_authoring._core.findings import Finding
 from ol_authoring._core.text import counted
-from ol_authoring._fields.field import UNKNOWN
-from ol_authoring._redaction import tree
 from ol_authoring._redaction.guesses.secret_keys import Secrets
-from ol_authoring._redaction.walk import MAX_DEPTH, Walk
 
 if TYPE_CHECKING:
     from ol_authoring._cli.scanning.judge import Judge
 
 _EVENTS_PER_UPDATE, _EVENTS_PER_LINE = 1000, 10_000
 _NAMED = 5
-_TOO_DEEP = f"a part of this event is nested over {MAX_DEPTH} deep, and is not scanned. Look at it yourself."
 _NO_EVENTS = (
     "No event was found. To capture some, set [openlineage] transport to "
     '{"type": "file", "log_file_path": "/tmp/events.jsonl", "append": true} and run a DAG.'
@@ -45,14 +42,10 @@ def run(options: Namespace, console: Console) -> int:
     for item in _with_progress(captures, console.err):
         if isinstance(item, Unreadable):
             tally.add_unreadable(item)
-            continue
-        event = item.event
-        if tree.is_deeper(event, MAX_DEPTH):
-            event = Walk[None]().visit(event, UNKNOWN, None)
-            tally.add_unreadable(Unreadable(item.place, _TOO_DEEP))
-        tally.add(item.place, event, judge.forbidden_in(event) if judge else ())
+        else:
+            tally.add(item.place, item.event, judge.forbidden_in(item.event) if judge else ())
 
-    notes = [*gaps, *map(paths.from_here(), _notes(tally, judge))]
+    notes = [*gaps, *map(paths.from_here(), [*captures.notes(), *_notes(tally, judge)])]
     if options.format == "json":
         report.as_json(tally, paths.from_here(), console.out)
         reports.as_notes(notes, console.err)
@@ -73,7 +66,7 @@ def _load_dags(
     from ol_authoring._cli.survey import Survey, rulebook
 
     survey = Survey(rulebook(options), options.paths, console, options.backend)
-    return Judge(survey.subjects), survey.errors, [*survey.gaps, *survey.notes_on_backends(survey.subjects)]
+    return Judge(survey), survey.errors, [*survey.gaps, *survey.notes_on_backends(survey.subjects)]
 
 
 def _with_progress(captures: Captures, err: Stream) -> Iterator[Captured | Unreadable]:
@@ -93,7 +86,7 @@ def _with_progress(captures: Captures, err: Stream) -> Iterator[Captured | Unrea
 def _notes(tally: Tally, judge: Judge | None) -> Iterator[str]:
     if not tally.events:
         yield _NO_EVENTS
-    if jobs := sorted(job for dag in tally.dags.values() for job in dag.jobs_with_telling_names):
+    if jobs := sorted(job for each in tally.all for job in each.jobs_with_telling_names):
         yield (
             f"In {counted(len(jobs), 'job')}, a dataset's name holds what looks like a secret, an "
             "e-mail address or a card number. Masks leave names alone, so use rename_datasets or "
@@ -106,6 +99,6 @@ def _notes(tally: Tally, judge: Judge | None) -> Iterator[str]:
     if judge.not_judged:
         dag_ids = [tally.printable(dag_id) for dag_id, _ in judge.not_judged.most_common(_NAMED)]
         yield (
-            f"No policy was tried on {counted(judge.not_judged.total(), 'event')}, whose DAG or task is not "
+            f"No policy was tried on {counted(judge.not_judged.total(), 'event')}, whose job is not "
             f"under --dags. Most are of: {', '.join(dag_ids)}."
         )

@@ -9,18 +9,18 @@ from datetime import datetime, timezone
 
 from dateutil.parser import isoparse
 
-from ol_authoring._cli.scanning.reading import Event
+from ol_authoring._cli.scanning.parsing import Event
 from ol_authoring._redaction import tree
 from ol_authoring._redaction.datasets.names import names_in
 from ol_authoring._redaction.facts import is_of_dag
 from ol_authoring._redaction.guesses import personal
 
-_NO_JOB = "(no job)"
+NO_JOB = "(no job)"
 _OF_A_QUERY = re.compile(r"\.(?:manual_|hll_)?query\.\d+$")
 
 
 def name_of(event: Event) -> str:
-    return str(tree.get(event, "job", "name") or _NO_JOB)
+    return str(tree.get(event, "job", "name") or NO_JOB)
 
 
 def time_of(event: Event) -> datetime | None:
@@ -32,6 +32,21 @@ def time_of(event: Event) -> datetime | None:
         return None
 
 
+def is_of_airflow(event: Event) -> bool:
+    """False for other producers, such as Spark. An event that names no producer counts as Airflow's."""
+    facets = tree.get(event, "run", "facets")
+    if any(tree.get(facets, name) for name in ("airflow", "airflowDagRun", "airflowState")):
+        return True
+    integration = tree.text_at(event, "job", "facets", "jobType", "integration")
+    producer = integration or tree.text_at(event, "producer") or "airflow"
+    return "job" in event and "airflow" in producer.lower()
+
+
+def is_of_query(event: Event) -> bool:
+    job_type = tree.get(event, "job", "facets", "jobType", "jobType")
+    return job_type == "QUERY" or bool(_OF_A_QUERY.search(name_of(event)))
+
+
 def dag_and_task_of(event: Event) -> tuple[str, str | None]:
     """The ids in Airflow's own facets, or else those in the job's name, which a dot in an id makes unsure."""
     facets = tree.get(event, "run", "facets")
@@ -41,7 +56,7 @@ def dag_and_task_of(event: Event) -> tuple[str, str | None]:
     name = name_of(event)
     if is_of_dag(event):
         return name, None
-    if tree.get(event, "job", "facets", "jobType", "jobType") == "QUERY":  # its author can choose its name
+    if is_of_query(event):  # its author can choose its name
         name = str(tree.get(facets, "parent", "job", "name") or name)
     dag_id, _, task_id = _OF_A_QUERY.sub("", name).partition(".")
     return dag_id, task_id or None

@@ -1,19 +1,24 @@
-"""Finds what the policy of some DAGs forbids, by redacting each event and seeing what changes."""
+"""What the policy of some DAGs makes of an event that was captured."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from ol_authoring._cli.analysis.subjects import Subject, by_dag
 from ol_authoring._cli.scanning import jobs
-from ol_authoring._cli.scanning.reading import Event
+from ol_authoring._cli.scanning.parsing import Event
+from ol_authoring._cli.survey import Survey
 from ol_authoring._compat import assets, config
+from ol_authoring._core.controls import DAG_EVENTS, TASK_EVENTS
 from ol_authoring._core.errors import PolicyError
 from ol_authoring._core.values.shaping import Renames
-from ol_authoring._decisions.hidden import DecidedTasks
+from ol_authoring._decisions.decision import Decisions
+from ol_authoring._decisions.hidden import NONE_HIDDEN, DecidedTasks, Hidden
+from ol_authoring._decisions.rulebook import Rulebook
 from ol_authoring._fields.event import EVENT
 from ol_authoring._fields.field import REDACTED, Field
 from ol_authoring._fields.paths import ANY, Path, parsed
@@ -25,6 +30,7 @@ from ol_authoring._redaction.guesses import statements
 from ol_authoring._redaction.guesses.secret_keys import Secrets
 from ol_authoring._redaction.plan import NOTHING, Plan, plan_for
 
+_CACHE_SIZE = 4096
 _WHOLE_EVENT = (ANY,)
 _TASK_INFO = parsed("run.facets.airflow.task")
 #: Every operator has these attributes, and only full task info shows them.
@@ -32,37 +38,92 @@ _OF_FULL_INFO = ("do_xcom_push", "pool_slots")
 
 
 class Judge:
-    def __init__(self, subjects: Sequence[Subject]) -> None:
-        self._by_ids = {(subject.target.dag_id, subject.target.task_id): subject for subject in subjects}
-        self._by_name = {subject.target.name: subject for subject in subjects}
-        self._dags = by_dag(subjects)
-        self._hidden = {
-            dag_id: DecidedTasks(dag_id, [(task.target, task.decisions) for task in tasks]).hidden()
-            for dag_id, (_, *tasks) in self._dags.items()
-        }
+    def __init__(self, survey: Survey) -> None:
+        self._survey = survey
+        self._by_ids = {(each.target.dag_id, each.target.task_id): each for each in survey.subjects}
+        self._by_name = {each.target.name: each for each in survey.subjects}
+        self._dags = by_dag(survey.subjects)
+        self._hidden_in = lru_cache(_CACHE_SIZE)(self._find_hidden)
+        #: Whether a file failed to load, which may hold the DAG of any event.
+        self.is_incomplete = any(finding.code == "import-error" for finding in survey.findings)
         self.secrets = Secrets(config.secret_names())
-        #: By DAG, the number of events whose task or DAG was not loaded.
+        #: By DAG or other job, the number of events whose task or DAG was not loaded.
         self.not_judged: Counter[str] = Counter()
 
     def forbidden_in(self, event: Event) -> set[Path]:
+        """The fields that redacting would change, under the rules that were in force on the event's day."""
+        subject = self._subject_of(event)
+        if subject is None:
+            return set()
+        book = self._survey.book
+        if time := jobs.time_of(event):
+            book = book.on(time.date())
+        decisions = self._decided(book, subject)
+        if decisions is None or not decisions.flag("emit"):
+            return {_WHOLE_EVENT}
+        forbidden = set(_never_built(event, decisions))
+        plan = plan_for(decisions, self._hidden_in(book, subject.target.dag_id))
+        if plan == NOTHING:
+            return forbidden
+        try:
+            allowed = redact(event, *_for_sent_event(event, plan, self._facts_of(event)))
+        except PolicyError:  # it would be withheld
+            return {_WHOLE_EVENT}
+        return forbidden.union(_changes(event, allowed, EVENT, ()))
+
+    def redacted(self, event: Event) -> Event | None:
+        """The event as today's policy lets it leave, or None. Raises PolicyError if a fault withholds it."""
+        book = self._survey.book
+        subject = self._subject_of(event) or self._for_lost_task(event)
+        if subject:
+            decisions, hidden = self._decided(book, subject), self._hidden_in(book, subject.target.dag_id)
+        elif self.is_incomplete and jobs.is_of_airflow(event):
+            return None
+        else:
+            common = book.decide_unowned(DAG_EVENTS if facts.is_of_dag(event) else TASK_EVENTS)
+            decisions, hidden = self._survey.asked.tighten(common), NONE_HIDDEN
+        if decisions is None or not decisions.flag("emit"):
+            return None
+        plan = plan_for(decisions, hidden)
+        plan = replace(plan, excluded=plan.excluded.union(_never_built(event, decisions)))
+        sent = redact(event, plan, self._facts_of(event))
+        return sent if "job" in sent or "dataset" in sent else None  # it told of an excluded dataset alone
+
+    def _subject_of(self, event: Event) -> Subject | None:
+        if not jobs.is_of_airflow(event):
+            self.not_judged[jobs.name_of(event)] += 1
+            return None
         dag_id, task_id = jobs.dag_and_task_of(event)
         subject = self._by_ids.get((dag_id, task_id))
         if subject is None and task_id:  # ids that were read from a job's name can be cut at the wrong dot
             subject = self._by_name.get(f"{dag_id}.{task_id}")
         if subject is None:
             self.not_judged[dag_id] += 1
-            return set()
-        if not subject.decisions.flag("emit"):
-            return {_WHOLE_EVENT}
-        forbidden = set(_never_built(event, subject))
-        plan = plan_for(subject.decisions, self._hidden[subject.target.dag_id])
-        if plan == NOTHING:
-            return forbidden
+        return subject
+
+    def _for_lost_task(self, event: Event) -> Subject | None:
+        """A task that its DAG no longer has still gets the DAG's policy, and the rules for its id."""
+        dag_id, task_id = jobs.dag_and_task_of(event)
+        dag = self._by_ids.get((dag_id, None))
+        if dag is None or dag.question is None or not jobs.is_of_airflow(event):
+            return None
+        question = dag.question._replace(target=dag.target._replace(task_id=task_id))
+        return dag._replace(target=question.target, question=question)
+
+    def _decided(self, book: Rulebook, subject: Subject) -> Decisions | None:
+        if subject.question is None:
+            return None
         try:
-            allowed = redact(event, *_for_sent_event(event, plan, self.secrets))
-        except PolicyError:  # it would be withheld
-            return {_WHOLE_EVENT}
-        return forbidden.union(_changes(event, allowed, EVENT, ()))
+            return self._survey.asked.tighten(book.decide(*subject.question))
+        except PolicyError:
+            return None
+
+    def _find_hidden(self, book: Rulebook, dag_id: str) -> Hidden:
+        _, *tasks = self._dags[dag_id]
+        return DecidedTasks(dag_id, [(task.target, self._decided(book, task)) for task in tasks]).hidden()
+
+    def _facts_of(self, event: Event) -> Facts:
+        return facts.of_event(event)._replace(asset_names=assets.names_of_uri, secrets=self.secrets)
 
     def remarks_on(self, dag_id: str, masks: Sequence[str]) -> Iterator[str]:
         """Why it would not help to put some masks on a DAG."""
@@ -80,9 +141,8 @@ class Judge:
             yield f"Where {label} applies, it locks mask. Ask an admin to add the masks there."
 
 
-def _for_sent_event(event: Event, plan: Plan, secrets: Secrets) -> tuple[Plan, Facts]:
+def _for_sent_event(event: Event, plan: Plan, known: Facts) -> tuple[Plan, Facts]:
     """The plan and the facts for an event that may have been redacted already, and must then stay."""
-    known = facts.of_event(event)._replace(asset_names=assets.names_of_uri, secrets=secrets)
     if plan.masks_sql and not any(statements.databases_in(event)):
         # The event does not name its database. PostgreSQL's dialect leaves masked SQL as it is.
         known = known._replace(databases=("postgres",))
@@ -91,15 +151,15 @@ def _for_sent_event(event: Event, plan: Plan, secrets: Secrets) -> tuple[Plan, F
     return plan, known
 
 
-def _never_built(event: Event, subject: Subject) -> Iterator[Path]:
+def _never_built(event: Event, decisions: Decisions) -> Iterator[Path]:
     """What the provider would have left out by itself."""
-    if subject.target.is_dag:
+    if decisions.events == DAG_EVENTS or not jobs.is_of_airflow(event):
         return
     info = tree.get(event, *_TASK_INFO)
     is_full = any(tree.get(info, key) is not None for key in _OF_FULL_INFO)
-    if is_full and not subject.decisions.flag("include_full_task_info"):
+    if is_full and not decisions.flag("include_full_task_info"):
         yield _TASK_INFO
-    if not subject.decisions.flag("extract_operator_metadata") and jobs.name_of(event) == subject.target.name:
+    if not decisions.flag("extract_operator_metadata") and not jobs.is_of_query(event):
         for path in map(parsed, ("inputs", "outputs", "job.facets.sourceCode", "job.facets.sql")):
             if tree.get(event, *path):
                 yield path

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from ol_authoring._cli.scanning import jobs
-from ol_authoring._cli.scanning.reading import Event
+from ol_authoring._cli.scanning.parsing import Event
 from ol_authoring._core import receipt
 from ol_authoring._fields.paths import Path
 from ol_authoring._redaction import inventory, tree

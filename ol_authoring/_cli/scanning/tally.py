@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ol_authoring._cli.scanning import jobs
-from ol_authoring._cli.scanning.reading import Event, Unreadable
+from ol_authoring._cli.scanning.parsing import Event, Unreadable
 from ol_authoring._cli.scanning.receipts import Receipts
 from ol_authoring._core.places import Place
 from ol_authoring._core.receipt import ReceiptError
@@ -35,7 +35,9 @@ class Spot(NamedTuple):
 
 
 @dataclass
-class DagTally:
+class JobsTally:
+    """For the jobs of one DAG, or for one job of another producer."""
+
     events: int = 0
     events_by_kind: Counter[str] = field(default_factory=Counter)
     bytes_by_kind: Counter[str] = field(default_factory=Counter)
@@ -66,7 +68,9 @@ class DagTally:
 class Tally:
     def __init__(self, known: Secrets) -> None:
         self.events = 0
-        self.dags: dict[str, DagTally] = {}
+        self.dags: dict[str, JobsTally] = {}
+        #: By name, the jobs of other producers.
+        self.other_jobs: dict[str, JobsTally] = {}
         self.unreadable: list[Unreadable] = []
         #: How many more were unreadable than are listed.
         self.more_unreadable = 0
@@ -76,8 +80,12 @@ class Tally:
         self._silent_masks = Masking(DETECTORS, (), known)
 
     @property
+    def all(self) -> list[JobsTally]:
+        return [each for group in (self.dags, self.other_jobs) for _, each in sorted(group.items())]
+
+    @property
     def is_clean(self) -> bool:
-        return not self.unreadable and not any(dag.findings for dag in self.dags.values())
+        return not self.unreadable and not any(each.findings for each in self.all)
 
     def add(self, place: Place, event: Event, forbidden: Iterable[Path] = ()) -> None:
         sizes = inventory.bytes_by_kind(event)
@@ -89,15 +97,17 @@ class Tally:
         spots = {Spot(CODES[found.mask], job, _shown(path)) for path, found in self._finds_in(event)}
         spots.update(Spot(FORBIDDEN, job, self.printable(_shown(path))) for path in forbidden)
 
-        dag_id = self.printable(jobs.dag_and_task_of(event)[0])
-        dag = self.dags.setdefault(dag_id, DagTally())
+        if jobs.is_of_airflow(event):
+            own = self.dags.setdefault(self.printable(jobs.dag_and_task_of(event)[0]), JobsTally())
+        else:
+            own = self.other_jobs.setdefault(job, JobsTally())
         self.events += 1
-        dag.events += 1
-        dag.events_by_kind.update(sizes.keys())
-        dag.bytes_by_kind.update(sizes)
-        dag.count(spots)
+        own.events += 1
+        own.events_by_kind.update(sizes.keys())
+        own.bytes_by_kind.update(sizes)
+        own.count(spots)
         if any(self.printable(name) != name for name in jobs.dataset_names(event)):
-            dag.jobs_with_telling_names.add(job)
+            own.jobs_with_telling_names.add(job)
 
     def add_unreadable(self, unreadable: Unreadable) -> None:
         if len(self.unreadable) < _LISTED_UNREADABLE:
