@@ -219,6 +219,36 @@ def scanning(bench: Bench) -> Iterator[Row]:
     )
 
 
+def redacting(bench: Bench) -> Iterator[Row]:
+    rules = bench.home / "allow_list.json"
+    rules.write_text(json.dumps([{"scope": {}, "controls": {"include_only": ["lineage"]}}]))
+
+    def peak(count: int) -> float:
+        file = str(bench.home / f"to_redact_{count}")
+        bench.once("stock", "scanning.capture", file, count)
+        held = peak_of_children(lambda: bench.once("ours", "scanning.redact", file, str(rules)))
+        assert (bench.home / "ours.log").read_text().count('"eventType"') == count
+        return held
+
+    less, more = peak(3000), peak(30_000)
+    work = "`redact` on 30,000 events, against 3,000: memory"
+    yield at_most(work, "", f"{more / 1e6:.0f} MB", more / less, 1.1)
+
+
+def all_dags(bench: Bench) -> Iterator[Row]:
+    bench = bench.within("overview")
+    each = [{"scope": {"dag_id": f"big_{n}"}, "controls": {"hook_lineage": False}} for n in range(0, 500, 5)]
+    bench.env["AIRFLOW__OPENLINEAGE__EMISSION_POLICY"] = json.dumps(each)
+    bench.once("stock", "runs.create_database")
+    bench.once("ours", "overview.store", 2000)
+    stock, ours = bench.by_turns(("stock", "overview.deserialize", 2000), ("ours", "overview.load", 2000))
+    for work, time, limit in (
+        ("The page for 2,000 DAGs of 20 tasks, against deserializing them", ours["first"], 1.5),
+        ("The same on a later load", ours["later"], 0.15),
+    ):
+        yield at_most(work, duration(stock["time"]), duration(time), time / stock["time"], limit)
+
+
 def dag_folder(home: Path, files: int) -> tuple[str, str]:
     """A folder with a DAG of 20 tasks in each file, and a file of 102 rules for it."""
     folder, rules = home / f"dags_{files}", home / "rules.json"
@@ -306,6 +336,8 @@ GROUPS = (
     parsing,
     overhead,
     scanning,
+    redacting,
+    all_dags,
     checking,
     growth,
     large_content,

@@ -58,6 +58,13 @@ def scan(file: str) -> Numbers:
     return {"time": cpu(scan_file)}
 
 
+def redact(file: str, rules: str) -> Numbers:
+    from ol_authoring._cli import arguments, run
+
+    assert run("redact", arguments.parse(["redact", file, "--rules", rules])) == 0
+    return {}
+
+
 def worst_growth(texts: int) -> Numbers:
     """The times for 2,000 and 20,000 characters, of the detector and the random text that grow most."""
     from ol_authoring._redaction.guesses import sql_literals

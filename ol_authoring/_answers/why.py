@@ -166,22 +166,25 @@ def _able_to_overrule(control: str, decision: Decision) -> list[Setting]:
 
 
 def _masking(decisions: Decisions, kind: str) -> str:
-    masks_by_name: dict[str, set[str]] = {}
+    by_masks: dict[str, list[Origin]] = {}
     for control in causes.MASKING:
-        for setting in decisions[control].applied:
-            if masks := causes.masks_in(control, setting.value, kind):
-                masks_by_name.setdefault(_name_of(setting.origin), set()).update(masks)
-    parts = [f"{summary.masks_in_words(masks)} are masked by {name}" for name, masks in masks_by_name.items()]
-    return ", and ".join(parts)
+        decision = decisions[control]
+        for setting in decision.asked:
+            masks = causes.masks_in(control, setting.value, kind)
+            if masks and setting not in decision.overruled:
+                by_masks.setdefault(summary.masks_in_words(masks), []).append(setting.origin)
+    return ", and ".join(f"{masks} are masked by {_names_of(who)}" for masks, who in by_masks.items())
 
 
 def _lost_masks(decisions: Decisions, kind: str) -> Iterator[Sentence]:
     for control in causes.MASKING:
         decision = decisions[control]
+        winners = [
+            each.origin for each in _able_to_overrule(control, decision) if each not in decision.overruled
+        ]
         for setting in decision.overruled:
             lacking = set(items_of(setting.value) or ()).difference(decisions.names(control))
             if causes.masks_in(control, tuple(lacking), kind):
-                winners = [each.origin for each in _able_to_overrule(control, decision) if each != setting]
                 yield _asking(control, setting, f"is overruled by {_names_of(winners or decision.origins)}.")
 
 

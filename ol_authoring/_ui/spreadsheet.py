@@ -10,7 +10,9 @@ from ol_authoring._core.text import printable
 from ol_authoring._fields.kinds import KINDS
 from ol_authoring._ui.overview import Overview
 
-_COLUMNS = ("dag_id", "owners", "tags", "tasks", "silent_tasks", *KINDS, "exceptions", "next_expiry")
+#: The DAG's tags have the name `tags`, and a reader by name would lose one of two such columns.
+_OF_KINDS = ["kind_tags" if kind == "tags" else kind for kind in KINDS]
+_COLUMNS = ("dag_id", "owners", "tags", "tasks", "silent_tasks", *_OF_KINDS, "exceptions", "next_expiry")
 #: In many countries a spreadsheet starts a cell after each semicolon. Some read full-width signs too.
 _START_OF_A_FORMULA = re.compile(r'(^|;)(?=[ "]*[-=+@\uff0d\uff1d\uff0b\uff20])')
 

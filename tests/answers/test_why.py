@@ -57,7 +57,8 @@ def test_it_gives_the_rule_with_its_description_line_and_end_and_what_asked_for_
         (
             [rule(exclude_fields=["sql"])],
             {"include_only": ["sql"]},
-            f"SQL is withheld by {RULE_1}. The task's `include_only=['lineage', 'sql']` has no effect on this.",
+            f"SQL is withheld by {RULE_1}. "
+            "The task's `include_only=['lineage', 'sql']` has no effect on this.",
         ),
         ([rule(emit=False)], None, f"SQL is withheld, as the task's events are turned off by {RULE_1}."),
         (
@@ -69,13 +70,15 @@ def test_it_gives_the_rule_with_its_description_line_and_end_and_what_asked_for_
         (
             [rule(locked=True, exclude_fields=[])],
             {"exclude_fields": ["sql"]},
-            f"SQL may be sent, as allowed by {RULE_1}. The task's `exclude_fields=['sql']` has no effect on this.",
+            f"SQL may be sent, as allowed by {RULE_1}. "
+            "The task's `exclude_fields=['sql']` has no effect on this.",
         ),
         (
             [rule(mask=["emails", "secrets"]), rule(NEARER, mask=["secrets"]) | GRANTED],
             {"mask": ["sql_literals"]},
             "SQL may be sent, because no rule or policy withholds it. In it, SQL literals are masked by the "
-            f'task\'s own policy, and passwords and keys are masked by the exception "Ticket 4120" ({RULE_2}). '
+            "task's own policy, and passwords and keys are masked by "
+            f'the exception "Ticket 4120" ({RULE_2}). '
             f"The setting `mask=['emails', 'secrets']` of {RULE_1} is overruled by the exception "
             f'"Ticket 4120" ({RULE_2}).',
         ),
@@ -107,7 +110,7 @@ def test_it_answers_for_a_backend():
 
 
 def test_a_misspelt_kind_is_an_error():
-    with pytest.raises(PolicyError, match="'SQL' is no kind. Did you mean 'sql'"):
+    with pytest.raises(PolicyError, match=r"'SQL' is no kind\. Did you mean 'sql'"):
         explain(task()).why("SQL")
 
 
@@ -178,5 +181,5 @@ def test_without_all_that_it_names_the_fate_of_a_kind_changes():
                 assert "no rule or policy withholds" in text
                 continue
             seen[fate] += 1
-            assert decided(rules, layers, without=text).sends[kind] != fate, (kind, text, rules, layers)
+            assert decided(rules, layers, without=text).sends[kind] != fate, f"{text} {rules} {layers}"
     assert min(seen[fate] for fate in ("sent", "masked", "withheld")) > 100

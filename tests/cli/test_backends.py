@@ -76,7 +76,7 @@ def test_diff_follows_the_backend_of_its_snapshot(project):
     assert project.diff().status == 0 and "get less: vendor" in project.diff().words
     for flags in ([], ["--backend", "vendor"]):
         done = project.on_dags("diff", "vendor.json", *flags)
-        assert done.status == 1 and "the tag 'pii'" in done.words
+        assert done.status == 1 and "lost the tag pii" in done.words
     assert (
         "The snapshot has the common decision"
         in project.on_dags("diff", "old.json", "--backend=vendor").words

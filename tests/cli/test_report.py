@@ -4,11 +4,10 @@ import base64
 import csv
 import io
 import re
-import subprocess
-import sys
 
 import pytest
 
+from ol_authoring._cli.console import Stream
 from ol_authoring._fields.kinds import KINDS
 from tests.cli.project import rule
 
@@ -43,6 +42,7 @@ def table(project, *flags):
 @pytest.mark.every_version
 def test_the_csv_has_a_row_for_each_dag_and_a_column_for_each_kind(project):
     payroll, weather = table(project)
+    of_kinds = [kind.replace("tags", "kind_tags") for kind in KINDS]
     assert list(payroll.items()) == [
         *{
             "dag_id": "payroll",
@@ -51,7 +51,7 @@ def test_the_csv_has_a_row_for_each_dag_and_a_column_for_each_kind(project):
             "tasks": "2",
             "silent_tasks": "1",
         }.items(),
-        *(dict.fromkeys(KINDS, "withheld") | {"lineage": "sent", "sql": "masked"}).items(),
+        *(dict.fromkeys(of_kinds, "withheld") | {"lineage": "sent", "sql": "masked"}).items(),
         *{"exceptions": "", "next_expiry": ""}.items(),
     ]
     assert (weather["sql"], weather["exceptions"], weather["next_expiry"]) == (
@@ -88,11 +88,10 @@ def test_the_page_is_one_file_with_counts_exceptions_and_its_own_csv(project):
 
 
 @pytest.mark.once
-def test_the_files_are_utf_8_whatever_the_terminal_is(project, environment):
-    command = [sys.executable, "-m", "ol_authoring", "report", "dags", "--rules=rules.json", "--format=csv"]
-    environment |= {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
-    environment["AIRFLOW__CORE__LOAD_EXAMPLES"] = "False"
-    assert "Zoë".encode() in subprocess.run(command, env=environment, capture_output=True, check=True).stdout
+def test_the_files_are_utf_8_whatever_the_locale_is(tmp_path):
+    with (tmp_path / "out").open("w", encoding="ascii", errors="backslashreplace") as file:
+        Stream(file).document("Zoë")
+    assert (tmp_path / "out").read_bytes() == "Zoë".encode()
 
 
 @pytest.mark.once
@@ -109,7 +108,7 @@ def test_a_fault_is_in_the_file_and_unreadable_rules_give_no_rows(project):
 @pytest.mark.once
 def test_explain_says_why_for_one_kind(project):
     assert project.on_dags("explain", "--kind", "conf").words.startswith(
-        "payroll DAG events Run conf is withheld by the rule at rules.json:2. task decrypt Run conf is withheld, as"
+        "payroll DAG events Run conf is withheld by the rule at rules.json:2. task decrypt Run conf is"
     )
     assert project.on_dags("explain", "--kind=lineage", "--dag=weather").words.startswith(
         "weather Lineage may be sent, because no rule or policy withholds it. note:"

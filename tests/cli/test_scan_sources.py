@@ -86,7 +86,7 @@ def test_the_events_in_a_log_of_the_console_transport_are_read_once(report, logg
     for line in real.splitlines():
         messages += [f"will *try* to emit event {line.encode()}", line, '{"job": 1}']
     assert report("\n".join([*map(logged, messages), "Traceback:", "  {'a': 1}"])) == report(real)
-    assert "cut off" in report(logged(real[:200]))["findings"][0]["message"]
+    assert spots(report(logged(real[:200]))) == [("unreadable-event", "events:1")]
 
 
 def test_each_event_is_judged_by_the_rules_of_its_own_day(project, report):

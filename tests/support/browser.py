@@ -1,5 +1,6 @@
 """Chromium, and a real API server whose base URL has a path."""
 
+import csv
 import shutil
 from contextlib import contextmanager
 
@@ -14,6 +15,15 @@ RULES = [
         "locked": True,
     },
     {"scope": {"tag": "pii"}, "controls": {"include_error_details": False}},
+    {"scope": {"tag": "pii"}, "controls": {"mask": ["emails"]}},
+    {
+        "description": "The fraud team needs addresses, ticket 4120",
+        "scope": {"dag_id": "fraud_review"},
+        "controls": {"mask": []},
+        "exception": True,
+        "expires": "2099-01-31",
+    },
+    {"scope": {"backend": "vendor"}, "controls": {"include_only": ["lineage"]}},
 ]
 _QUIET_CHROMIUM = [
     "--disable-background-networking",
@@ -72,3 +82,17 @@ def open_tab(page, cluster, dag_id):
     page.goto(f"{cluster.url}/dags/{dag_id}")
     page.get_by_role("link", name="Lineage policy").click()
     return page.frame_locator("iframe[title='Lineage policy']")
+
+
+def open_overview(page, cluster):
+    page.goto(f"{cluster.url}/dags")
+    page.get_by_label("Browse").first.click()
+    page.get_by_text("Lineage policies").click()
+    return page.frame_locator("iframe[title='Lineage policies']")
+
+
+def downloaded_rows(page, frame):
+    with page.expect_download() as download:
+        frame.get_by_role("link", name="CSV").click()
+    with download.value.path().open(newline="", encoding="utf-8") as file:
+        return {row["dag_id"]: row for row in csv.DictReader(file)}

@@ -7,7 +7,7 @@ LONG_ID = "reconcile_" + "quarterly_ledger_" * 12 + "end"
 
 
 @lineage_policy(include_run_conf=False, exclude_fields=["people"])
-@dag(tags=["pii"])
+@dag(tags=["pii"], default_args={"owner": "hr"})
 def payroll():
     @task
     def notify(team): ...
@@ -19,9 +19,11 @@ def payroll():
     with emission_policy(mask=["sql_literals"]), TaskGroup("fetch") as fetch:
         bash("contracts")
         bash("timesheets")
-    with emission_policy(emit=False):
+    with emission_policy(emit=False), TaskGroup("vault", prefix_group_id=False):
         decrypt = bash("decrypt_accounts")
-    export = bash("export_to_bank", lineage_policy={"include_source_code": True})
+    export = bash(
+        "export_to_bank", task_display_name="Wire the money", lineage_policy={"include_source_code": True}
+    )
     fetch >> decrypt >> compute_salaries() >> export >> notify.expand(team=["finance", "hr"])
 
 
@@ -33,4 +35,10 @@ with DAG("weather", default_args={"lineage_policy": {"include_source_code": True
 
 with DAG("tables"):
     for number in range(2000):
-        bash(f"copy_{number:04}", lineage_policy={"exclude_datasets": [f".*/table_{number}"]})
+        bash(
+            f"copy_{number:04}",
+            lineage_policy={"exclude_datasets": [f".*/table_{number}"], "emit": number != 1234},
+        )
+
+with DAG("fraud_review", tags=["pii"], default_args={"owner": "risk"}):
+    bash("score")

@@ -1,6 +1,8 @@
-"""The tab in a real browser, against a real API server."""
+"""Both pages in a real browser, against a real API server."""
 
+import csv
 import json
+import re
 
 import pytest
 import requests
@@ -8,6 +10,7 @@ from playwright.sync_api import expect
 
 from tests.support import browser as support
 from tests.support.compat import AIRFLOW
+from tests.support.home import ROOT
 
 pytestmark = [
     pytest.mark.services,
@@ -48,6 +51,18 @@ def tab(page):
     return frame
 
 
+@pytest.fixture(scope="module")
+def overview_frame(cluster, page):
+    return support.open_overview(page.context.new_page(), cluster)
+
+
+@pytest.fixture
+def overview(overview_frame):
+    overview_frame.get_by_label("Filter by id").fill("anything")
+    overview_frame.get_by_text("Show all").click()
+    return overview_frame
+
+
 @pytest.fixture
 def other_page(page):
     other = page.context.new_page()
@@ -76,17 +91,25 @@ def test_a_line_of_the_summary_shows_the_tasks_that_it_counts(tab):
     expect(tab.locator("output")).to_have_text("6 tasks")
 
 
-def test_controls_and_rules_are_one_click_deeper(tab):
-    expect(tab.locator("article", has_text="decrypt_accounts").get_by_text("Sends nothing")).to_be_visible()
+def test_why_answers_for_the_chosen_kind_and_controls_and_rules_are_one_click_deeper(tab):
+    tab.get_by_role("button", name="SQL: may be sent").click()
     export = tab.locator("article", has_text="export_to_bank")
-    deeper = [
-        export.get_by_text(text).first for text in ("include_source_code = false", "Code stays in Airflow")
-    ]
-    for each in deeper:
-        expect(each).to_be_hidden()
     export.get_by_text("Why").click()
-    for each in deeper:
-        expect(each).to_be_visible()
+    expect(export.locator(".why > p:visible")).to_contain_text(["SQL may be sent, because no rule or policy"])
+    expect(export.locator(".why > p:visible")).to_have_count(1)
+    tab.get_by_role("button", name="Source code: never sent").click()
+    expect(export.locator(".why > p:visible")).to_contain_text(
+        ['withheld by the rule "Code stays in Airflow"']
+    )
+    expect(export.get_by_text("include_source_code = false")).to_be_hidden()
+    export.get_by_text("Controls and rules").click()
+    expect(export.get_by_text("include_source_code = false")).to_be_visible()
+
+
+def test_one_click_lists_the_few_that_send_less(tab):
+    for line, task_id in (("sends nothing", "decrypt_accounts"), ("withholds SQL", "compute_salaries")):
+        tab.get_by_role("button", name=f"1 task {line}").click()
+        expect(tab.locator("li:visible")).to_have_text([task_id])
 
 
 @pytest.mark.parametrize(
@@ -99,6 +122,11 @@ def test_controls_and_rules_are_one_click_deeper(tab):
         ("payroll.fetch", ["fetch.contracts", "fetch.timesheets"]),
         ("payroll", ["payroll"]),
         ("weather.notify", []),
+        ("wire the money", ["export_to_bank"]),
+        ("vault", ["decrypt_accounts"]),
+        ("notify[0]", ["notify"]),
+        ("payroll.notify [12]", ["notify"]),
+        ("salaries compute", ["compute_salaries"]),
     ],
 )
 def test_the_filter_finds_a_part_of_an_id_or_the_name_that_a_catalog_shows(tab, text, ids):
@@ -124,7 +152,10 @@ def test_the_filter_is_still_there_after_back(page, tab):
     expect(tab.get_by_role("button", pressed=True)).to_contain_text("SQL")
 
 
-def test_the_tab_follows_airflows_theme_as_it_changes(page, tab):
+@pytest.mark.parametrize("shown", ["tab", "overview"])
+def test_each_page_follows_airflows_theme_as_it_changes(request, shown):
+    tab = request.getfixturevalue(shown)
+    page = tab.owner.page
     background = "body => getComputedStyle(body).backgroundColor"
     seen = set()
     for theme in ("dark", "light"):
@@ -154,15 +185,65 @@ def test_in_a_narrow_window_nothing_needs_sideways_scrolling(cluster, other_page
         assert tab.locator("html").evaluate(STICKING_OUT) == []
 
 
+def test_in_a_narrow_window_notices_and_what_is_never_sent_are_on_the_first_screen(cluster, other_page):
+    other_page.set_viewport_size({"width": 768, "height": 900})
+    tab = support.open_tab(other_page, cluster, "payroll")
+    expect(tab.locator(".stays button")).to_have_count(4)
+    for part in tab.locator(".notice, .stays button").all():
+        expect(part).to_be_in_viewport(ratio=0.99)
+
+
+def test_the_menu_leads_to_counts_that_filter_the_rows(overview):
+    rows = overview.locator("tbody a:visible")
+    expect(rows).to_have_text(["fraud_review", "payroll", "tables", "weather"])
+    expect(overview.locator("#exceptions")).to_contain_text(
+        "Until 2099-01-31: The fraud team needs addresses"
+    )
+    overview.get_by_role("button", name="Run conf may be sent by 3 of 4 DAGs").click()
+    expect(rows).to_have_text(["fraud_review", "tables", "weather"])
+    overview.get_by_label("Filter by tag").select_option("pii")
+    expect(overview.get_by_role("button", pressed=True)).to_contain_text("by 1 of 2 DAGs")
+    expect(rows).to_have_text(["fraud_review"])
+    overview.get_by_text("Show all").click()
+    overview.get_by_label("Filter by owner").select_option("hr")
+    expect(rows).to_have_text(["payroll"])
+
+
+def test_the_page_for_all_dags_fits_768_px_downloads_for_a_backend_and_links_to_each_tab(cluster, other_page):
+    other_page.set_viewport_size({"width": 768, "height": 900})
+    overview = support.open_overview(other_page, cluster)
+    assert support.downloaded_rows(other_page, overview)["weather"]["sql"] == "sent"
+    assert overview.locator("html").evaluate(STICKING_OUT) == []
+    overview.get_by_role("link", name="vendor").click()
+    expect(overview.get_by_role("button", name="SQL may be sent by 0 of 4 DAGs")).to_be_visible()
+    assert support.downloaded_rows(other_page, overview)["weather"]["sql"] == "withheld"
+    overview.get_by_role("link", name="payroll").click()
+    other_page.wait_for_url(f"{cluster.url}/dags/payroll/plugin/lineage-policy")
+    expect(other_page.frame_locator("iframe").get_by_text("What this DAG may send")).to_be_visible()
+
+
+def test_the_report_of_the_command_line_works_as_a_file_and_has_the_same_rows(cluster, other_page):
+    arguments = ("-m", "ol_authoring", "report", ROOT / "tests/ui/dags.py")
+    file = cluster.home.path / "report.html"
+    file.write_text(re.search("<!doctype.*</html>", cluster.home.run(*arguments).stdout, re.DOTALL)[0])
+    other_page.goto(file.as_uri())
+    other_page.get_by_role("button", name="Error details may be sent by 2 of 4 DAGs").click()
+    expect(other_page.locator("tbody th:visible")).to_contain_text(["tables", "weather"])
+    served = csv.DictReader(get(cluster, "/?format=csv", "admin").text.splitlines())
+    assert list(support.downloaded_rows(other_page, other_page).values()) == list(served)
+
+
 def test_2000_different_tasks_come_in_parts_and_the_filter_searches_all(cluster, other_page):
     other_page.goto(f"{cluster.url}/lineage-policy/dags/tables")
-    expect(other_page.get_by_text("may be sent by 2000 of 2000 tasks").first).to_be_visible()
+    expect(other_page.get_by_text("may be sent by 1999 of 2000 tasks").first).to_be_visible()
     expect(other_page.locator("article:visible")).to_have_count(100)
     other_page.get_by_text("Show more rows").click()
     expect(other_page.locator("article:visible")).to_have_count(200)
     other_page.get_by_label("Filter by id").fill("copy_1999")
     expect(other_page.locator("li:visible")).to_have_text(["copy_1999"])
     expect(other_page.get_by_text("Show more rows")).to_be_hidden()
+    other_page.get_by_role("button", name="1 task sends nothing").click()
+    expect(other_page.locator("li:visible")).to_have_text(["copy_1234"])
 
 
 def test_a_signed_out_reader_can_sign_in_and_then_sees_the_page(cluster, browser):
@@ -172,6 +253,28 @@ def test_a_signed_out_reader_can_sign_in_and_then_sees_the_page(cluster, browser
     page.get_by_role("link", name="sign in").click()
     support.sign_in(page, "admin", cluster.password("admin"))
     expect(page.get_by_role("button", name="Run conf: never sent")).to_be_visible()
+    page.close()
+
+
+def test_a_session_that_ends_inside_the_frame_gets_a_link_that_leaves_it(cluster, browser):
+    page = support.new_page(browser)
+    page.goto(f"{cluster.url}/auth/login")
+    support.sign_in(page, "admin", cluster.password("admin"))
+    tab = support.open_tab(page, cluster, "payroll")
+    expect(tab.get_by_text("What this DAG may send")).to_be_visible()
+    # Only the frame's request has the cookie of an ended session, or Airflow's own page would leave first.
+    refused = get(cluster, "/dags/payroll", Cookie="_token=ended")
+    page.route(
+        "**/lineage-policy/dags/*",
+        lambda route: route.fulfill(body=refused.text, content_type="text/html"),
+        times=1,
+    )
+    tab.get_by_role("link", name="vendor").click()
+    expect(tab.get_by_role("heading", name="You are signed out")).to_be_visible()
+    with page.expect_request(re.compile("auth/login")) as request:
+        tab.get_by_role("link", name="sign in").click()
+    assert request.value.frame == page.main_frame
+    assert request.value.url.endswith("payroll%2Fplugin%2Flineage-policy")
     page.close()
 
 
@@ -186,6 +289,11 @@ def test_a_user_sees_only_the_dags_that_they_may_read(cluster):
     assert refused.status_code == 403 and "You may not read this DAG" in refused.text
     assert get(cluster, "/dags/payroll?dag_id=weather", "viewer").status_code == 403
     assert get(cluster, "/dags/~", "viewer").status_code == 400
+    for path in ("/", "/?format=csv", "/?dag_id=weather"):
+        assert get(cluster, path).status_code == 401
+        assert "payroll" in get(cluster, path, "admin").text
+        seen = get(cluster, path, "viewer").text
+        assert "weather" in seen and "payroll" not in seen
 
 
 @pytest.mark.parametrize("path", ["/docs", "/redoc", "/openapi.json"])
@@ -216,3 +324,21 @@ def test_an_edited_rule_shows_at_once_and_its_fault_only_to_who_may_read_the_con
     assert "merger_" in admin
     assert "A rule is skipped" in viewer
     assert "merger_" not in viewer
+
+
+def test_the_page_for_all_dags_follows_the_rules_and_shows_a_fault(cluster):
+    def sql_of_each():
+        rows = csv.DictReader(get(cluster, "/?format=csv", "admin").text.splitlines())
+        return {row["dag_id"]: row["sql"] for row in rows}
+
+    rules = cluster.home.path / "rules.json"
+    assert sql_of_each()["weather"] == "sent"
+    try:
+        rules.write_text(json.dumps([{"scope": {"dag_id": "weather"}, "controls": {"include_sql": False}}]))
+        assert sql_of_each()["weather"] == "withheld"
+        rules.write_text("[{")
+        assert get(cluster, "/?format=csv", "admin").status_code == 503
+        text = get(cluster, "/", "admin").text
+        assert "The rules are unreadable" in text and "<table" not in text
+    finally:
+        rules.write_text("[]")

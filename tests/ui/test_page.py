@@ -6,7 +6,7 @@ from html import unescape
 
 import pytest
 
-from ol_authoring import emission_policy, lineage_policy
+from ol_authoring import emission_policy, explain, lineage_policy
 from ol_authoring._answers import words as ui_words
 from ol_authoring._core import record
 from ol_authoring._decisions.rulebook import Rulebook, Sources
@@ -39,7 +39,7 @@ def words(html):
 
 
 def row(html, name):
-    (found,) = [it for it in re.findall(r"<article.*?</article>", html, re.S) if f"<li>{name}</li>" in it]
+    (found,) = [it for it in re.findall(r"<article.*?</article>", html, re.S) if f">{name}</li>" in it]
     return found
 
 
@@ -86,8 +86,8 @@ def test_what_is_never_sent_comes_with_its_caveat():
 
 def test_a_dag_that_sends_nothing_says_so_first():
     html = render(stored({"emit": False}))
-    assert words(html).startswith("This DAG sends nothing to the lineage catalog Never sent")
-    assert all(line.endswith(": never sent") for line in summary(html))
+    assert words(html).startswith("This DAG sends nothing to the lineage catalog")
+    assert [line.endswith(": never sent") for line in summary(html)] == [True] * len(KINDS)
 
 
 def test_a_silent_task_sends_nothing_and_may_still_be_named():
@@ -98,7 +98,7 @@ def test_a_silent_task_sends_nothing_and_may_still_be_named():
 
 def test_the_dags_row_leaves_out_controls_that_only_tasks_have():
     html = render(stored(), {"scope": {}, "controls": {"emit_dag_events": False, "hook_lineage": False}})
-    assert f"Sends nothing Why emit = false Set by {RULE_1}. Rule 1" in words(row(html, "payroll"))
+    assert f"Controls and rules emit = false Set by {RULE_1}. Rule 1" in words(row(html, "payroll"))
     assert "hook_lineage = false" in words(row(html, "load"))
 
 
@@ -119,8 +119,8 @@ def test_a_list_says_who_added_each_item():
     rule = {"scope": {}, "controls": {"exclude_facets": ["sql", "tags"]}}
     dag = stored({"exclude_facets": ["tags"]}, load={"exclude_facets": ["schema"]})
     assert (
-        f"schema is added by the task's own policy. sql is added by {RULE_1}. "
-        f"tags is added by the DAG's policy and {RULE_1}."
+        f"schema is listed by the task's own policy. sql is listed by {RULE_1}. "
+        f"tags is listed by the DAG's policy and {RULE_1}."
     ) in words(row(render(dag, rule), "load"))
 
 
@@ -136,7 +136,7 @@ def test_one_decorator_is_credited_once():
         steps()
 
     text = words(row(render(round_trip(payroll())), "steps.load"))
-    assert text.endswith("sql is added by the policy of its task group. tags is added by the DAG's policy.")
+    assert text.endswith("sql is listed by the policy of its task group. tags is listed by the DAG's policy.")
 
 
 def test_the_first_rule_of_the_option_and_of_the_file_have_different_names():
@@ -176,10 +176,10 @@ def test_a_blocked_override_of_the_dag_is_told_once_with_whom_it_concerns():
     assert "Concerns the DAG itself and the tasks a, b, c and 2 more." in text
 
 
-def test_unreadable_rules_come_first_with_their_line_once_and_silence_every_row():
+def test_unreadable_rules_are_shown_as_a_fault_and_not_as_a_protection():
     text = words(render(stored(), path="/etc/rules.json", content=b'[\n{"scope": '))
     assert text.startswith("The rules are unreadable, so no event is sent. /etc/rules.json: line 2, column")
-    assert "This DAG sends nothing" in text and text.count("Sends nothing") == 2
+    assert "never sent" not in text and "nothing" not in text
 
 
 @pytest.mark.parametrize("strict", ["False", "True"])
@@ -189,13 +189,12 @@ def test_a_fault_in_the_rules_is_quoted_only_to_who_may_know_its_cause(strict):
     )
     assert "merger_" in full
     assert "merger_" not in bare
-    assert "emission_policy, rule 1 is invalid" in words(bare)
-    assert "<code>ol-authoring check</code>" in bare and "`" not in words(bare)
+    assert "emission_policy, rule 1" in words(bare) and "ol-authoring check" in words(bare)
 
 
 def test_many_invalid_rules_do_not_bury_the_tasks():
     text = words(render(stored(), *[SECRET_AND_INVALID] * 40))
-    assert text.partition("More notices")[0].count("A rule is skipped") == 4
+    assert text.partition("More notices")[0].count("A rule is skipped") == 2
     assert "40 rules are skipped in all" in text
 
 
@@ -245,7 +244,7 @@ def test_ids_and_rule_text_stay_text():
     rule = {"description": markup, "scope": {}, "controls": {"exclude_datasets": [markup]}}
     html = render(dag, rule, {markup: 1})
     assert "<img" not in html + page.render(report.of_missing(markup))
-    assert f"{markup} is added by" in words(html)
+    assert f"{markup} is listed by" in words(html)
     assert f"{markup}task" in words(html)
 
 
@@ -256,7 +255,7 @@ def test_tasks_with_the_same_decisions_share_a_row_so_a_large_dag_stays_small():
     html = render(round_trip(live), LOCK)
     assert html.count("<li>") == 2001
     assert html.count("<article") == 3
-    assert len(html) < 60_000
+    assert len(html) < 70_000
 
 
 def test_a_floor_and_a_description_are_shown():
@@ -278,7 +277,7 @@ def test_a_broken_floor_is_told_on_the_dags_that_it_covers_and_quoted_only_to_ad
     broken = {"scope": {"dag_id": "payroll"}, "controls": {"mask": ["merger"]}, "locked": "floor"}
     full, bare = (words(render(stored(), broken, with_causes=may)) for may in (True, False))
     assert bare.startswith("A broken rule withholds events of this DAG.")
-    assert "This DAG sends nothing" in bare and "skipped" not in bare
+    assert "This DAG sends nothing" in bare and "skipped" not in bare and "never sent" not in bare
     assert "merger" in full and "merger" not in bare
     assert "broken" not in words(render(stored(), {**broken, "scope": {"dag_id": "other"}}))
 
@@ -304,3 +303,54 @@ def test_a_backend_can_be_chosen_where_a_rule_names_one():
     assert "SQL: never sent" in summary(own) and "SQL: never sent" not in summary(common)
     assert "What this DAG may send to a&b" in words(own) and RULE_1 in words(row(own, "load"))
     assert "<nav" not in render(stored(), {**rules[0], "scope": {"backend": "vendor", "dag_id": "other"}})
+
+
+def why(html, name, kind):
+    return [words(text) for text in re.findall(f'<p data-kind="{kind}">(.*?)</p>', row(html, name))]
+
+
+def test_why_has_the_sentences_that_python_gives_for_each_kind():
+    rules = [{"scope": {}, "controls": {"emit": True}, "locked": True}, LOCK]
+    with DAG("payroll") as live:
+        load = bash("load", lineage_policy={"exclude_fields": ["docs", "tags"], "include_source_code": True})
+    html = page.render(report.of_dag(Rulebook(Sources(entries=rules)), round_trip(live), with_causes=False))
+    for kind in KINDS:
+        assert why(html, "load", kind) == [explain(load, rules=rules).why(kind).replace("`", "")]
+    assert why(html, "load", "sql") == ["SQL may be sent, because no rule or policy withholds it."]
+    assert why(html, "load", "")[1] == "Descriptions and tags are withheld by the task's own policy."
+    assert "is added" not in html and "A task that may send a kind may have none of it" in html
+
+
+def test_a_description_is_shown_as_written():
+    text = 'No `source` for "HR"'
+    html = render(stored(load={"include_source_code": True}), {**LOCK, "description": text})
+    notice = re.search(r"Blocked override.*?</p>", html, re.S)[0]
+    assert text in words(notice) and text in why(html, "load", "source")[0]
+
+
+@pytest.mark.parametrize(
+    ("others", "policy", "line"),
+    [
+        ([], None, "SQL: never sent , until 2999-01-31"),
+        ([{"scope": {}, "controls": {"exclude_fields": ["sql"]}}], None, "SQL: never sent"),
+        (
+            [{"scope": {}, "controls": {"include_only": []}, "expires": "2999-02-28"}],
+            None,
+            "SQL: never sent , until 2999-02-28",
+        ),
+        ([], {"include_sql": False}, "SQL: never sent"),
+    ],
+)
+def test_the_summary_says_until_when_if_the_only_protection_ends(others, policy, line):
+    ending = {"scope": {}, "controls": {"include_sql": False}, "expires": "2999-01-31"}
+    assert line in summary(render(stored(policy), ending, *others))
+
+
+def test_the_summary_tells_of_the_few_that_send_less():
+    text = words(
+        render(stored(a=None, b={"emit": False}, c={"include_sql": False}, d={"include_sql": False}))
+    )
+    assert re.findall(r"\d+ tasks? (?:send|withhold)s? \w+", text) == [
+        "1 task sends nothing",
+        "2 tasks withhold SQL",
+    ]

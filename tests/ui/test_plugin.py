@@ -34,7 +34,7 @@ def test_loading_the_plugin_imports_nothing_else_and_adds_nothing_before_3_1():
     ("base_url", "root"),
     [("", ""), ("http://localhost:8080/", ""), ("http://localhost/a/b", "/a/b"), ("/a/", "/a")],
 )
-def test_the_tabs_link_lies_under_the_base_url(configure, base_url, root):
+def test_the_links_lie_under_the_base_url(configure, base_url, root):
     configure(api__base_url=base_url)
-    (view,) = LineagePolicyPlugin().external_views
-    assert view["href"] == root + "/lineage-policy/dags/{DAG_ID}"
+    links = [view["href"] for view in LineagePolicyPlugin().external_views]
+    assert links == [root + "/lineage-policy/dags/{DAG_ID}", root + "/lineage-policy/"]

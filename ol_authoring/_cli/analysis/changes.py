@@ -174,7 +174,9 @@ class _Comparison:
 
     def _lapse(self, control: str) -> Lapse | None:
         if left := self._left_rule(control):
-            return Lapse(left, tuple((key, name) for key, name in self._lost_names if key in left.scope))
+            lost = [(key, name) for key, name in self._lost_names if key in left.scope]
+            exact = [(key, name) for key, name in lost if left.scope[key] == name]
+            return Lapse(left, tuple(exact or lost))
         if ended := self._expired_rule(control):
             return Lapse(ended)
         return None

@@ -143,8 +143,10 @@ def _in_document(text: TextIO, held: str, first: Place) -> Iterator[Captured | U
             continue
         if inside := _into_export(held, start):
             at, is_in_export = inside, True
-        elif is_in_export and held.startswith("}", end := _next_value(held, _past_members(held, start))):
-            at, is_in_export = end + 1, False
+        elif is_in_export and (end := _past_members(held, start)) > start:
+            at = end
+        elif is_in_export and held.startswith("}", start):
+            at, is_in_export = start + 1, False
         else:
             resumed = yield from _one_value(held, start, place, is_whole=is_whole)
             if resumed is None:

@@ -1,4 +1,4 @@
-"""The tab under the FAB auth manager, for a user who may read one DAG and not the configuration."""
+"""Both pages under the FAB auth manager, for a user who may read one DAG and not the configuration."""
 
 import json
 import secrets
@@ -66,3 +66,13 @@ def test_a_fault_in_another_dags_rule_is_told_without_that_rule(cluster, page):
     expect(page.get_by_text("A rule is skipped")).to_be_visible()
     expect(page.get_by_text("Events are withheld")).to_be_visible()
     assert "merger" not in page.content()
+
+
+def test_the_page_for_all_dags_has_no_other_in_rows_counts_or_csv(cluster, page):
+    (cluster.home.path / "rules.json").write_text("[]")
+    overview = support.open_overview(page, cluster)
+    expect(overview.locator("tbody a")).to_have_text(["weather"])
+    expect(overview.get_by_role("button", name="SQL may be sent by 1 of 1 DAG")).to_be_visible()
+    content = overview.locator("body").inner_html()
+    assert [text for text in ("payroll", "fraud", "tables", "pii", "risk") if text in content] == []
+    assert list(support.downloaded_rows(page, overview)) == ["weather"]
