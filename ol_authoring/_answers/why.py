@@ -140,7 +140,8 @@ def _of_sent(decisions: Decisions, kind: str) -> _Grounds:
         decision = decisions[control]
         lost = [each for each in decision.asked if causes.withholds(control, each.value, kind)]
         if lost:
-            winners = [each for each in _able_to_overrule(control, decision) if each not in lost]
+            able = [each for setting in lost for each in _able_to_overrule(control, decision, setting)]
+            winners = [each for each in able if each not in lost]
             deciding += [each.origin for each in winners if each in decision.applied] or decision.origins
             agreeing += [each.origin for each in winners]
             opposed += [_without_effect(control, each) for each in lost]
@@ -154,15 +155,14 @@ def _of_sent(decisions: Decisions, kind: str) -> _Grounds:
     )
 
 
-def _able_to_overrule(control: str, decision: Decision) -> list[Setting]:
-    """Of a list that adds up, only an exception or a lock against stricter authors takes an item out."""
+def _able_to_overrule(control: str, decision: Decision, lost: Setting) -> list[Setting]:
+    """Of a list that adds up, only an exception takes out a rule's item, and only a lock an author's."""
     if not TYPES[control].adds_up:
         return list(decision.asked)
-    return [
-        each
-        for each in decision.asked
-        if each.rule and (each.rule.exception or (each.rule.locked and not each.rule.floor))
-    ]
+    if lost.rule:
+        stronger = decision.asked[: decision.asked.index(lost)]
+        return [each for each in stronger if each.rule and each.rule.exception]
+    return [each for each in decision.asked if each.rule and each.rule.locked and not each.rule.floor]
 
 
 def _masking(decisions: Decisions, kind: str) -> str:
@@ -179,12 +179,10 @@ def _masking(decisions: Decisions, kind: str) -> str:
 def _lost_masks(decisions: Decisions, kind: str) -> Iterator[Sentence]:
     for control in causes.MASKING:
         decision = decisions[control]
-        winners = [
-            each.origin for each in _able_to_overrule(control, decision) if each not in decision.overruled
-        ]
         for setting in decision.overruled:
             lacking = set(items_of(setting.value) or ()).difference(decisions.names(control))
             if causes.masks_in(control, tuple(lacking), kind):
+                winners = [each.origin for each in _able_to_overrule(control, decision, setting)]
                 yield _asking(control, setting, f"is overruled by {_names_of(winners or decision.origins)}.")
 
 

@@ -9,7 +9,7 @@ from airflow.utils.session import create_session
 def store(dags):
     DagBundlesManager().sync_bundles_to_db()
     for dag in dags:
-        dag.relative_fileloc = "dags.py"
+        dag.fileloc, dag.relative_fileloc = __file__, "dags.py"  # Airflow stores the file too
     with create_session() as session:
         update_dag_parsing_results_in_db(
             bundle_name="dags-folder",

@@ -194,7 +194,7 @@ def test_a_fault_in_the_rules_is_quoted_only_to_who_may_know_its_cause(strict):
 
 def test_many_invalid_rules_do_not_bury_the_tasks():
     text = words(render(stored(), *[SECRET_AND_INVALID] * 40))
-    assert text.partition("More notices")[0].count("A rule is skipped") == 2
+    assert text.partition("More notices")[0].count("A rule is skipped") == 3
     assert "40 rules are skipped in all" in text
 
 

@@ -41,8 +41,11 @@ print(json.dumps([*seen, sql_of_each()]))
 
 def test_a_changed_dag_is_read_again_a_removed_one_goes_and_a_damaged_one_counts_as_sending(new_home):
     home = new_home(core__min_serialized_dag_update_interval=0)
-    before, after = json.loads(home.run("-c", STEPS).stdout.splitlines()[-1])
-    assert before == {dag_id: ["may be sent by 1 of 1 task and the DAG itself", ""] for dag_id in "ab"}
+    output = home.run("-c", STEPS).stdout
+    before, after = json.loads(output.splitlines()[-1])
+    assert before == {dag_id: ["may be sent by 1 of 1 task and the DAG itself", ""] for dag_id in "ab"}, (
+        output
+    )
     assert after == {
         "a": ["may be sent by the DAG itself", ""],
         "c": ["not known", "Its policy cannot be read, so every kind counts as sent."],
