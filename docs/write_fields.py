@@ -63,7 +63,7 @@ def _field_tables() -> dict[str, str]:
     rows = defaultdict(list)
     for path, row in _rows(_START, _shortest_paths()):
         rows[_section_of(path)].append(row)
-    return {section: _table(("Object", "Kinds", "Fields"), found) for section, found in rows.items()}
+    return {section: _table(("Object", "Fields, by kind"), found) for section, found in rows.items()}
 
 
 def _section_of(path: paths.Path) -> str:
@@ -89,21 +89,22 @@ def _shortest_paths() -> dict[tuple[int, Kinds], paths.Path]:
 def _rows(
     place: Entry, shortest: dict[tuple[int, Kinds], paths.Path]
 ) -> Iterator[tuple[paths.Path, tuple[str, ...]]]:
-    """A row for each set of kinds among an object's fields, and then those of the objects in it."""
+    """The row of an object, and then those of the objects in it."""
     name = _ROOT
     if place.path:
         name = _code(".".join(place.path)) + _mark(place.field)
     if shortest[place.shape] != place.path:
-        yield place.path, (name, "", f"As in {_code('.'.join(shortest[place.shape]))}")
+        yield place.path, (name, f"As in {_code('.'.join(shortest[place.shape]))}")
         return
     fields = defaultdict(list)
     for part in place.inside():
         if not part.is_object:
             fields[_kinds_of(part)].append(_name_of(part, place))
-    for described, names in fields.items():
-        yield place.path, (name, described, ", ".join(names))
-    if not fields and place.field.is_required:  # or its mark would stand nowhere
-        yield place.path, (name, _kinds_of(place), "Only the objects below")
+    if fields:
+        lines = [f"**{described}:** {', '.join(names)}" for described, names in fields.items()]
+        yield place.path, (name, "<br>".join(lines))
+    elif place.field.is_required:  # or its mark would stand nowhere
+        yield place.path, (name, "Only the objects below")
     objects = [part for part in place.inside() if part.is_object]
     if place.field.role == "facets":
         objects.sort(key=lambda facet: facet.path[-1].lower())

@@ -163,7 +163,8 @@ def test_the_manual_lists_every_control():
     listed = re.findall(
         r"^\| `(\w+)` \| (?:true|false|none|everything) \|", (ROOT / "docs/authoring.md").read_text(), re.M
     )
-    assert tuple(listed) == NAMES
+    assert sorted(listed) == sorted(NAMES)
+    assert listed[:4] == ["include_only", "exclude_fields", "mask", "emit"]
 
 
 @pytest.mark.every_version

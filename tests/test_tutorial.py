@@ -20,6 +20,11 @@ def test_each_command_prints_what_the_tutorial_shows(tmp_path):
     environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
     exports, failed = [], []
     for block in blocks("docs/tutorial.md"):
+        if block.language == "diff":  # its last line says where the others go
+            _, *added, before = [line[1:] for line in block.text.splitlines()]
+            file = tmp_path / block.file
+            file.write_text(file.read_text().replace(before, "\n".join([*added, before])))
+            continue
         if block.file:
             (tmp_path / block.file).write_text(block.text)
             continue

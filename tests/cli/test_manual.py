@@ -28,18 +28,16 @@ def blocks(wanted):
 
 
 @pytest.fixture
-def shell(project, monkeypatch):
-    """Runs a line with leading variables and `> file`, and gives what a terminal would show."""
+def shell(project, configure):
+    """Runs a line that may end in `> file`, and gives what a terminal would show."""
+    configure(openlineage__transport='{"type": "console"}')
     copy_source(ROOT / "examples", project.path / "examples")
     (project.path / "proposed.yaml").write_text(FILES["proposed.yaml"])
 
     def run(line):
         command, _, target = line.partition(" > ")
-        variables, _, argv = command.partition("ol-authoring ")
-        with monkeypatch.context() as patch:
-            for variable in variables.split():
-                patch.setenv(*variable.split("="))
-            done = project.run(*shlex.split(argv))
+        argv = command.removeprefix("ol-authoring ")
+        done = project.run(*shlex.split(argv))
         if target:
             (project.path / target).write_text(done.out)
         return done._replace(out="") if target else done
@@ -60,7 +58,6 @@ def test_every_command_flag_and_error_is_described():
 
 
 @pytest.mark.parametrize("session", [*blocks("console"), pytest.param(AUDIT.text, id="audit")])
-@pytest.mark.usefixtures("configure")  # which forgets the options that a session sets
 def test_commands_print_what_is_shown(shell, session):
     for step in re.split(r"^\$ ", session, flags=re.MULTILINE)[1:]:
         line, _, shown = step.partition("\n")
