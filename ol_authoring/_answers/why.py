@@ -113,6 +113,8 @@ def _of_withheld(decisions: Decisions, kind: str) -> _Grounds:
         form, deciding = _SILENT_DAG if decisions.events == DAG_EVENTS else _SILENT_TASK, list(emit.origins)
     agreeing, opposed = [], []
     for control in causes.controls_for(kind):
+        if control == "emit" and emit.value:  # whoever has settled that, it is not about this kind
+            continue
         for setting in decisions[control].asked:
             if causes.withholds(control, setting.value, kind):
                 agreeing.append(setting.origin)
@@ -124,12 +126,10 @@ def _of_withheld(decisions: Decisions, kind: str) -> _Grounds:
 
 def _asks_to_send(control: str, setting: Setting, decision: Decision, kind: str) -> bool:
     """For a setting that does not withhold the kind: whether it is about that kind at all."""
-    if control == "emit":
-        return not decision.value
     if control == "exclude_fields":
         lifts = any(causes.withholds(control, lost.value, kind) for lost in decision.lifted)
         return lifts and setting.rule is decision.exception
-    return kind != "lineage"
+    return control == "emit" or kind != "lineage"
 
 
 def _of_sent(decisions: Decisions, kind: str) -> _Grounds:

@@ -50,8 +50,8 @@ def test_the_command_on_the_page_mends_a_stale_one(tmp_path):
     _, script, argument = manual.COMMAND.split()
     page = tmp_path / "docs/fields.md"
     page.parent.mkdir()
-    page.write_text(PAGE.replace("| links |", "| stale |"), encoding="utf-8")
-    assert "| stale |" in page.read_text(encoding="utf-8")
+    page.write_text(PAGE.replace("**links:**", "**stale:**"), encoding="utf-8")
+    assert "**stale:**" in page.read_text(encoding="utf-8")
     subprocess.run([sys.executable, ROOT / script, argument], cwd=tmp_path, check=True)
     assert page.read_text(encoding="utf-8") == manual.updated(PAGE)
 
