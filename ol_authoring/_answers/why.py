@@ -1,7 +1,7 @@
 """Why a kind is sent, masked or withheld, in plain sentences.
 
 They name every setting that stands behind the kind's fate, so that without all of those it is another.
-They name no path of the machine, and are the same for a live DAG and a stored one.
+They name no line of DAG code, and so are the same for a live DAG and a stored one.
 """
 
 from __future__ import annotations
@@ -51,7 +51,7 @@ class _Grounds(NamedTuple):
     #: The form of the first sentence, and who decides.
     form: str
     names: str = ""
-    #: Who else asks for the same, and lost only to one who agrees.
+    #: Who else asks for the same.
     agreeing: str = ""
     masking: str = ""
     opposed: tuple[Sentence, ...] = ()
@@ -74,10 +74,10 @@ def about(decisions: Decisions, kind: str) -> tuple[Sentence, ...]:
 def about_all(decisions: Decisions) -> list[tuple[Sentence, ...]]:
     """The same for every kind. Those that have the same reasons are told together, the default last."""
     alike: dict[_Grounds, list[str]] = {}
-    for kind in KINDS if decisions.flag("emit") else ():
-        alike.setdefault(_grounds(decisions, kind), []).append(kind)
-    if not alike:
-        alike[_grounds(decisions, "lineage")] = list(KINDS)
+    for kind in KINDS:
+        # That nothing is sent is told once, without what else would withhold each kind.
+        grounds = _grounds(decisions, kind if decisions.sends["lineage"] == "sent" else "lineage")
+        alike.setdefault(grounds, []).append(kind)
     in_order = sorted(alike, key=lambda grounds: grounds.form == _BY_DEFAULT)
     return [tuple(_sentences(alike[grounds], grounds)) for grounds in in_order]
 
@@ -120,6 +120,7 @@ def _of_withheld(decisions: Decisions, kind: str) -> _Grounds:
                 agreeing.append(setting.origin)
             elif _asks_to_send(control, setting, decisions[control], kind):
                 opposed.append(_without_effect(control, setting))
+    deciding = deciding or agreeing  # a list can be made of two texts of the rules, while a file settles
     others = _names_of(agreeing, besides=deciding)
     return _Grounds(form, _names_of(deciding), others, opposed=tuple(dict.fromkeys(opposed)))
 

@@ -276,7 +276,8 @@ class Decisions:
             if value == decision.value:
                 by_control[name] = decision
             else:
-                by_control[name] = replace(other[name], value=value)
+                asked = tuple(dict.fromkeys(other[name].asked + decision.asked))
+                by_control[name] = replace(other[name], value=value, asked=asked)
         of_both = tuple(dict.fromkeys(self.backend_rules + other.backend_rules))
         return Decisions(by_control, self.rules, self.events, loosest=self._loosest, backend_rules=of_both)
 

@@ -86,7 +86,7 @@ def test_the_events_in_a_log_of_the_console_transport_are_read_once(report, logg
     for line in real.splitlines():
         messages += [f"will *try* to emit event {line.encode()}", line, '{"job": 1}']
     assert report("\n".join([*map(logged, messages), "Traceback:", "  {'a': 1}"])) == report(real)
-    assert spots(report(logged(real[:200]))) == [("unreadable-event", "events:1")]
+    assert spots(report(f"Starting\n{logged(real[:200])}")) == [("unreadable-event", "events:2")]
 
 
 def test_each_event_is_judged_by_the_rules_of_its_own_day(project, report):
@@ -106,3 +106,8 @@ def test_each_event_is_judged_by_the_rules_of_its_own_day(project, report):
 def test_the_allow_list_is_suggested_before_the_masks(scan):
     out = scan(lines(LEAK)).out
     assert 0 < out.index('@lineage_policy(include_only=["lineage"])') < out.index('mask=["emails"]')
+
+
+def test_events_in_a_wrapper_are_a_finding_and_no_file_to_pass_over(report):
+    wrapped = {"topic": "lineage", "payload": event(eventTime="2026-12-01T00:00:00Z")}
+    assert spots(report(lines(wrapped))) == [("unreadable-event", "events:1")]

@@ -65,10 +65,8 @@ def of(found: Sequence[Change], old: Snapshot, subjects: Sequence[Subject]) -> l
     by_target: dict[Target, list[Change]] = {}
     for change in found:
         by_target.setdefault(_ids(change.target), []).append(change)
-    dags, had_sent = (
-        by_dag(subjects),
-        {each.target.dag_id for each in found if each.direction == Direction.LESS},
-    )
+    dags = by_dag(subjects)
+    had_sent = {each.target.dag_id for each in found if each.direction == Direction.LESS}
     told: dict[_Statement, list[Target]] = {}
     places: dict[_Statement, set[str]] = {}
     for target, own in by_target.items():
@@ -181,7 +179,8 @@ class _Told:
     def _is_untold(self, change: Change) -> bool:
         control = change.topic
         if change.is_of_lock:
-            return self._before[control] == self._after[control]
+            is_loss = change.direction == Direction.MORE and (control, Direction.MORE) not in self._covered
+            return is_loss or self._before[control] == self._after[control]
         if (control, change.direction) not in self._covered:
             return True
         if control not in ("include_only", "exclude_fields"):

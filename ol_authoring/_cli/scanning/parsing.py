@@ -8,6 +8,7 @@ from collections.abc import Generator, Iterator
 from typing import Any, NamedTuple, TextIO
 
 from ol_authoring._core.places import Place
+from ol_authoring._redaction import tree
 
 Event = dict[str, Any]
 
@@ -28,7 +29,7 @@ _START_OF_JSON = re.compile(r"[\s\[]*\{")
 _SIGN_OF_AN_EVENT = re.compile(r'"(?:eventTime|eventType|job|run)"\s*:')
 _BLANK = " \t\n\ufeff\x1a"
 _DECODER = json.JSONDecoder()
-_NO_EVENT = "this is JSON, but no OpenLineage event: it names no job. Remove it."
+_NO_EVENT = "this is JSON, but no OpenLineage event: it names no job. Remove it, or unwrap the event."
 _TOO_LONG = (
     f"this is longer than {MAX_CHARACTERS:,} characters. Write one event on each line, "
     "and keep each below that limit."
@@ -47,6 +48,7 @@ class Unreadable(NamedTuple):
     message: str
     #: Whether the text shows no sign of an event, as a line of a log does.
     is_foreign: bool = False
+    is_from_log: bool = False
 
 
 def events_in(text: TextIO, name: str) -> Iterator[Captured | Unreadable]:
@@ -96,7 +98,7 @@ def _in_log(message: str, place: Place) -> Captured | Unreadable | None:
     try:
         value, _ = _DECODER.raw_decode(message, found.start())
     except (ValueError, RecursionError) as error:
-        return Unreadable(place, _cause(error, message, found.start()))
+        return Unreadable(place, _cause(error, message, found.start()), is_from_log=True)
     return Captured(place, value, is_from_log=True) if _is_event(value) else None
 
 
@@ -209,7 +211,8 @@ def _in_value(value: object, place: Place) -> Iterator[Captured | Unreadable]:
         if isinstance(item, dict) and _is_event(item):
             yield Captured(place, item)
         else:
-            yield _in_json_log(item, place) or Unreadable(place, _NO_EVENT, is_foreign=True)
+            is_wrapped = "eventTime" in tree.singles_in(item)
+            yield _in_json_log(item, place) or Unreadable(place, _NO_EVENT, is_foreign=not is_wrapped)
 
 
 def _in_json_log(item: object, place: Place) -> Captured | Unreadable | None:

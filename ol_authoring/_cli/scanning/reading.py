@@ -81,11 +81,10 @@ class Captures:
             if foreign:
                 self._without_events.append(name)
             return
-        is_log = isinstance(first, Captured) and first.is_from_log
         for item in chain(foreign, [first], rest):
             if isinstance(item, Captured):
                 yield from _within_depth(item)
-            elif not (is_log and item.is_foreign):
+            elif not (first.is_from_log and item.is_foreign):
                 yield item
 
 

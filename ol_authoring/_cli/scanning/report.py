@@ -53,7 +53,7 @@ def _findings(tally: Tally, shorten: Callable[[str], str]) -> Iterator[dict[str,
     for each in tally.all:
         for spot, count in sorted(each.findings.items()):
             yield {**spot._asdict(), "count": count}
-    for place, message, _ in tally.unreadable:
+    for place, message, *_ in tally.unreadable:
         yield {"code": _UNREADABLE, "job": None, "path": shorten(str(place)), "count": 1, "message": message}
     if count := tally.more_unreadable:
         yield {"code": _UNREADABLE, "job": None, "path": "*", "count": count, "message": _more(count)}
@@ -97,7 +97,7 @@ def as_text(tally: Tally, shorten: Callable[[str], str], out: Stream) -> None:
         out.line()
     if tally.receipts.by_fingerprint:
         _show_receipts(tally, out)
-    for place, message, _ in tally.unreadable:
+    for place, message, *_ in tally.unreadable:
         out.line(f"{shorten(str(place))}: error: {_UNREADABLE}", "red")
         out.paragraph(message, indent=4)
     if tally.more_unreadable:
