@@ -121,8 +121,7 @@ def _of_withheld(decisions: Decisions, kind: str) -> _Grounds:
             elif _asks_to_send(control, setting, decisions[control], kind):
                 opposed.append(_without_effect(control, setting))
     deciding = deciding or agreeing  # a list can be made of two texts of the rules, while a file settles
-    others = _names_of(agreeing, besides=deciding)
-    return _Grounds(form, _names_of(deciding), others, opposed=tuple(dict.fromkeys(opposed)))
+    return _Grounds(form, *_deciders(deciding, agreeing), opposed=tuple(dict.fromkeys(opposed)))
 
 
 def _asks_to_send(control: str, setting: Setting, decision: Decision, kind: str) -> bool:
@@ -145,12 +144,11 @@ def _of_sent(decisions: Decisions, kind: str) -> _Grounds:
             winners = [each for each in able if each not in lost]
             deciding += [each.origin for each in winners if each in decision.applied] or decision.origins
             agreeing += [each.origin for each in winners]
-            opposed += [_without_effect(control, each) for each in lost]
+            opposed += [_asking(control, each, "is overruled.") for each in lost]
     opposed += _lost_masks(decisions, kind)
     return _Grounds(
         _ALLOWED if deciding else _BY_DEFAULT,
-        _names_of(deciding),
-        _names_of(agreeing, besides=deciding),
+        *_deciders(deciding, agreeing),
         _masking(decisions, kind),
         tuple(dict.fromkeys(opposed)),
     )
@@ -197,7 +195,7 @@ def _asking(control: str, setting: Setting, outcome: str) -> Sentence:
     origin, code = setting.origin, f"{control}={as_code(setting.value)}"
     if origin.level in _OWNERS:
         return Sentence(f"{_OWNERS[origin.level]} ", code, f" {outcome}")
-    return Sentence("The setting ", code, f" of {_name_of(origin, with_end=False)} {outcome}")
+    return Sentence("The setting ", code, f" of {_name_of(origin)} {outcome}")
 
 
 def _names_of(origins: Iterable[Origin], besides: Iterable[Origin] = ()) -> str:
@@ -205,17 +203,24 @@ def _names_of(origins: Iterable[Origin], besides: Iterable[Origin] = ()) -> str:
     return listed([name for name in dict.fromkeys(map(_name_of, origins)) if name not in known])
 
 
-def _name_of(origin: Origin, *, with_end: bool = True) -> str:
+def _deciders(deciding: Sequence[Origin], agreeing: Sequence[Origin]) -> tuple[str, str]:
+    """The names of both. Only the end of a rule that stands alone is the end of the fate too."""
+    names, others = _names_of(deciding), _names_of(agreeing, besides=deciding)
+    rules = {origin.rule for origin in deciding}
+    if len(rules) == 1 and not others and (rule := rules.pop()) and rule.expires:
+        names = f"{_of_rule(rule)}, until {rule.expires}"
+    return names, others
+
+
+def _name_of(origin: Origin) -> str:
     if origin.level:
         return words.LEVELS[origin.level]
     if origin.rule is None:
         return origin.where
-    if origin.rule.expires and with_end:
-        return f"{_of_rule(origin.rule)}, until {origin.rule.expires}"
-    return _of_rule(origin.rule)
+    return _of_rule(origin.rule, f", which ends after {origin.rule.expires}" if origin.rule.expires else "")
 
 
-def _of_rule(rule: Rule) -> str:
+def _of_rule(rule: Rule, end: str = "") -> str:
     holder, number, line = rule.position
     if not number:
         return f"the option {holder}"
@@ -223,5 +228,7 @@ def _of_rule(rule: Rule) -> str:
     if rule.fault:
         return f"a rule that may protect it is broken ({place})"
     if rule.description:
-        return f'the {"exception" if rule.exception else "rule"} "{rule.plain_description}" ({place})'
+        return f'the {"exception" if rule.exception else "rule"} "{rule.plain_description}" ({place}{end})'
+    if end:
+        return f"the rule ({place}{end})"
     return f"the rule at {place}" if line else place

@@ -80,7 +80,10 @@ def _may_name_backend(entry: object) -> bool:
         return False
     keys = [*entry, *(key for part in entry.values() if isinstance(part, Mapping) for key in part)]
     words = (BACKEND, *checking.OTHER_WORDS[BACKEND])
-    return any(closest(str(key).partition(":")[0], words, cutoff=0.7) for key in keys)
+    known = {*checking.RULE_KEYS, *SCOPE_KEYS, *table.TYPES} - {
+        BACKEND
+    }  # "description" is near "destination"
+    return any(closest(str(key).partition(":")[0], words, cutoff=0.7) for key in keys if key not in known)
 
 
 def _readings(entry: object, position: RulePosition, may_be_cut_off: bool) -> Iterator[Rule]:

@@ -60,18 +60,22 @@ def test_it_gives_the_rule_with_its_description_line_and_end_and_what_asked_for_
             f"SQL is withheld by {RULE_1}. "
             "The task's `include_only=['lineage', 'sql']` has no effect on this.",
         ),
+        (
+            [rule(exclude_fields=["sql"]), rule(include_sql=False) | {"expires": "2999-01-31"}],
+            None,
+            f"SQL is withheld by {RULE_1} and the rule ({RULE_2}, which ends after 2999-01-31).",
+        ),
         ([rule(emit=False)], None, f"SQL is withheld, as the task's events are turned off by {RULE_1}."),
         (
             [rule(include_sql=False)],
             {"include_sql": True},
             "SQL may be sent, as allowed by the task's own policy. "
-            f"The setting `include_sql=False` of {RULE_1} has no effect.",
+            f"The setting `include_sql=False` of {RULE_1} is overruled.",
         ),
         (
             [rule(locked=True, exclude_fields=[])],
             {"exclude_fields": ["sql"]},
-            f"SQL may be sent, as allowed by {RULE_1}. "
-            "The task's `exclude_fields=['sql']` has no effect on this.",
+            f"SQL may be sent, as allowed by {RULE_1}. The task's `exclude_fields=['sql']` is overruled.",
         ),
         (
             [rule(mask=["emails", "secrets"]), rule(NEARER, mask=["secrets"]) | GRANTED],

@@ -129,3 +129,11 @@ def test_four_new_rules_on_71_dags_fit_one_screen(project):
     assert len(project.on_dags("diff", "old.json").out.splitlines()) < 40
     assert len(project.diff().out.splitlines()) > 1000
     assert any("and 16 more now send only lineage, in " in each for each in told(project))
+
+
+def test_a_lost_lock_is_named(project):
+    dag(project, "d", t=None)
+    project.rules(rule(locked="floor", include_sql=False))
+    project.save()
+    project.rules(rule(include_sql=False))
+    assert told(project) == ["~ d changes include_sql (no longer locked), in 1 of 1 task"]

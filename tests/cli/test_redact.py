@@ -63,9 +63,8 @@ def test_an_event_of_no_known_dag_follows_the_global_rules_with_a_note(redact, p
         rule(include_source_code=False, emit_dag_events=False), rule({"dag_id": "invoices"}, emit=False)
     )
     done = redact(REAL)
-    assert (
-        done.status == 0 and "the job of 3 events: invoices. Such an event follows the global" in done.words
-    )
+    assert done.status == 0 and "Only the global rules were applied" in done.words
+    assert "1 event: other. Such an event follows" in redact(lines(event("other.t")), "--dags", "dags").words
     assert len(sent(done)) == 2 and "hunter2" not in done.out and "customer@example.org" in done.out
 
 
@@ -121,3 +120,17 @@ def test_diff_shows_what_goes_what_changes_and_what_stays(redact):
     ]
     silent = redact(lines(given), "--diff", "--dags", "dags", policy={"emit": False}).out.splitlines()
     assert silent[0].endswith("withheld whole") and {line[:1] for line in silent[1:-1]} == {"-"}
+
+
+def test_a_querys_event_loses_the_conf_of_its_task_or_its_sql_if_that_is_unknown(redact):
+    start = REAL.splitlines()[0]
+    query = event("invoices.send.query.1")
+    query["job"]["facets"]["sql"] = {"query": "SELECT * FROM mk_table_x WHERE a = 'customer@example.org'"}
+    query["run"]["facets"]["parent"] = {"run": {"runId": json.loads(start)["run"]["runId"]}}
+    assert "customer@" in redact(lines(query), "--dags", "dags").out
+    policy = {"exclude_fields": ["conf"]}
+    after_start, alone = (
+        redact(text + lines(query), "--dags", "dags", policy=policy) for text in (f"{start}\n", "")
+    )
+    assert "customer@" not in after_start.out + alone.out
+    assert "mk_table_x" in after_start.out and "mk_table_x" not in alone.out and len(sent(alone)) == 1

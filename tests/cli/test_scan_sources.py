@@ -110,4 +110,5 @@ def test_the_allow_list_is_suggested_before_the_masks(scan):
 
 def test_events_in_a_wrapper_are_a_finding_and_no_file_to_pass_over(report):
     wrapped = {"topic": "lineage", "payload": event(eventTime="2026-12-01T00:00:00Z")}
-    assert spots(report(lines(wrapped))) == [("unreadable-event", "events:1")]
+    for text in (lines(wrapped), '1,"' + lines(wrapped).replace('"', '""')):
+        assert spots(report(text)) == [("unreadable-event", "events:1")]

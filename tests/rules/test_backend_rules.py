@@ -7,6 +7,7 @@ import pytest
 from jsonschema import Draft7Validator
 
 from ol_authoring._cli.commands.schema import of_rules_file
+from ol_authoring._core.controls import NAMES
 from ol_authoring._core.target import Target
 from ol_authoring._decisions.backends import Backend, tightened
 from ol_authoring._decisions.rulebook import Rulebook, Sources
@@ -139,3 +140,13 @@ def test_a_wrong_word_for_receipts_is_a_warning_and_withholds_nothing():
     rules = book(receipts="Ture")
     assert [finding.code for finding in rules.findings] == ["no-effect"]
     assert not rules.receipts and rules.decide(TASK).flag("emit") and book(receipts="yes").receipts
+
+
+@pytest.mark.parametrize(("locked", "reasons"), [(False, []), ("floor", ["may be a floor"])])
+def test_no_known_key_makes_an_invalid_rule_pass_for_a_backends(locked, reasons):
+    scope = {"dag_id": "d", "task_id": "t", "group": "g", "tag": "a", "owner": "b"}
+    entry = {"scope": scope, "controls": dict.fromkeys(NAMES, "typo"), "locked": locked, "description": "x"}
+    book = Rulebook(
+        Sources(entries=[{**entry, "match_mode": "exact", "expires": "2999-01-01", "exception": True}])
+    )
+    assert [broken.reason for broken in book.broken.values()] == reasons

@@ -191,9 +191,12 @@ class _Told:
     def _others(self, is_wanted: Callable[[Change], bool]) -> Iterator[_Statement]:
         for change in filter(is_wanted, self._found):
             what = f"{change.topic} ({change.what})"
-            if change.direction == Direction.SAME:  # one sentence for each rule is enough
+            reasons: tuple[_Reason, ...] = (_Reason(change.cause, change.lapse),)
+            if change.is_of_lock and change.cause == BY_REMOVAL:
+                reasons = ()
+            elif change.direction == Direction.SAME:  # one sentence for each rule is enough
                 what = "a setting or a lock"
-            yield _Statement(change.direction, _CHANGES, what, (_Reason(change.cause, change.lapse),))
+            yield _Statement(change.direction, _CHANGES, what, reasons)
 
 
 def _news(statement: _Statement, targets: list[Target], places: set[str], sizes: Counter[str]) -> News:

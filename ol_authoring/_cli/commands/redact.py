@@ -47,7 +47,11 @@ def run(options: Namespace, console: Console) -> int:
         elif sent is not None:
             console.out.raw(f"{json.dumps(sent)}\n")
 
-    notes = [*survey.gaps, *map(survey.from_here, captures.notes()), *_about_unknown(judge)]
+    notes = [
+        *survey.gaps,
+        *map(survey.from_here, captures.notes()),
+        *_about_unknown(judge, has_dags=bool(options.paths)),
+    ]
     reports.as_notes([*notes, *survey.notes_on_backends(survey.subjects)], console.err)
     console.err.line(f"Redacted {counted(events, 'event')}: {withheld or 'none'} withheld whole.")
     return int(bool(survey.errors or faults))
@@ -66,8 +70,11 @@ def _show(item: Captured, sent: Event | None, place: str, out: Stream) -> None:
     out.line()
 
 
-def _about_unknown(judge: Judge) -> Iterator[str]:
+def _about_unknown(judge: Judge, *, has_dags: bool) -> Iterator[str]:
     if not judge.not_judged:
+        return
+    if not has_dags:
+        yield "Only the global rules were applied. For policies and other rules, add --dags PATH."
         return
     names = listed([name for name, _ in judge.not_judged.most_common()], _NAMED)
     yield (

@@ -31,6 +31,7 @@ from ol_authoring._redaction.guesses.secret_keys import Secrets
 from ol_authoring._redaction.plan import NOTHING, Plan, plan_for
 
 _CACHE_SIZE = 4096
+_KEPT_CONFS = 1000
 _WHOLE_EVENT = (ANY,)
 _TASK_INFO = parsed("run.facets.airflow.task")
 #: Every operator has these attributes, and only full task info shows them.
@@ -46,12 +47,15 @@ class Judge:
         self._hidden_in = lru_cache(_CACHE_SIZE)(self._find_hidden)
         #: Whether a file failed to load, which may hold the DAG of any event.
         self.is_incomplete = any(finding.code == "import-error" for finding in survey.findings)
+        #: By run id, the conf of the latest tasks' events. The events of their queries do not hold it.
+        self._confs: dict[str, object] = {}
         self.secrets = Secrets(config.secret_names())
         #: By DAG or other job, the number of events whose task or DAG was not loaded.
         self.not_judged: Counter[str] = Counter()
 
     def forbidden_in(self, event: Event) -> set[Path]:
         """The fields that redacting would change, under the rules that were in force on the event's day."""
+        self._note_conf(event)
         subject = self._subject_of(event)
         if subject is None:
             return set()
@@ -73,6 +77,7 @@ class Judge:
 
     def redacted(self, event: Event) -> Event | None:
         """The event as today's policy lets it leave, or None. Raises PolicyError if a fault withholds it."""
+        self._note_conf(event)
         book = self._survey.book
         subject = self._subject_of(event) or self._for_lost_task(event)
         if subject:
@@ -86,6 +91,8 @@ class Judge:
             return None
         plan = plan_for(decisions, hidden)
         plan = replace(plan, excluded=plan.excluded.union(_never_built(event, decisions)))
+        if "conf" in plan.withheld and jobs.is_of_query(event) and _parent_of(event) not in self._confs:
+            plan = replace(plan, denied=plan.denied | {"sql", "errors"})  # they may quote any conf
         sent = redact(event, plan, self._facts_of(event))
         return sent if "job" in sent or "dataset" in sent else None  # it told of an excluded dataset alone
 
@@ -122,8 +129,15 @@ class Judge:
         _, *tasks = self._dags[dag_id]
         return DecidedTasks(dag_id, [(task.target, self._decided(book, task)) for task in tasks]).hidden()
 
+    def _note_conf(self, event: Event) -> None:
+        if run := tree.get(event, "run", "facets", "airflow", "dagRun"):
+            self._confs[tree.text_at(event, "run", "runId")] = tree.get(run, "conf")
+            if len(self._confs) > _KEPT_CONFS:
+                del self._confs[next(iter(self._confs))]
+
     def _facts_of(self, event: Event) -> Facts:
-        return facts.of_event(event)._replace(asset_names=assets.names_of_uri, secrets=self.secrets)
+        known = facts.of_event(event)._replace(asset_names=assets.names_of_uri, secrets=self.secrets)
+        return known._replace(conf=known.conf or self._confs.get(_parent_of(event)))
 
     def remarks_on(self, dag_id: str, masks: Sequence[str]) -> Iterator[str]:
         """Why it would not help to put some masks on a DAG."""
@@ -139,6 +153,10 @@ class Judge:
             yield f"Today's policy already masks {', '.join(present)}."
         for label in sorted(locks):
             yield f"Where {label} applies, it locks mask. Ask an admin to add the masks there."
+
+
+def _parent_of(event: Event) -> str:
+    return tree.text_at(event, "run", "facets", "parent", "run", "runId")
 
 
 def _for_sent_event(event: Event, plan: Plan, known: Facts) -> tuple[Plan, Facts]:

@@ -103,6 +103,8 @@ def _in_log(message: str, place: Place) -> Captured | Unreadable | None:
 
 
 def _is_foreign(text: str, start: int) -> bool:
+    if '""eventTime""' in text:  # an event in a cell of a CSV file must not pass for a clean scan
+        return False
     return not (_START_OF_JSON.match(text, start) and _SIGN_OF_AN_EVENT.search(text, start))
 
 
@@ -196,7 +198,7 @@ def _is_at_the_end(error: Exception, text: str) -> bool:
 
 def _cause(error: Exception | None, text: str, start: int) -> str:
     if error is None or text[start] not in "{[":
-        return "this is no JSON event. Remove it."
+        return "this is no JSON event. Remove it, or export the events as JSON."
     if not isinstance(error, json.JSONDecodeError):
         return "this is nested too deep, or holds too long a number. Remove it."
     if _is_at_the_end(error, text):
