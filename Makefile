@@ -41,7 +41,8 @@ test: $(VENVS)/3.3/ready $(VENVS)/2.11/ready
 	$(call pytest,2.11) $(on_both_cores) -m 'not services and not slow and not once' tests
 
 # Also needs PostgreSQL, Redis and Chromium. Its parts often wait for servers, so three run at once.
-test-all: test
+# A part that still waited for its environment would start last, so the longest get theirs first.
+test-all: test $(VENVS)/catalog/ready $(VENVS)/3.4/ready
 	$(MAKE) -j 3 --output-sync $(PARTS)
 
 test-services: $(VENVS)/3.3/ready $(VENVS)/catalog/ready
@@ -52,11 +53,13 @@ test-slow-2.11: $(VENVS)/2.11/ready
 	$(call pytest,2.11) -m 'slow and not once' tests
 
 $(OTHERS:%=test-%): test-%: $(VENVS)/%/ready
-	$(call pytest,$*) -m every_version tests
+	$(call pytest,$*) -m 'every_version and not once' tests
 
-# Of the slow tests, it runs those on a real scheduler.
+# It adds the real scheduler and the command line to what the other releases run.
 test-3.4: $(VENVS)/3.4/ready
-	$(call pytest,3.4) $(on_both_cores) -m 'every_version or not (once or services)' --ignore tests/test_install.py tests
+	$(call pytest,3.4) $(on_both_cores) -m '(every_version or slow and not services) and not once' \
+		--ignore tests/test_install.py --ignore tests/cli tests
+	$(call pytest,3.4) -m 'not once' tests/cli
 
 # An early warning for maintainers. It installs anew each time, so it is no part of `test-all`.
 test-next: $(VENVS)/python3.14/ready

@@ -86,7 +86,7 @@ def open_tab(page, cluster, dag_id):
 
 def open_overview(page, cluster):
     page.goto(f"{cluster.url}/dags")
-    page.get_by_label("Browse").first.click()
+    page.get_by_role("button", name="Browse").click()
     page.get_by_text("Lineage policies").click()
     return page.frame_locator("iframe[title='Lineage policies']")
 

@@ -91,6 +91,7 @@ def test_a_line_of_the_summary_shows_the_tasks_that_it_counts(tab):
     expect(tab.locator("output")).to_have_text("6 tasks")
 
 
+@pytest.mark.once
 def test_why_answers_for_the_chosen_kind_and_controls_and_rules_are_one_click_deeper(tab):
     tab.get_by_role("button", name="SQL: may be sent").click()
     export = tab.locator("article", has_text="export_to_bank")
@@ -106,6 +107,7 @@ def test_why_answers_for_the_chosen_kind_and_controls_and_rules_are_one_click_de
     expect(export.get_by_text("include_source_code = false")).to_be_visible()
 
 
+@pytest.mark.once
 def test_one_click_lists_the_few_that_send_less(tab):
     for line, task_id in (("sends nothing", "decrypt_accounts"), ("withholds SQL", "compute_salaries")):
         tab.get_by_role("button", name=f"1 task {line}").click()
@@ -129,12 +131,14 @@ def test_one_click_lists_the_few_that_send_less(tab):
         ("salaries compute", ["compute_salaries"]),
     ],
 )
+@pytest.mark.once
 def test_the_filter_finds_a_part_of_an_id_or_the_name_that_a_catalog_shows(tab, text, ids):
     tab.get_by_label("Filter by id").fill(text)
     expect(tab.locator("li:visible")).to_have_text(ids)
     expect(tab.get_by_text("Nothing matches")).to_be_visible(visible=not ids)
 
 
+@pytest.mark.once
 def test_the_filter_finds_blocked_overrides(tab):
     tab.get_by_label("Filter by who decided").select_option("blocked")
     expect(tab.locator("li:visible")).to_have_text(["export_to_bank"])
@@ -176,6 +180,7 @@ STICKING_OUT = """html => {
 }"""
 
 
+@pytest.mark.once
 def test_in_a_narrow_window_nothing_needs_sideways_scrolling(cluster, other_page):
     tab = support.open_tab(other_page, cluster, "weather")
     expect(tab.locator("li", has_text="quarterly_ledger_end")).to_be_visible()
@@ -222,6 +227,7 @@ def test_the_page_for_all_dags_fits_768_px_downloads_for_a_backend_and_links_to_
     expect(other_page.frame_locator("iframe").get_by_text("What this DAG may send")).to_be_visible()
 
 
+@pytest.mark.once
 def test_the_report_of_the_command_line_works_as_a_file_and_has_the_same_rows(cluster, other_page):
     arguments = ("-m", "ol_authoring", "report", ROOT / "tests/ui/dags.py")
     file = cluster.home.path / "report.html"
@@ -233,6 +239,7 @@ def test_the_report_of_the_command_line_works_as_a_file_and_has_the_same_rows(cl
     assert list(support.downloaded_rows(other_page, other_page).values()) == list(served)
 
 
+@pytest.mark.once
 def test_2000_different_tasks_come_in_parts_and_the_filter_searches_all(cluster, other_page):
     other_page.goto(f"{cluster.url}/lineage-policy/dags/tables")
     expect(other_page.get_by_text("may be sent by 1999 of 2000 tasks").first).to_be_visible()

@@ -74,5 +74,5 @@ def test_the_page_for_all_dags_has_no_other_in_rows_counts_or_csv(cluster, page)
     expect(overview.locator("tbody a")).to_have_text(["weather"])
     expect(overview.get_by_role("button", name="SQL may be sent by 1 of 1 DAG")).to_be_visible()
     content = overview.locator("body").inner_html()
-    assert [text for text in ("payroll", "fraud", "tables", "pii", "risk") if text in content] == []
+    assert [text for text in ("payroll", "fraud", "2000 tasks", "pii", "risk") if text in content] == []
     assert list(support.downloaded_rows(page, overview)) == ["weather"]
