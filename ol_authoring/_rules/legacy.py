@@ -20,6 +20,8 @@ SELECTIVE = "[openlineage] selective_enable"
 
 _TRUE = frozenset({"true", "t", "1", "yes", "y", "on"})
 _FALSE = frozenset({"false", "f", "0", "no", "n", "off", ""})
+_COMMENT = re.compile(r"#.*")
+_NAME = re.compile(r"""[^\s;,"'\[\]]+""")
 
 
 def is_true(text: str) -> bool:
@@ -42,5 +44,4 @@ def rules_for(option: str, text: str) -> list[Rule]:
 
 def _names(text: str) -> list[str]:
     """Each name in a list once, whatever separates or quotes them."""
-    without_comments = re.sub(r"#.*", "", text)
-    return list(dict.fromkeys(re.findall(r"""[^\s;,"'\[\]]+""", without_comments)))
+    return list(dict.fromkeys(_NAME.findall(_COMMENT.sub("", text))))

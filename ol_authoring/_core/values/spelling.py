@@ -9,10 +9,10 @@ from ol_authoring._core.values import Value
 
 def items_of(value: Value) -> tuple[str, ...] | None:
     """The parts that a table lists one by one. None for a single value."""
+    if isinstance(value, tuple):  # first, as a new process takes long to learn that a tuple is no Mapping
+        return value
     if isinstance(value, Mapping):
         return tuple(f"{pattern} -> {new}" for pattern, new in value.items())
-    if isinstance(value, tuple):
-        return value
     return None
 
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ol_authoring._compat.objects import DAG
 
 _PARENT = paths.parsed("run.facets.parent")
-_PARENT_IN_CONF = paths.parsed("run.facets.airflow.dagRun.conf.openlineage")
+_PARENT_IN_CONF = frozenset(paths.with_copies([paths.parsed("run.facets.airflow.dagRun.conf.openlineage")]))
 
 
 def upstream(event: object, backend: Backend | None) -> tuple[dict[str, Plan | None], dict[str, Facts]]:
@@ -63,16 +63,17 @@ def naming_hidden_trigger(event: object, backend: Backend, *, is_for_dag: bool) 
 
     A task that is hidden from all backends never gets into the run's conf.
     """
-    in_conf = paths.with_copies([_PARENT_IN_CONF])
-    name = next(filter(None, (tree.text_at(event, *path, "parentJobName") for path in in_conf)), None)
+    name = next(filter(None, (tree.text_at(event, *path, "parentJobName") for path in _PARENT_IN_CONF)), None)
+    if name is None:
+        return set()
     book = config.rulebook()
-    if name is None or not any(_may_hide(rule) and backend.gets(rule) for rule in book.backend_rules):
+    if not any(_may_hide(rule) and backend.gets(rule) for rule in book.backend_rules):
         return set()
     if not is_for_dag:  # a worker cannot read another DAG
-        return in_conf
+        return {*_PARENT_IN_CONF}
     for dag, task_id in stored.tasks_named(name):
         if is_hidden(hidden.decided(book, dag, task_id), backend):
-            return {*in_conf, _PARENT}
+            return {*_PARENT_IN_CONF, _PARENT}
     return set()
 
 
