@@ -65,7 +65,7 @@ def test_the_demo_dag_gets_the_same_decisions_as_anywhere_else(cluster, configur
     from demo.dags.payroll import payroll_dag
 
     configure(ol_authoring__rules_file=ROOT / "demo/rules.yaml")
-    cluster.wait_for_event("payroll", "COMPLETE")
+    cluster.wait_for_last_events("payroll")
     with_source = set()
     for task in payroll_dag.tasks:
         events, decisions = cluster.events(f"payroll.{task.task_id}"), explain(task)

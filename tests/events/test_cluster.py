@@ -114,6 +114,17 @@ def run_once(cluster, dag_id, run_id, **kwargs):
     cluster.wait_for_runs(dag_id, ended + 1)
 
 
+def sent_by_subscriber(cluster, producer, **kwargs):
+    """The events of the run that this producer starts, as JSON.
+
+    Producers must take turns: Airflow starts no run for an asset event that comes while another is queued.
+    """
+    earlier = len(cluster.events("subscriber"))
+    cluster.trigger(producer, **kwargs)
+    cluster.wait_for(lambda: len(cluster.events("subscriber")) >= earlier + 2, f"the run after {producer}")
+    return json.dumps(cluster.events("subscriber")[earlier:])
+
+
 @pytest.mark.parametrize(
     ("ending", "state"),
     [
@@ -179,24 +190,14 @@ def test_a_dag_that_an_asset_starts_masks_what_the_writing_task_masks(cluster):
 
 
 def test_a_dag_that_an_asset_starts_does_not_repeat_what_the_writing_task_withholds(cluster):
-    cluster.trigger("listed_producer", "for-p-7731")
-    cluster.wait_for_event("subscriber", "COMPLETE")
-    sent = json.dumps(cluster.events("subscriber"))
+    sent = sent_by_subscriber(cluster, "listed_producer", run_id="for-p-7731")
     assert "listed_producer.writer" in sent and "p-7731" not in sent
 
 
 def test_a_dag_that_an_asset_starts_does_not_repeat_the_conf_that_the_writing_task_withholds(cluster):
-    def extras():
-        return json.dumps(
-            [each["run"]["facets"].get("jobDependencies") for each in cluster.events("subscriber")]
-        )
-
-    cluster.trigger("conf_producer", conf={"who": "Zoe Park"})
-    cluster.trigger("conf_producer_twin", conf={"who": "Ann Lee"})
-    cluster.wait_for(
-        lambda: "conf_producer.writer" in extras() and "Ann Lee" in extras(), "both asset events"
-    )
-    assert '{"for": "[redacted]", "stays": "s-7731"}' in extras() and "Zoe" not in extras()
+    assert "Ann Lee" in sent_by_subscriber(cluster, "conf_producer_twin", conf={"who": "Ann Lee"})
+    sent = sent_by_subscriber(cluster, "conf_producer", conf={"who": "Zoe Park"})
+    assert '{"for": "[redacted]", "stays": "s-7731"}' in sent and "Zoe" not in sent
 
 
 def test_the_trigger_forms_defaults_posted_back_change_no_policy(cluster):
@@ -205,7 +206,7 @@ def test_the_trigger_forms_defaults_posted_back_change_no_policy(cluster):
     defaults = form.params.dump()
     assert defaults == {"_openlineage_emission_policy": {"emit": True}}
     run_once(cluster, "form", "run", conf=defaults)
-    cluster.wait_for_event("form", "COMPLETE")
+    cluster.wait_for_last_events("form")
     assert cluster.types("form.on_task") == ["START", "COMPLETE"]
     assert cluster.types("form.off_flag") == []
 
@@ -236,7 +237,7 @@ def test_states_set_through_the_api_obey_the_record_and_locks(cluster):
 def subclass_rule(cluster):
     """It is added while the cluster runs, after a run whose DAG was stored without its bases."""
     run_once(cluster, "by_class", "before")
-    cluster.wait_for_event("by_class", "COMPLETE")
+    cluster.wait_for_last_events("by_class")
     assert emitting(cluster, "by_class") == {"off_subclass", "off_mapped", "on_task"}
     scope = {"operator": r".*run_time\.Vault"}
     rule = {"scope": scope, "match_mode": "regex", "subclasses": True, "controls": {"emit": False}}
@@ -259,7 +260,8 @@ def test_a_subclass_rule_that_is_added_while_airflow_runs_holds_before_and_after
     stored = "SELECT 1 FROM serialized_dag WHERE dag_id = 'by_class' AND CAST(data AS text) LIKE '%.Vault%'"
     cluster.wait_for(lambda: cluster.query(stored), "the bases in the record")
     run_once(cluster, "by_class", "after")
-    cluster.wait_for(lambda: cluster.types("by_class").count("START") == 2, "the second START")
+    cluster.wait_for_event("by_class", "START", 2)
+    cluster.wait_for_event("by_class.on_task", "COMPLETE", 2)
     start = [event for event in cluster.events("by_class") if event["eventType"] == "START"][-1]
     tasks = start["job"]["facets"]["airflow"]["tasks"]
     assert {name for name, task in tasks.items() if task["emits_ol_events"]} == {"on_task"}

@@ -142,7 +142,7 @@ def test_each_reason_has_its_counter_and_a_silenced_task_is_no_fault(counting_ho
 def test_a_fault_in_a_fork_or_in_the_pool_is_counted(cluster, counts):
     for dag_id in ("plain", "broken"):
         cluster.trigger(dag_id)
-    cluster.wait_for_event("plain", "COMPLETE")
+    cluster.wait_for_last_events("plain")
     assert cluster.wait_for_runs("broken") == ["success"]
     cluster.wait_for(lambda: counts.total() >= 4, "the counts")
     assert counts == {"internal_error": 4}
