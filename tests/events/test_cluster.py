@@ -114,15 +114,11 @@ def run_once(cluster, dag_id, run_id, **kwargs):
     cluster.wait_for_runs(dag_id, ended + 1)
 
 
-def sent_by_subscriber(cluster, producer, **kwargs):
-    """The events of the run that this producer starts, as JSON.
-
-    Producers must take turns: Airflow starts no run for an asset event that comes while another is queued.
-    """
-    earlier = len(cluster.events("subscriber"))
+def run_subscriber_after(cluster, producer, **kwargs):
+    """Producers take turns: Airflow starts no run for an asset event that comes while another is queued."""
+    completed = cluster.types("subscriber").count("COMPLETE")
     cluster.trigger(producer, **kwargs)
-    cluster.wait_for(lambda: len(cluster.events("subscriber")) >= earlier + 2, f"the run after {producer}")
-    return json.dumps(cluster.events("subscriber")[earlier:])
+    cluster.wait_for_event("subscriber", "COMPLETE", completed + 1)
 
 
 @pytest.mark.parametrize(
@@ -190,14 +186,18 @@ def test_a_dag_that_an_asset_starts_masks_what_the_writing_task_masks(cluster):
 
 
 def test_a_dag_that_an_asset_starts_does_not_repeat_what_the_writing_task_withholds(cluster):
-    sent = sent_by_subscriber(cluster, "listed_producer", run_id="for-p-7731")
+    run_subscriber_after(cluster, "listed_producer", run_id="for-p-7731")
+    sent = json.dumps(cluster.events("subscriber"))
     assert "listed_producer.writer" in sent and "p-7731" not in sent
 
 
 def test_a_dag_that_an_asset_starts_does_not_repeat_the_conf_that_the_writing_task_withholds(cluster):
-    assert "Ann Lee" in sent_by_subscriber(cluster, "conf_producer_twin", conf={"who": "Ann Lee"})
-    sent = sent_by_subscriber(cluster, "conf_producer", conf={"who": "Zoe Park"})
-    assert '{"for": "[redacted]", "stays": "s-7731"}' in sent and "Zoe" not in sent
+    run_subscriber_after(cluster, "conf_producer", conf={"who": "Zoe Park"})
+    run_subscriber_after(cluster, "conf_producer_twin", conf={"who": "Ann Lee"})
+    events = cluster.events("subscriber")
+    extras = json.dumps([each["run"]["facets"].get("jobDependencies") for each in events])
+    assert "conf_producer.writer" in extras and "Ann Lee" in extras
+    assert '{"for": "[redacted]", "stays": "s-7731"}' in extras and "Zoe" not in json.dumps(events)
 
 
 def test_the_trigger_forms_defaults_posted_back_change_no_policy(cluster):
@@ -207,6 +207,7 @@ def test_the_trigger_forms_defaults_posted_back_change_no_policy(cluster):
     assert defaults == {"_openlineage_emission_policy": {"emit": True}}
     run_once(cluster, "form", "run", conf=defaults)
     cluster.wait_for_last_events("form")
+    assert "COMPLETE" in cluster.types("form")
     assert cluster.types("form.on_task") == ["START", "COMPLETE"]
     assert cluster.types("form.off_flag") == []
 
@@ -238,6 +239,7 @@ def subclass_rule(cluster):
     """It is added while the cluster runs, after a run whose DAG was stored without its bases."""
     run_once(cluster, "by_class", "before")
     cluster.wait_for_last_events("by_class")
+    assert "COMPLETE" in cluster.types("by_class")
     assert emitting(cluster, "by_class") == {"off_subclass", "off_mapped", "on_task"}
     scope = {"operator": r".*run_time\.Vault"}
     rule = {"scope": scope, "match_mode": "regex", "subclasses": True, "controls": {"emit": False}}
@@ -262,7 +264,7 @@ def test_a_subclass_rule_that_is_added_while_airflow_runs_holds_before_and_after
     run_once(cluster, "by_class", "after")
     cluster.wait_for_event("by_class", "START", 2)
     cluster.wait_for_event("by_class.on_task", "COMPLETE", 2)
-    start = [event for event in cluster.events("by_class") if event["eventType"] == "START"][-1]
+    _, start = [event for event in cluster.events("by_class") if event["eventType"] == "START"]
     tasks = start["job"]["facets"]["airflow"]["tasks"]
     assert {name for name, task in tasks.items() if task["emits_ol_events"]} == {"on_task"}
     if AIRFLOW >= (3, 0):

@@ -143,6 +143,7 @@ def test_a_fault_in_a_fork_or_in_the_pool_is_counted(cluster, counts):
     for dag_id in ("plain", "broken"):
         cluster.trigger(dag_id)
     cluster.wait_for_last_events("plain")
+    assert "COMPLETE" in cluster.types("plain")
     assert cluster.wait_for_runs("broken") == ["success"]
     cluster.wait_for(lambda: counts.total() >= 4, "the counts")
     assert counts == {"internal_error": 4}
