@@ -14,7 +14,7 @@ python_3.4 := $(VENVS)/python3.14/bin/python
 pins_3.0 := apache-airflow-providers-openlineage==2.19.0 apache-airflow-providers-postgres \
 	'fastapi<0.118' 'cadwyn<5.5' 'starlette<0.49' wrapt==1.17.2 sqlglot==26.0.0
 pins_3.2 := cadwyn==7.0.0 fastapi==0.136.3 svcs==25.1.0
-pins_3.4 := apache-airflow==3.4.0b2 apache-airflow-providers-openlineage==2.21.0rc1
+pins_3.4 := apache-airflow==3.4.1 apache-airflow-providers-openlineage==2.21.0rc1
 # A bound that names a pre-release lets uv choose pre-releases of these packages, and of no others.
 NEWEST := $(patsubst %,'%>=0.dev0',apache-airflow apache-airflow-providers-openlineage openlineage-python)
 OTHERS := 3.0 3.1 3.2

@@ -90,19 +90,21 @@ def event_of(ti: RuntimeTaskInstance, error: str | None = None) -> RunEvent:
 
 
 def redactor(task: Any, run: Any, event: RunEvent) -> Callable[[], RunEvent]:
-    """Our whole share of an event: the decision, the pass before the adapter, and the one after it."""
+    """Our whole share of an event: the decision and the redaction, without the adapter and the client."""
     from ol_authoring._enforcement import issuing
-    from ol_authoring._enforcement.sending import routing
+    from ol_authoring._enforcement.sending import transport
 
-    transport = Keeping()
-    adapter = OpenLineageAdapter(OpenLineageClient(transport=transport))
+    keeping = Keeping()
+    adapter = OpenLineageAdapter(OpenLineageClient(transport=keeping))
+
+    def to_transport(sender: OpenLineageAdapter, event: RunEvent) -> None:
+        sender.get_or_create_openlineage_client().transport.emit(event)
 
     def decide_and_redact() -> RunEvent:
         permit = issuing.for_task(task, task.dag_id, task.task_id, run)
         assert permit.emit
-        sender, redacted = routing.prepare(adapter, event, permit)
-        sender.get_or_create_openlineage_client().transport.emit(redacted)
-        return transport.events.pop()
+        transport.emit(to_transport, adapter, event, permit)
+        return keeping.events.pop()
 
     return decide_and_redact
 

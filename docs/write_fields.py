@@ -128,7 +128,7 @@ def _mark(field: Field) -> str:
 
 def _kinds_of(place: Entry) -> str:
     described = _listed(place.kinds)
-    if place.field.bare and "values" not in place.kinds:
+    if place.field.values_in and "values" not in place.kinds:
         described += " (in part: values)"
     otherwise = place.field.otherwise
     if otherwise and _listed(place.kinds | otherwise.entry.kinds) != _listed(place.kinds):

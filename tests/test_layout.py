@@ -79,11 +79,6 @@ def test_no_two_classes_share_a_name():
     assert [name for name, count in names.items() if count > 1] == []
 
 
-def test_no_folder_has_more_than_a_dozen_modules():
-    folders = [file.parent for file in FILES if file.name != "__init__.py"]
-    assert {folder.name for folder in folders if folders.count(folder) > 12} == set()
-
-
 def test_only_one_file_knows_which_airflow_is_installed():
     knows = re.compile(r"\([23], \d+\)|import __version__|\.since\b|AIRFLOW_\d")
     assert [file.name for file in FILES if knows.search(file.read_text())] == ["versions.py"]

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ol_authoring._compat import objects
 from ol_authoring._fields.field import REDACTED
-from ol_authoring._redaction.guesses.outlines import Rendered
+from ol_authoring._redaction.guesses.outlines import outline_for
 
 if TYPE_CHECKING:
     from ol_authoring._compat.objects import DAG, Task
 
 _SINGLE = (str, int, float, type(None))
 _MAX_DEPTH = 10
+_HOLE = re.compile(rf"\{{\{{.*?\}}\}}|{re.escape(REDACTED)}|\s")
 _JINJA = re.compile(r"\{[{%#]")
 
 
@@ -25,13 +26,14 @@ class Written(NamedTuple):
     templates: dict[str, object]
     #: The other attributes that still hold the single value that the code gave them.
     unchanged: frozenset[str]
-    #: The docs, and the source of the task's function.
+    #: The docs, the owners, and the source of the task's function.
     texts: list[str]
 
 
 def of(dag: DAG | None, task: Task | None) -> Written:
     """What cannot be told to be the code's own is left out."""
     texts = [text for name in ("doc_md", "description") if isinstance(text := getattr(dag, name, None), str)]
+    texts += (owner for holder in (dag, task) for owner in str(getattr(holder, "owner", "")).split(","))
     if dag is None or task is None:
         return Written({}, frozenset(), texts)
     if function := objects.callable_of(task):
@@ -128,8 +130,12 @@ def _chosen(choices: object, now: object) -> Iterator[object]:
         if result in texts:
             yield choices[texts.index(result)]
         elif templates := [number for number, text in enumerate(texts) if _JINJA.search(text)]:
-            rendered = Rendered([result])
-            yield choices[max(templates, key=lambda number: rendered.explained_by(texts[number]))]
+            yield choices[max(templates, key=lambda number: _own_letters(texts[number], result))]
+
+
+def _own_letters(template: str, result: str) -> int:
+    """How much of a result the template's own text gives, or nothing if the two do not fit."""
+    return len(_HOLE.sub("", str(outline_for(template, result) or "")))
 
 
 def _plain(value: object, depth: int = 0) -> object:

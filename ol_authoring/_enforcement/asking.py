@@ -30,7 +30,7 @@ def is_needless(newest: tuple[Asset, object], collected: Collection[tuple[Asset,
             pattern.matches(name) for name in assets.names_of(*newest) for pattern in patterns
         ):
             return True
-        names = NewNames(decisions.renames, assets.names_of_uri)
+        names = NewNames(decisions.renames, assets.names_of_uri, (asset.uri for asset, _ in collected))
         new = names.of_uri(newest[0].uri)
         return new is not None and sum(names.of_uri(asset.uri) == new for asset, _ in collected) > 1
     except Exception:  # the task's event meets the same fault, reports it and is withheld

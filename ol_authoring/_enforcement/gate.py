@@ -25,7 +25,7 @@ def seams(release: Release) -> list[Seam]:
 
 def _gate(original: Function) -> Function:
     from ol_authoring._enforcement import issuing
-    from ol_authoring._enforcement.sending import routing
+    from ol_authoring._enforcement.sending import transport
 
     # A withheld event is returned all the same, as callers measure what they get back.
     def emit(self: OpenLineageAdapter, event: RunEvent) -> object:
@@ -43,11 +43,10 @@ def _gate(original: Function) -> Function:
                 return event
             if event.job.name != name and installation.missing_seam() and not running.current():
                 installation.require_seams()  # a pool may have kept the permit that it was forked under
-            prepared = routing.prepare(self, event, permit)
         except Exception as error:
             audit.withheld(name, error)
             return event
-        return original(*prepared) if prepared else event
+        return transport.emit(original, self, event, permit)
 
     return emit
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ol_authoring._compat import versions
 from ol_authoring._compat.patching import Function, Seam
@@ -55,11 +55,13 @@ def databases() -> tuple[str, ...]:
     if now is None:
         return ()
     hooks = list(vars(now.task).values())
-    if module := sys.modules.get(versions.modules().hook_lineage):
-        extras = getattr(module.get_hook_lineage_collector(), "_extra", {})
-        hooks += [context for _, _, context in extras.values()]
+    hooks += [context for _, _, context in _collected("_extra").values()]
     classes = [type(hook) for hook in hooks if hasattr(type(hook), "get_openlineage_database_dialect")]
     return tuple(str(getattr(cls, "conn_type", "")) for cls in classes)
+
+
+def asset_uris() -> tuple[str, ...]:
+    return tuple(asset.uri for side in ("_inputs", "_outputs") for asset, _ in _collected(side).values())
 
 
 def collect_for(ti: TaskInstance) -> None:
@@ -67,9 +69,11 @@ def collect_for(ti: TaskInstance) -> None:
     global _collecting_for
     earlier = _collecting_for
     _collecting_for = (ti.dag_id, ti.run_id, ti.task_id, ti.map_index, ti.try_number)
+    if earlier not in (None, _collecting_for):
+        for store in _STORES:
+            _collected(store).clear()
+
+
+def _collected(store: str) -> dict[object, Any]:
     module = sys.modules.get(versions.modules().hook_lineage)
-    if module is None or earlier in (None, _collecting_for):
-        return
-    collector = module.get_hook_lineage_collector()
-    for store in _STORES:
-        getattr(collector, store, {}).clear()
+    return getattr(module.get_hook_lineage_collector(), store, {}) if module else {}

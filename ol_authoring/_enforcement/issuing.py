@@ -11,7 +11,7 @@ from ol_authoring._decisions.decision import Decisions
 from ol_authoring._decisions.rulebook import Rulebook
 from ol_authoring._enforcement import audit, running
 from ol_authoring._enforcement.permits import PROVIDER_CONTROLS, ForBackends, Permit
-from ol_authoring._redaction.facts import Facts, Operator, code_of, of_operator
+from ol_authoring._redaction.facts import Facts, code_of, is_conf, of_operator
 from ol_authoring._redaction.guesses import sql_literals
 from ol_authoring._redaction.guesses.secret_keys import Secrets
 from ol_authoring._redaction.plan import NOTHING, plan_for, receipt_for
@@ -35,7 +35,7 @@ def for_task(task: Task | None, dag_id: str, task_id: str, run: DagRun) -> Permi
         book = config.rulebook(fresh=True, wait=is_running)
         decisions = decide.for_task(book, task, dag_id, task_id)
         permit = _issue(name, book, decisions, run, task.get_dag(), task)
-        if is_running and permit.facts and permit.facts.statements and _may_mask_sql(decisions):
+        if is_running and permit.facts and permit.facts.has_sql and _may_mask_sql(decisions):
             sql_literals.load()
         return permit
     except Exception as error:
@@ -88,7 +88,7 @@ def _issue(
         )
     elif plan == NOTHING:
         return permit
-    return permit._replace(plan=plan, facts=_facts(run, dag, task))
+    return permit._replace(plan=plan, facts=_facts(run, dag, task, decisions))
 
 
 def _may_mask_sql(decisions: Decisions) -> bool:
@@ -105,10 +105,12 @@ def _may_differ_from_stock(decisions: Decisions, run: DagRun | None) -> bool:
     return has_upstream or provider_flags.are_in(run.conf or {})
 
 
-def _facts(run: DagRun | None, dag: DAG | None, task: Task | None) -> Facts:
-    operator = Operator(written.attributes_of(task), getattr(task, "template_fields_renderers", None) or {})
-    conf = getattr(run, "conf", None) or {}
-    facts = of_operator(operator)._replace(secrets=Secrets(values=written.passwords(dag, task, conf)))
-    if run is None or not conf:
+def _facts(run: DagRun | None, dag: DAG | None, task: Task | None, decisions: Decisions) -> Facts:
+    attributes, conf = written.attributes_of(task), getattr(run, "conf", None) or {}
+    facts = of_operator(attributes, getattr(task, "template_fields_renderers", None) or {})._replace(
+        secrets=Secrets(passwords=written.passwords(dag, task, conf)),
+        lacks_extraction=task is not None and not decisions.flag("extract_operator_metadata"),
+    )
+    if run is None or not is_conf(conf):
         return facts
-    return facts._replace(run_id=run.run_id, conf=conf, code=code_of(operator, *written.of(dag, task)))
+    return facts._replace(run_id=run.run_id, has_conf=True, code=code_of(attributes, *written.of(dag, task)))

@@ -41,7 +41,7 @@ def _inside(field: Field, unlisted: Field, seen: set[Field]) -> Iterator[str]:
         return
     seen.add(field)
     yield from field.kinds
-    if field.bare:
+    if field.values_in:
         yield from VALUES.kinds
     if field.otherwise:
         yield from _inside(field.otherwise.entry, unlisted, seen)

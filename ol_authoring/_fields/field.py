@@ -11,29 +11,29 @@ from ol_authoring._fields.kinds import Kind, Kinds
 
 #: What a field's text can hold besides its own kinds, and so what it is searched for.
 Text = Literal[
-    "fixed",  # nothing: it is never searched or edited
+    "fixed",  # nothing: it is a name or a setting
     "names",  # the names of datasets and tasks
-    "code",  # what someone typed, as in the DAG's code: anything but copies of conf and of statements
+    "code",  # what someone typed, as in the DAG's code: anything but a run's conf
     "copy",  # anything, but it is often a copy of code or of a rendered template
-    "run",  # anything
+    "run",  # anything, as it is made at run time
 ]
 #: What redaction has to know about a field besides its kinds.
 Role = Literal[
     "facets",  # facets by name
     "dataset",  # has the namespace and name of a dataset, or the URI of an asset
+    "dataset name",  # the only lineage that masks cover
     "listed",  # a list that the provider has turned into text
-    "location",  # one location of a dataset
     "task",  # an operator's attributes
     "ids",  # one or more ids of tasks or groups
     "by id",  # a mapping from such ids
     "by instance",  # the same for a run's instances, whose tasks the DAG may have lost since
     "dependency",  # names a job of another DAG
     "run id",
-    "error",  # a message with its stack trace
+    "message",  # an error's
     "trace",
     "statement",  # SQL, or the facet around it
     "expression",  # a part of a statement
-    "document",  # a whole document in one string, which an edit would break
+    "document",  # a URL or a whole document in one string, which an edit would break
 ]
 
 REDACTED = "[redacted]"
@@ -69,9 +69,9 @@ class Field:
     #: What a required field holds when it is withheld. Without one, its parent goes.
     stand_in: object = None
     otherwise: Otherwise | None = None
-    #: Gives its text without the part that is of the kind `values`, such as a URI's query string.
-    bare: Callable[[str], str] | None = None
-    #: Whether no control touches a bare single value here, short of a path to it.
+    #: Finds the parts of its text that are of the kind `values`, such as a URI's query string.
+    values_in: Callable[[str], list[uris.Span]] | None = None
+    #: Whether no control touches a single value here, short of a path to it or values in it.
     is_mere_lineage: bool = field(init=False)
 
     def __post_init__(self) -> None:
@@ -110,8 +110,9 @@ NAME = of("lineage", text="names")
 UNKNOWN = free("unknown")
 VALUES = free("values")
 
-URI = replace(LINEAGE, bare=uris.bare)
-LINK = Field(frozenset({"links"}), bare=uris.bare)
+URI = replace(LINEAGE, values_in=uris.values_in)
+DATASET_NAME = replace(LINEAGE, role="dataset name", values_in=uris.values_in_name)
+LINK = Field(frozenset({"links"}), role="document", values_in=uris.values_in)
 EXPRESSION = of("sql", text="run", role="expression")
 
 

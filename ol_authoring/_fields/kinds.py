@@ -28,7 +28,7 @@ NAMES: dict[Kind, str] = {
         r"owners?|owner_links|email|email_notifications|triggering_user_name|assigned_users|responded_by_user"
         r"|AIRFLOW_CTX_(?:DAG_OWNER|DAG_EMAIL|TEAM_NAME)"
     ),
-    "links": r"(?:dag_)?run_id|log_url|AIRFLOW_CTX_DAG_RUN_ID",
+    "links": r"(?:dag_)?run_id|log_url|owner_links|AIRFLOW_CTX_DAG_RUN_ID",
     "docs": r"doc|doc_(?:md|rst|json|yaml)|_?(?:task|dag|group)_display_(?:name|property_value)",
 }
 # Compiled on import, or each task's process would spend milliseconds on it.

@@ -6,11 +6,13 @@ from dataclasses import replace
 
 from ol_authoring._fields import shapes
 from ol_authoring._fields.field import (
+    DATASET_NAME,
     LINEAGE,
     NAME,
     TIME,
     URI,
     VALUES,
+    Otherwise,
     acting_as,
     each,
     facet,
@@ -44,9 +46,15 @@ _CHECKED = name_or(free("sql", "values", role="expression"), VALUES)
 #: An asset that has no name of its own is named by its URI.
 _ASSET = acting_as(
     "dataset",
-    holding("__type type group", uri=URI, name=URI, source_alias=NAME, extra=free("values")),
+    holding("__type type group", uri=URI, name=DATASET_NAME, source_alias=NAME, extra=_SETTING),
 )
 _ASSET.parts.update(objects=_ASSET, watchers=_SETTING, access_control=_PEOPLE)
+#: The provider lists the asset events that a task has emitted among its outlets.
+_ASSET.otherwise = Otherwise(
+    shapes.has("type", "asset_event", "asset_event_from_alias"),
+    replace(_ASSET, parts={**_ASSET.parts, "extra": VALUES}),
+    "if an asset event",
+)
 
 _DURATION = replace(
     holding(
@@ -74,7 +82,8 @@ _DAG = holding(
     fileloc=of("links"),
     tags=of("tags"),
     timetable=_TIMETABLE,
-    **each("owner owner_links", _PEOPLE),
+    owner=_PEOPLE,
+    owner_links=free("people", "links", text="fixed"),
     **each("schedule_interval timetable_summary", _SCHEDULE),
 )
 
@@ -106,7 +115,8 @@ _TASK_INSTANCE = holding(
     pool=required_text(of("values")),
     rendered_map_index=VALUES,
     note=_NOTE,
-    **each("log_url dag_bundle_name", of("links")),
+    log_url=of("links", role="document"),
+    dag_bundle_name=of("links"),
 )
 
 _GROUP = holding(
@@ -151,7 +161,8 @@ _TASK = replace(
         **each("table date_filter_column", _CHECKED),
         **each("column_mapping checks check_results metrics_thresholds", free("errors", "sql", "values")),
         # Full task info adds these, and all that is not listed.
-        **each("email email_on_failure email_on_retry", free("people", "values", text="fixed")),
+        email=free("people", "values"),
+        **each("email_on_failure email_on_retry", free("people", "values", text="fixed")),
         **each(
             "task_display_name _task_display_name _task_display_property_value label",
             free("docs", "values", text="code"),

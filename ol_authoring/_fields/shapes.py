@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 _PART = r"""(?:[\w$#@](?:[\w$#@]|-(?!-))*|"[^"]+"|`[^`]+`|\[[^\]]+\])"""
 _NAME = re.compile(rf"/?(?:{_PART}(?:[.:/]{{1,3}}| ))*{_PART}/?")
@@ -31,11 +32,7 @@ _OF_SCHEDULES = re.compile(
 _TIMETABLE = re.compile(r"[A-Z][A-Za-z]*Timetable")
 
 _SIGNS = re.compile(r"\W+", re.ASCII)
-_QUOTED = r"""(?:'(?:[^'\\]|\\.)*'?|"(?:[^"\\]|\\.)*"?)"""
-_IN_TYPE = re.compile(
-    rf"""\b(enum\d*|set)\ ?\((?:{_QUOTED}|[^'")])*\)?|\ (?:comment|default)\ {_QUOTED}+""",
-    re.IGNORECASE | re.VERBOSE | re.DOTALL,
-)
+_FIRST_WORD = re.compile(r"\w*")
 
 
 def is_name(text: str) -> bool:
@@ -64,11 +61,13 @@ def is_schedule(text: str) -> bool:
     return all(_OF_SCHEDULES.fullmatch(word) or _TIMETABLE.fullmatch(word) for word in _LETTERS.findall(text))
 
 
-def bare_type(text: str) -> str:
-    """A column's type without the values of its enums, and any comment or default in quotes."""
-    if text.isalnum():
-        return text
-    return _IN_TYPE.sub(r"\1", text)
+def values_in_type(text: str) -> list[tuple[int, int]]:
+    """A column's type can quote an enum's values, a default or a comment. Its name is then its first word."""
+    if "'" not in text and '"' not in text:
+        return []
+    word = _FIRST_WORD.match(text)
+    assert word  # it matches the empty string
+    return [(word.end(), len(text))]
 
 
 def is_named_after_arguments(assertion: object) -> bool:
@@ -80,6 +79,11 @@ def is_named_after_arguments(assertion: object) -> bool:
         return True
     ending = _SIGNS.sub("_", column)
     return not name.endswith(f"_{ending}") or name.endswith(f"__{column}")
+
+
+def has(key: str, *texts: str) -> Callable[[object], bool]:
+    """Tells whether an object has one of these texts under a key."""
+    return lambda node: _text(node, key) in texts
 
 
 def _text(node: object, key: str) -> str:

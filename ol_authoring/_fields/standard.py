@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ol_authoring._fields import shapes, uris
+from ol_authoring._fields import shapes
 from ol_authoring._fields.field import (
     COLUMN,
+    DATASET_NAME,
     ENVELOPE,
     EXPRESSION,
     LINEAGE,
@@ -33,6 +34,7 @@ from ol_authoring._fields.field import (
 
 _NEEDED = required(LINEAGE)
 _DOCS = of("docs", text="run")
+_VALUE = of("values", text="run")
 _NAMESPACE = required(URI)
 _CODE = required_text(of("source", text="copy"))
 _STATEMENT = of("sql", text="copy", role="statement")
@@ -46,7 +48,7 @@ JOB_FACETS = acting_as("facets", holding())
 
 
 def dataset(lineage: str = "", /, **parts: Field) -> Field:
-    name = replace(_NEEDED, bare=uris.bare_name)
+    name = required(DATASET_NAME)
     return acting_as("dataset", holding(lineage, namespace=_NAMESPACE, name=name, **parts))
 
 
@@ -55,8 +57,13 @@ _JOB = holding(namespace=_NAMESPACE, name=_NEEDED, facets=JOB_FACETS)
 RUN, JOB = required(_RUN), required(_JOB)
 
 _DOCUMENTATION = whole("docs", facet("contentType", description=required(of("docs", text="copy"))))
-_OWNERSHIP = whole("people", facet(owners=holding("type", name=required(of("people")))))
-_TAG = holding("source field", **each("key value", required(of("tags"))))
+_OWNERSHIP = whole("people", facet(owners=holding("type", name=required(of("people", text="copy")))))
+_TAG = holding("source field", **each("key value", required(of("tags", text="copy"))))
+_TAG.otherwise = Otherwise(
+    shapes.has("source", "AIRFLOW", "OPENLINEAGE_CLIENT"),
+    holding("source field", **each("key value", required(of("tags")))),
+    "if it is a DAG's or the client's own",
+)
 _TAGS = whole("tags", facet(tags=_TAG))
 
 #: A check puts what it is given into its statement, so a table can be a subquery.
@@ -102,15 +109,15 @@ _PARSER_ERROR = holding(
 )
 _ERROR = facet(
     programmingLanguage=required_text(),
-    message=required_text(of("errors", text="run")),
+    message=required_text(of("errors", text="run", role="message")),
     stackTrace=of("errors", text="run", role="trace"),
 )
-_VARIABLE = holding(name=required(of("values")), value=required_text(of("values", text="run")))
-_PARAMETER = holding(key=required(of("values")), name=of("values"), description=_DOCS, value=VALUES)
+_VARIABLE = holding(name=required(_VALUE), value=required_text(_VALUE))
+_PARAMETER = holding(key=required(_VALUE), name=_VALUE, description=_DOCS, value=VALUES)
 
 OF_RUNS = {
     "environmentVariables": whole("values", facet(environmentVariables=required(_VARIABLE, []))),
-    "errorMessage": acting_as("error", whole("errors", _ERROR)),
+    "errorMessage": whole("errors", _ERROR),
     "executionParameters": whole("values", facet(parameters=_PARAMETER)),
     "externalQuery": facet(externalQueryId=required_text(), source=required_text(URI)),
     "extractionError": facet(**each("totalTasks failedTasks", _NEEDED), errors=required(_PARSER_ERROR, [])),
@@ -131,7 +138,14 @@ OF_RUNS = {
     ),
 }
 
-_SOURCE = dataset("type field runId", transformations=_TRANSFORMATIONS)
+
+def _dataset_or_job(lineage: str, /, **parts: Field) -> Field:
+    entry = dataset(lineage, type=_NEEDED, **parts)
+    job = replace(entry, parts={**entry.parts, "name": _NEEDED})
+    return replace(entry, otherwise=Otherwise(shapes.has("type", "JOB"), job, "if a job"))
+
+
+_SOURCE = _dataset_or_job("field runId", transformations=_TRANSFORMATIONS)
 _SOURCES = {"inputs": _SOURCE, "fields": mapping(holding(inputs=required(_SOURCE, [])))}
 
 OF_JOBS = {
@@ -141,7 +155,7 @@ OF_JOBS = {
         **each("processingType integration", _NEEDED),
         emissionPattern=holding("windowDuration", **each("eventTrigger eventContentMode", _NEEDED)),
     ),
-    "lineage": facet(entries=required(dataset("type runId", **_SOURCES), [])),
+    "lineage": facet(entries=required(_dataset_or_job("runId", **_SOURCES), [])),
     "ownership": _OWNERSHIP,
     "parent": facet(job=JOB, root=holding(job=JOB)),
     # The legacy client calls the code `source`.
@@ -159,7 +173,7 @@ OF_JOBS = {
     "tags": _TAGS,
 }
 
-_TYPE = replace(LINEAGE, bare=shapes.bare_type)
+_TYPE = replace(LINEAGE, values_in=shapes.values_in_type)
 _COLUMN = holding("ordinal_position", type=_TYPE, name=_NEEDED, description=_DOCS)
 _COLUMN.parts["fields"] = _COLUMN
 _ORIGIN = dataset(field=_NEEDED, transformations=_TRANSFORMATIONS)
@@ -170,14 +184,16 @@ _ORIGINS = holding(
 _CONDITION = holding(
     **each("type operator comparison field", _NEEDED),
     value=required_text(VALUES),
-    locations=required(of("values", text="run", role="location"), []),
+    locations=required(_VALUE, []),
     partitions=required(holding(dimensions=required(VALUES, {}), identifier=VALUES), []),
 )
 _CONDITION.parts.update(each("left right", required(_CONDITION)))
 
 _COUNTS = facet("rowCount size fileCount")
 _COLUMN_METRICS = holding(
-    "nullCount distinctCount count", **each("sum min max quantiles", free("values", text="fixed"))
+    "nullCount distinctCount count",
+    **each("sum min max", _VALUE),
+    quantiles=whole("values", mapping(_VALUE)),
 )
 _ASSERTION = holding(
     "severity status contentType",

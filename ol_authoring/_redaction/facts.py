@@ -1,29 +1,21 @@
-"""What is known of the run behind an event. It is the same under every policy."""
+"""What is known of the run behind an event. No control of redaction changes it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
-from ol_authoring._fields import kinds, shapes
+from ol_authoring._fields import kinds
 from ol_authoring._fields.kinds import Kinds
 from ol_authoring._redaction import tree
-from ol_authoring._redaction.datasets.names import AssetNames, by_words, names_of_uri_among
-from ol_authoring._redaction.guesses.conf import Code, Rendering
+from ol_authoring._redaction.datasets.names import AssetNames, by_words, names_in, names_of_uri_among
+from ol_authoring._redaction.guesses import sql_literals
+from ol_authoring._redaction.guesses.outlines import Code, copies_of
 from ol_authoring._redaction.guesses.secret_keys import Secrets
 
 #: The kind of an attribute, by how the name of its renderer ends: `postgresql` and `tsql` are SQL too.
 _RENDERERS = {"sql": "sql", "hql": "sql", "bash": "source", "powershell": "source"}
-_MAX_DEPTH = 10
-
-
-class Operator(NamedTuple):
-    """A running task, as far as redaction has to know it."""
-
-    attributes: Mapping[str, object] = {}
-    #: Its `template_fields_renderers`.
-    renderers: Mapping[str, str] = {}
 
 
 class Facts(NamedTuple):
@@ -31,50 +23,78 @@ class Facts(NamedTuple):
 
     #: The kinds of the attributes that the operator itself declares as SQL or source.
     declared: Mapping[str, Kinds] = {}
-    #: The task's own SQL and commands, which its errors and arguments may repeat.
-    statements: tuple[str, ...] = ()
+    has_sql: bool = False
+    #: The task's own commands, which its errors and arguments may repeat.
     commands: tuple[str, ...] = ()
-    #: The names of its checks and their columns, which its SQL quotes as if they were data.
-    checked: frozenset[str] = frozenset()
     run_id: str = ""
-    #: The run's conf, and what is known to hold none of it.
-    conf: object = None
+    #: Whether the run has a conf, and what is known to hold none of it.
+    has_conf: bool = False
     code: Code = Code()
+    #: Whether the provider asks no extractor, so that the task's datasets and statements are not known.
+    lacks_extraction: bool = False
     #: The types of the databases that the task has reached, such as `postgres`.
     databases: tuple[str, ...] = ()
+    #: The URIs of the assets that its hooks have reported. The event has only their datasets.
+    asset_uris: tuple[str, ...] = ()
     asset_names: AssetNames = partial(names_of_uri_among, {})
     secrets: Secrets = Secrets()
-    #: Gives a text as Airflow's own masker will leave it.
-    as_airflow_masks: Callable[[str], str] = str
-    #: By job name, the same for the tasks of other DAGs whose asset events started the run.
-    upstream: Mapping[str, Facts] = {}
+    #: Behind a transformer, the texts that the event had when it was given to that. They stay as they are.
+    already_sent: frozenset[str] = frozenset()
 
 
-def of_operator(operator: Operator) -> Facts:
-    declared = _declared(operator)
-    sql, source = (_attributes_of(kind, operator, declared) for kind in ("sql", "source"))
-    keys = {key for key in _keys(sql) if isinstance(key, str)}
-    checked = frozenset(filter(shapes.is_name, keys))
-    return Facts(declared, (*_texts(sql), *keys - checked), tuple(_texts(source)), checked)
+def of_operator(attributes: Mapping[str, object], renderers: Mapping[str, str]) -> Facts:
+    """From a task's attributes and its `template_fields_renderers`."""
+    declared = {
+        name: frozenset({kind})
+        for name, renderer in renderers.items()
+        for ending, kind in _RENDERERS.items()
+        if str(renderer).endswith(ending)
+    }
+    has_sql = False
+    commands: list[str] = []
+    for name, value in attributes.items():
+        if type(value) in (str, list, tuple, dict) and value:
+            own = kinds.named(str(name)) | declared.get(name, frozenset())
+            has_sql |= "sql" in own
+            commands += tree.texts_in(value) if "source" in own else ()
+    return Facts(declared, has_sql, tuple(commands))
 
 
 def of_event(event: Mapping[str, object]) -> Facts:
     """What a finished event of plain JSON tells about its own run."""
     facets = tree.get(event, "run", "facets")
-    runs = (tree.get(facets, name, "dagRun") for name in ("airflow", "airflowDagRun"))
-    run = next(filter(tree.is_object, runs), None)
-    conf = tree.get(run, "conf")
-    attributes = tree.get(facets, "airflow", "task")
-    facts = of_operator(Operator(attributes if isinstance(attributes, dict) else {}))
+    info = tree.get(facets, "airflow" if tree.is_object(tree.get(facets, "airflow")) else "airflowDagRun")
+    attributes = tree.get(info, "task")
+    facts = of_operator(attributes if isinstance(attributes, dict) else {}, {})
+    owners = (tree.text_at(info, holder, "owner") for holder in ("dag", "task"))
+    written = [tree.text_at(info, "dag", "description"), *",".join(owners).split(",")]
     source = tree.get(event, "job", "facets", "sourceCode")
-    # A function's source is no command: it holds its own messages.
-    if tree.text_at(source, "language") == "bash":
-        facts = facts._replace(commands=(*facts.commands, *_texts(tree.get(source, "sourceCode"))))
+    if tree.text_at(source, "language") == "python":  # a function is no template, and holds its own messages
+        written.append(tree.text_at(source, "sourceCode"))
+    elif tree.text_at(source, "language") == "bash":
+        facts = facts._replace(commands=(*facts.commands, tree.text_at(source, "sourceCode")))
+    # The event of a task's query does not say whether its run has a conf.
+    job_type = [tree.text_at(event, "job", "facets", "jobType", key) for key in ("integration", "jobType")]
     return facts._replace(
-        run_id=tree.text_at(run, "run_id"),
-        conf=conf if isinstance(conf, (dict, list, str)) else None,
+        run_id=tree.text_at(info, "dagRun", "run_id"),
+        has_conf=is_conf(tree.get(info, "dagRun", "conf")) or job_type == ["AIRFLOW", "QUERY"],
+        code=Code(copies=copies_of(written)),
         asset_names=partial(names_of_uri_among, by_words(event)),
     )
+
+
+def is_conf(conf: object) -> bool:
+    """Airflow names the parent of a triggered run in its conf, under a key of its own."""
+    if isinstance(conf, Mapping):
+        return bool(conf.keys() - {"openlineage"})
+    return conf is not None
+
+
+def databases_in(event: object) -> list[str]:
+    """The databases that an event's namespaces name. Others are those of files and topics."""
+    source = tree.text_at(event, "run", "facets", "externalQuery", "source")
+    schemes = (each.partition(":")[0] for each in (source, *(name.namespace for name in names_in(event))))
+    return list(filter(sql_literals.is_database, schemes))
 
 
 def is_of_dag(event: Mapping[str, object]) -> bool:
@@ -84,76 +104,27 @@ def is_of_dag(event: Mapping[str, object]) -> bool:
 
 
 def code_of(
-    operator: Operator, templates: Mapping[str, object], unchanged: frozenset[str], texts: list[str]
+    attributes: Mapping[str, object],
+    templates: Mapping[str, object],
+    unchanged: frozenset[str],
+    texts: list[str],
 ) -> Code:
     """What stands in a task's code: its template fields as they were written, and its source and docs."""
-    declared = _declared(operator)
-    pairs = [
-        pair
-        for name, written in templates.items()
-        for pair in _pairs(_kinds_of(name, declared), written, operator.attributes.get(name))
-    ]
-    texts = texts + [text for name in unchanged if isinstance(text := operator.attributes[name], str)]
-    return Code(
-        templates=templates,
-        unchanged=unchanged,
-        texts=(*texts, *(pair.written for pair in pairs)),
-        renderings=tuple(pair for pair in pairs if pair.written != pair.rendered),
-    )
+    texts = texts + [text for name in unchanged if isinstance(text := attributes[name], str)]
+    return Code(templates, unchanged, copies_of(texts, _renderings(templates, attributes)))
 
 
-def _declared(operator: Operator) -> dict[str, Kinds]:
-    return {
-        name: frozenset({kind})
-        for name, renderer in operator.renderers.items()
-        for ending, kind in _RENDERERS.items()
-        if str(renderer).endswith(ending)
-    }
-
-
-def _kinds_of(attribute: str, declared: Mapping[str, Kinds]) -> Kinds:
-    return kinds.named(attribute) | declared.get(attribute, frozenset())
-
-
-def _attributes_of(kind: str, operator: Operator, declared: Mapping[str, Kinds]) -> list[object]:
-    return [
-        value
-        for name, value in operator.attributes.items()
-        if value is not None and isinstance(name, str) and kind in _kinds_of(name, declared)
-    ]
-
-
-def _keys(attributes: list[object]) -> Iterator[object]:
-    """A check has its columns or expressions as keys, and the names of its tests below those."""
-    for attribute in attributes:
-        for key, below in attribute.items() if isinstance(attribute, dict) else ():
-            yield key
-            if isinstance(below, dict):
-                yield from below
-
-
-def _texts(value: object, depth: int = 0) -> Iterator[str]:
-    """The strings in a value, and the numbers that are long enough to identify someone."""
-    if isinstance(value, str):
-        yield value
-    elif tree.is_number(value) and len(str(value)) >= 5:
-        yield str(value)
-    elif isinstance(value, (dict, list, tuple)) and depth < _MAX_DEPTH:
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item, depth + 1)
-
-
-def _pairs(known: Kinds, written: object, rendered: object) -> Iterator[Rendering]:
+def _renderings(written: object, rendered: object) -> Iterator[tuple[str, str]]:
     """Each text of a template field, beside what it has become. The statements of a list count as one."""
     before, after = _as_text(written), _as_text(rendered)
     if before is not None and after is not None:
-        yield Rendering(known, before, after)
+        yield before, after
     if isinstance(written, dict) and isinstance(rendered, dict):
         for key, value in written.items():
-            yield from _pairs(known | kinds.named(str(key)), value, rendered.get(key))
+            yield from _renderings(value, rendered.get(key))
     elif isinstance(written, list) and isinstance(rendered, (list, tuple)):
         for value, result in zip(written, rendered, strict=False):
-            yield from _pairs(known, value, result)
+            yield from _renderings(value, result)
 
 
 def _as_text(value: object) -> str | None:

@@ -87,7 +87,8 @@ class _Inventory(Walk[_Around]):
         return self.visit(value, field, at)
 
     def visit_single(self, value: Any, field: Field, at: _Around) -> Any:
-        if field.bare and (extra := len(str(value)) - len(field.bare(str(value)))):
+        if field.values_in and (spans := field.values_in(str(value))):
+            extra = sum(end - start for start, end in spans)
             self.pieces.append(Piece(at.path, VALUES.kinds, extra, is_inner=True))
         self._add(value, field, at)
         if field.is_free:

@@ -1,192 +1,150 @@
-"""The step that masks secrets, addresses, cards and a policy's patterns in all that is not lineage.
-
-`scan` runs the same step, and is told what it would mask.
-"""
+"""Finds secrets, addresses, cards and a policy's patterns. Nothing else edits inside a text."""
 
 from __future__ import annotations
 
+import json
 import re
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 from ol_authoring._core.patterns import SlowPatternError, Span, compiled
-from ol_authoring._fields.event import EVENT
 from ol_authoring._fields.field import ENVELOPE, LINEAGE, REDACTED, Field
-from ol_authoring._fields.paths import Path
 from ol_authoring._redaction import tree
 from ol_authoring._redaction.guesses import personal, secret_keys, secrets
-from ol_authoring._redaction.guesses.known_values import Masker, without_spans
 from ol_authoring._redaction.guesses.secret_keys import Secrets
-from ol_authoring._redaction.walk import Walk
 
-T = TypeVar("T")
-
-DETECTORS: dict[str, Callable[[str], Iterable[Span]]] = {
+Detector = Callable[[str], Iterable[Span]]
+DETECTORS: dict[str, Detector] = {
     "secrets": secrets.spans,
     "emails": personal.emails,
     "cards": personal.cards,
 }
-_LINEAGE = LINEAGE.kinds
+#: The mask for the secrets that Airflow knows, which no policy has to ask for.
+_OF_AIRFLOW = "airflow"
 #: In a name/value pair, the keys that can hold the name.
 _PAIR_NAMES = ("name", "key", "Name", "Key", "ParameterKey")
 _PAIR_VALUES = frozenset({"value", "Value", "ParameterValue"})
 #: Most texts of an event stand in the next one too. These bound what is remembered about them.
 _REMEMBERED_TEXTS, _REMEMBERED_LENGTH = 2000, 4000
 _NONE_KNOWN = Secrets()
+_USER = re.compile(r"^[^:/]*[:/]")
 _MASKED = re.compile(re.escape(REDACTED))
 
 
+class Edit(NamedTuple):
+    start: int
+    end: int
+    replacement: str
+
+
 class Found(NamedTuple):
+    start: int
+    end: int
     mask: str
-    text: str
+
+    @property
+    def edit(self) -> Edit:
+        return Edit(self.start, self.end, "***" if self.mask == _OF_AIRFLOW else REDACTED)
+
+    def overlaps(self, spans: list[Span]) -> bool:
+        return any(self.start < end and start < self.end for start, end in spans)
 
 
-#: Is told of each find, with the path to it. The keys in that path are masked.
-Listener = Callable[[Path, Found], None]
+class Masks:
+    """Each mask is given the original text and its original neighbours, whatever else is withheld."""
 
-
-class Masking(Walk[Path]):
-    def __init__(
-        self,
-        names: Iterable[str],
-        patterns: tuple[str, ...] = (),
-        known: Secrets = _NONE_KNOWN,
-        tell: Listener | None = None,
-    ) -> None:
-        super().__init__()
-        self._detectors = {name: DETECTORS[name] for name in names if name in DETECTORS}
+    def __init__(self, names: Collection[str], patterns: tuple[str, ...] = (), known: Secrets = _NONE_KNOWN):
+        self._detectors = [(name, DETECTORS[name]) for name in ("emails", "cards") if name in names]
         self._secret_names = known.names
-        self._passwords = Masker(known.values if "secrets" in self._detectors else ())
-        if "secrets" in self._detectors:
-            self._detectors["secrets"] = partial(secrets.spans, names=known.names)
+        self._masks_secrets = "secrets" in names
+        if self._masks_secrets:
+            self._detectors.append(("secrets", partial(secrets.spans, names=known.names)))
+            self._detectors.append(("secrets", _finder_of(known.passwords)))
         self._patterns = compiled(patterns)
         if patterns:
-            self._detectors["mask_patterns"] = self._matches
-        self._tell = tell
-        self._known: dict[str, tuple[str, list[Found]]] = {}
+            self._detectors.append(("mask_patterns", self._matches))
+        #: A password can be a word such as `postgres`, so Airflow's secrets leave names alone.
+        self.cover_names = bool(self._detectors)
+        if known.of_airflow:
+            self._detectors.append((_OF_AIRFLOW, _finder_of(known.of_airflow)))
+        self._remembered = lru_cache(_REMEMBERED_TEXTS)(self._search)
         #: The regexes that ran out of time, each with the length of the first text that this cost.
         self.too_slow: dict[str, int] = {}
 
-    def apply(self, node: T, field: Field = EVENT) -> T:
-        masked: T = self.visit(node, field, ())
-        return masked
+    def __bool__(self) -> bool:
+        return bool(self._detectors)
 
-    def text(self, text: str) -> str:
-        return self._searched(text)[0]
+    def find(self, text: str) -> list[Found]:
+        return self._remembered(text) if len(text) <= _REMEMBERED_LENGTH else self._search(text)
 
-    def visit_object(self, node: Any, field: Field, at: Path) -> Any:
-        changes = self.changes_to(node, field, at)
-        masked = tree.changed(node, changes) if changes else node
-        if not isinstance(masked, dict) or masked.keys() <= field.parts.keys():
-            return masked
-        shown = {key: self._key(str(key), field)[0] for key in masked}
-        return _with_keys(masked, {key: new for key, new in shown.items() if new != str(key)})
+    def find_in_field(self, text: str, field: Field, values: list[Span]) -> list[Found]:
+        """In lineage, only a dataset's name is searched, and the `values` in a URI or a type."""
+        if not (
+            values or field.kinds != LINEAGE.kinds or (self.cover_names and field.role == "dataset name")
+        ):
+            return []
+        finds = [found for found in self.find(text) if _applies_in(field, found) or found.overlaps(values)]
+        if values and values[0][1] < len(text):  # only a login has more after it
+            start, end = values[0]
+            # The end of a password and the host look like an address.
+            finds = [found for found in finds if found.mask != "emails" or not found.start < end < found.end]
+            if self._is_secret("password", _USER.sub("", text[start:end]).removesuffix("@")):
+                finds.append(Found(start, end, "secrets"))
+        return finds
 
-    def visit_part(self, node: Any, key: str, value: Any, parent: Field, at: Path) -> Any:
-        if field := parent.parts.get(key):
-            path = (*at, key)
-        elif key in ENVELOPE and isinstance(value, str):
-            return value
-        else:
-            shown, finds = self._key(key, parent)
-            field, path = parent.entry_for(key), (*at, shown)
-            self._report(path, finds)
-        if field.kinds != _LINEAGE and self._holds_secret(_name_of(node, key), value, path):
-            return REDACTED
-        return self.visit(value, field, path)
+    def masked(self, text: str) -> str:
+        return edited(text, (found.edit for found in self.find(text)))
 
-    def visit_items(self, items: Any, field: Field, at: Path) -> Any:
-        masked, previous = [], None
-        for item in items:
-            if (
-                field.is_free
-                and _names_next(previous, item, items)
-                and self._holds_secret(previous, item, at)
-            ):
-                masked.append(REDACTED)
-            else:
-                masked.append(self.visit(item, field, at))
-            previous = item
-        return tree.with_items(items, masked)
-
-    def visit_single(self, value: Any, field: Field, at: Path) -> Any:
-        if isinstance(value, str):
-            return self._string(value, field, at)
-        if tree.is_number(value) and field.text != "fixed":
-            digits = str(value)
-            if self._text(digits, at) is not digits:
-                return REDACTED
-        return value
-
-    def _holds_secret(self, name: object, value: object, path: Path) -> bool:
-        if "secrets" not in self._detectors or not isinstance(name, str):
-            return False
-        if not secret_keys.is_secret(name, self._secret_names):
-            return False
-        if isinstance(value, bool) or value in (None, {}, [], "[]"):
-            return False
-        if isinstance(value, str) and not secrets.can_be_secret(name, value):
-            return False
-        self._report(path, [Found("secrets", "")])
-        return True
-
-    def _string(self, text: str, field: Field, path: Path) -> str | None:
-        if field.bare:
-            text = self._bare_if_found(text, field.bare(text), path)
-        if field.kinds == _LINEAGE:
+    def masked_field(self, text: str, field: Field, *, withholds_values: bool = False) -> str | None:
+        """The values in a URI or a type all go, if they are withheld or hold a find."""
+        values = field.values_in(text) if field.values_in else []
+        finds = self.find_in_field(text, field, values)
+        if not (finds or values):
             return text
-        new = self._text(text, path)
-        if field.role == "document" and new is not text:
+        edits = [found.edit for found in finds if _applies_in(field, found)]
+        if withholds_values or any(found.overlaps(values) for found in finds):
+            edits += [Edit(start, end, "") for start, end in values]
+        if field.role == "document" and not all(found.overlaps(values) for found in finds):
             return None
-        return new
+        return edited(text, edits) or REDACTED
 
-    def _bare_if_found(self, text: str, bare: str, path: Path) -> str:
-        """A URI or a type without its values, if they hold a find. The rest is a name, and stays."""
-        if bare == text:
-            return text
-        scheme = "" if "://" in text else "x://"  # a login is known by its place after one
-        in_name = self._searched(scheme + bare)[1]
-        finds = self._searched(scheme + text)[1]
-        if finds == in_name:
-            return text
-        known = set(in_name)
-        self._report(path, [found for found in finds if found not in known])
-        return bare
+    def is_secret_part(self, node: object, key: str, value: object) -> bool:
+        """Whether a value stands under a secret key. That of a name/value pair is called by that name."""
+        if key in _PAIR_VALUES:
+            key = next(filter(None, (tree.text_at(node, name) for name in _PAIR_NAMES)), key)
+        return self._is_secret(key, value)
 
-    def _key(self, key: str, parent: Field) -> tuple[str, list[Found]]:
-        """A key as it is sent, and the finds in it. The table's own keys and names of lineage stay."""
-        if key in parent.parts or key in ENVELOPE or parent.entry_for(key).kinds == _LINEAGE:
-            return key, []
-        return self._searched(key)
+    def is_secret_item(self, previous: object, item: object, items: Collection[object]) -> bool:
+        """Whether an item of a list is the value of a secret flag before it, or of a secret pair."""
+        if type(previous) is not str or (isinstance(item, str) and item.startswith("--")):
+            return False
+        is_flag = previous.startswith("-") and not previous.startswith("--no-") and "=" not in previous
+        return (is_flag or (len(items) == 2 and previous.isidentifier())) and self._is_secret(previous, item)
 
-    def _text(self, text: str, path: Path) -> str:
-        masked, finds = self._searched(text)
-        self._report(path, finds)
-        return text if masked == text else masked
-
-    def _report(self, path: Path, finds: list[Found]) -> None:
-        if self._tell:
-            for found in finds:
-                self._tell(path, found)
-
-    def _searched(self, text: str) -> tuple[str, list[Found]]:
-        if known := self._known.get(text):
-            return known
-        finds, spans = [], []
-        rest = self._passwords(text)
-        if rest != text:
-            finds.append(Found("secrets", ""))
-        for name, detector in self._detectors.items():
-            for start, end in detector(rest):
-                finds.append(Found(name, rest[start:end]))
-                spans.append((start, end))
-        result = without_spans(rest, sorted(spans)) if spans else rest, finds
-        if len(text) <= _REMEMBERED_LENGTH:
-            if len(self._known) >= _REMEMBERED_TEXTS:
-                self._known.clear()
-            self._known[text] = result
+    def with_masked_keys(self, node: Any, field: Field) -> Any:
+        """Keys that are masked alike get a number, so that no value is lost."""
+        if not isinstance(node, dict) or node.keys() <= field.parts.keys():
+            return node
+        new_keys = {key: self.masked(key) for key in node if is_maskable(key, field) and self.find(key)}
+        if not new_keys:
+            return node
+        result = {}
+        for number, (key, value) in enumerate(node.items(), 1):
+            new = new_keys.get(key, key)
+            is_taken = key in new_keys and (new in result or new in node)
+            result[f"{new} ({number})" if is_taken else new] = value
         return result
+
+    def _is_secret(self, name: str, value: object) -> bool:
+        if not (self._masks_secrets and secret_keys.is_secret(name, self._secret_names)):
+            return False
+        if isinstance(value, str):
+            return value != "[]" and secrets.can_be_secret(name, value)
+        return not isinstance(value, bool) and not (isinstance(value, (dict, list)) and not value)
+
+    def _search(self, text: str) -> list[Found]:
+        return [Found(*span, name) for name, detector in self._detectors for span in detector(text)]
 
     def _matches(self, text: str) -> Iterator[Span]:
         """Where the policy's patterns match, except inside a mask that is there already."""
@@ -200,28 +158,46 @@ class Masking(Walk[Path]):
             yield from (span for span in spans if not masked.issuperset(range(*span)))
 
 
-def _name_of(node: object, key: str) -> object:
-    """What a part is called. The value of a name/value pair is called by that name."""
-    if key not in _PAIR_VALUES:
-        return key
-    return next(filter(None, (tree.get(node, name) for name in _PAIR_NAMES)), key)
+def edited(text: str, edits: Iterable[Edit]) -> str:
+    """The text without the union of the edits' spans. An edit that lies within another has no effect."""
+    merged: list[Edit] = []
+    for edit in sorted(edits, key=lambda edit: (edit.start, -edit.end, edit.replacement)):
+        last = merged[-1] if merged else None
+        if last and edit.start <= last.end and edit.replacement == last.replacement:
+            merged[-1] = last._replace(end=max(edit.end, last.end))
+        elif last is None or edit.start >= last.end:
+            merged.append(edit)
+        elif edit.end > last.end:
+            merged[-1] = Edit(last.start, edit.end, REDACTED)
+    if not merged:
+        return text
+    parts, done = [], 0
+    for start, end, replacement in merged:
+        parts += [text[done:start], replacement]
+        done = end
+    return "".join(parts) + text[done:]
 
 
-def _names_next(previous: object, item: object, items: Any) -> bool:
-    """Whether an item of a list can be the value of the one before it: that of a flag, or of a pair."""
-    if not isinstance(previous, str) or (isinstance(item, str) and item.startswith("--")):
-        return False
-    is_flag = previous.startswith("-") and not previous.startswith("--no-") and "=" not in previous
-    return is_flag or (len(items) == 2 and previous.isidentifier())
+def spellings(value: str) -> set[str]:
+    """A value, and how it stands in a list or in JSON that has been turned into text."""
+    beside_both_quotes = repr(f'{value}"')[1:-2]
+    return {value, repr(value)[1:-1], beside_both_quotes, json.dumps(value)[1:-1]}
 
 
-def _with_keys(node: dict[object, object], new_keys: dict[object, str]) -> dict[object, object]:
-    """A copy with some keys replaced. Those that are masked alike get a number, so that no value is lost."""
-    if not new_keys:
-        return node
-    result: dict[object, object] = {}
-    for number, (key, value) in enumerate(node.items(), 1):
-        new = new_keys.get(key, key)
-        is_taken = key in new_keys and (new in result or new in node)
-        result[f"{new} ({number})" if is_taken else new] = value
-    return result
+def is_maskable(key: str, parent: Field) -> bool:
+    """The table's own keys stay, and so do those that name a task or a column."""
+    return key not in parent.parts and key not in ENVELOPE and parent.entry_for(key).kinds != LINEAGE.kinds
+
+
+def _applies_in(field: Field, found: Found) -> bool:
+    return field.kinds != LINEAGE.kinds or (field.role == "dataset name" and found.mask != _OF_AIRFLOW)
+
+
+def _finder_of(values: Iterable[str]) -> Detector:
+    forms = {form for value in values if value for form in spellings(value)}
+
+    def spans(text: str) -> Iterator[Span]:
+        for form in filter(text.__contains__, forms):
+            yield from (found.span() for found in re.finditer(re.escape(form), text))
+
+    return spans

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ol_authoring._core.concurrency import cached_property
 from ol_authoring._core.controls import DAG_EVENTS
@@ -33,7 +33,7 @@ class Plan:
     renames: Renames = field(default_factory=Renames)
     max_bytes: int | None = None
     hidden: Hidden = NONE_HIDDEN
-    #: By job name, what the tasks of other DAGs ask for the copies of their asset events. None hides the job.
+    #: By job name, the plans of the tasks whose asset events started the run. None hides the job.
     upstream: Mapping[str, Plan | None] = field(default_factory=dict)
 
     @cached_property
@@ -44,9 +44,15 @@ class Plan:
     def masks_sql(self) -> bool:
         return "sql_literals" in self.masks
 
-    def for_downstream(self) -> Plan:
-        """What holds for the copy of a task's asset events in the runs that they start."""
-        return Plan(denied=self.withheld, masks=self.masks, patterns=self.patterns)
+    def for_upstream(self, theirs: Plan) -> Plan:
+        """What holds where a run's events repeat the asset events of a task under the plan `theirs`."""
+        return replace(
+            self,
+            denied=self.denied | theirs.withheld,
+            masks=self.masks | theirs.masks,
+            patterns=self.patterns + theirs.patterns,
+            upstream={},
+        )
 
 
 NOTHING = Plan()

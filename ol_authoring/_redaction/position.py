@@ -18,15 +18,20 @@ class Position(NamedTuple):
     kinds: Kinds = frozenset()
     #: Whether it stands in the DAG's code.
     is_code: bool = False
+    #: In one of a task's template fields, what the code has in this place.
+    template: object = None
     #: True inside a withheld field that we enter only because `include_only` names a path below it.
     is_barred: bool = False
     #: Whether its key, or the operator, says that it holds statements of SQL.
     is_statement: bool = False
 
     def into(self, key: str) -> Position:
-        if not (self.included or self.excluded):
+        if not (self.included or self.excluded or self.template is not None):
             return self
-        return self._replace(included=self.included.into(key), excluded=self.excluded.into(key))
+        template = self.template.get(key) if isinstance(self.template, dict) else None
+        return self._replace(
+            included=self.included.into(key), excluded=self.excluded.into(key), template=template
+        )
 
     def also_of(self, kinds: Kinds) -> Position:
         if not kinds:

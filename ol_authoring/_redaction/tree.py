@@ -85,21 +85,28 @@ def parts_of(node: Any) -> Iterable[tuple[Any, Any]]:
     return [(part.name, getattr(node, part.name, None)) for part in node.__attrs_attrs__]
 
 
-def singles_in(node: object) -> Iterator[Any]:
-    """The keys and single values in dicts and lists, at any depth, also if one holds itself."""
-    waiting, seen = [node], set()
+def singles_in(node: object) -> Iterator[tuple[object, Any]]:
+    """The single values at any depth, each with the nearest key above it, also if a part holds itself."""
+    waiting: list[tuple[object, Any]] = [(None, node)]
+    seen = set()
     while waiting:
-        value = waiting.pop()
-        if is_lazy(value) or id(value) in seen:
+        key, value = waiting.pop()
+        if type(value) is str:
+            yield key, value
+        elif is_lazy(value) or id(value) in seen:
             continue
-        if isinstance(value, dict):
+        elif is_object(value):
             seen.add(id(value))
-            waiting += [*value, *value.values()]
+            waiting += parts_of(value)
         elif isinstance(value, SEQUENCES):
             seen.add(id(value))
-            waiting += value
+            waiting += ((key, item) for item in value)
         else:
-            yield value
+            yield key, value
+
+
+def texts_in(node: object) -> Iterator[str]:
+    return (value for _, value in singles_in(node) if isinstance(value, str))
 
 
 def with_items(items: Any, new: list[Any]) -> Any:

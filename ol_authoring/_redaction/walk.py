@@ -1,4 +1,4 @@
-"""The one way to walk an event by the table of fields. Each step of redaction is a subclass."""
+"""The one way to walk an event by the table of fields."""
 
 from __future__ import annotations
 
@@ -89,7 +89,7 @@ class Walk(Generic[At]):
                 continue
             if key in skipped and (entry := skipped[key]).is_mere_lineage:
                 if type(value) is str:
-                    if not entry.bare or entry.bare(value) == value:
+                    if not (entry.values_in and entry.values_in(value)):
                         continue
                 elif tree.is_single(value):
                     continue

@@ -122,15 +122,17 @@ def test_diff_shows_what_goes_what_changes_and_what_stays(redact):
     assert silent[0].endswith("withheld whole") and {line[:1] for line in silent[1:-1]} == {"-"}
 
 
-def test_a_querys_event_loses_the_conf_of_its_task_or_its_sql_if_that_is_unknown(redact):
-    start = REAL.splitlines()[0]
+def test_a_querys_event_loses_its_sql_unless_its_run_is_known_to_have_no_conf(redact):
+    start = json.loads(REAL.splitlines()[0])
     query = event("invoices.send.query.1")
-    query["job"]["facets"]["sql"] = {"query": "SELECT * FROM mk_table_x WHERE a = 'customer@example.org'"}
-    query["run"]["facets"]["parent"] = {"run": {"runId": json.loads(start)["run"]["runId"]}}
-    assert "customer@" in redact(lines(query), "--dags", "dags").out
-    policy = {"exclude_fields": ["conf"]}
-    after_start, alone = (
-        redact(text + lines(query), "--dags", "dags", policy=policy) for text in (f"{start}\n", "")
-    )
-    assert "customer@" not in after_start.out + alone.out
-    assert "mk_table_x" in after_start.out and "mk_table_x" not in alone.out and len(sent(alone)) == 1
+    query["job"]["facets"]["sql"] = {"query": "SELECT * FROM mk_table_x"}
+    query["run"]["facets"]["parent"] = {"run": {"runId": start["run"]["runId"]}}
+
+    def has_sql(*before):
+        done = redact(lines(*before, query), "--dags", "dags", policy={"exclude_fields": ["conf"]})
+        assert len(sent(done)) == len(before) + 1
+        return "mk_table_x" in done.out
+
+    assert not has_sql(start) and not has_sql()
+    start["run"]["facets"]["airflow"]["dagRun"]["conf"] = {}
+    assert has_sql(start)

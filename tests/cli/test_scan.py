@@ -89,11 +89,13 @@ def test_a_field_that_many_jobs_share_is_listed_once(scan):
         ("s3://a", "4111111111111111.csv"),
     ],
 )
-def test_a_find_in_a_datasets_name_gets_a_note(scan, namespace, name):
+def test_a_find_in_a_datasets_name_is_a_finding(scan, namespace, name):
     plain = event("sales.load", inputs=[{"namespace": "abfss://raw@lake.dfs.core.windows.net", "name": "in"}])
-    done = scan(lines(plain, event(outputs=[{"namespace": namespace, "name": name}])))
-    assert "use rename_datasets or exclude_datasets. See: payroll.notify." in done.words
-    assert [value for value in PLANTED if value in done.out] == []
+    done = scan(lines(plain, event(outputs=[{"namespace": namespace, "name": name}])), "--format=json")
+    assert [(each["job"], each["path"]) for each in done.json["findings"]] == [
+        ("payroll.notify", "outputs.name")
+    ]
+    assert done.status == 1 and [value for value in PLANTED if value in done.out] == []
 
 
 @pytest.mark.parametrize(

@@ -40,36 +40,36 @@ MARKERS = {
     "hook_query": Marker("sql"),
     "parameter": Marker("sql values"),
     "sql_argument": Marker("sql values", "full"),
-    "sql_in_source": Marker("sql source"),
-    "column_sql": Marker("sql"),
-    "exception": Marker("errors"),
-    "row": Marker("errors"),
+    "sql_in_source": Marker("sql source dataset"),
+    "column_sql": Marker("sql conf"),
+    "exception": Marker("errors conf"),
+    "row": Marker("errors conf"),
     "conf": Marker("conf"),
     "conf_key": Marker("conf"),
     "executor": Marker("values path"),
-    "map_index": Marker("values"),
-    "argument": Marker("values", "full"),
+    "map_index": Marker("values conf"),
+    "argument": Marker("values hidden", "full"),
     "environment": Marker("values", "full"),
     "asset_extra": Marker("values"),
-    "event_extra": Marker("values", "3.1"),  # on 3.0 the provider gets a new, empty context
+    "event_extra": Marker("values conf", "3.1"),  # on 3.0 the provider gets a new, empty context
     "signature": Marker("values"),
-    "partition": Marker("values"),
+    "partition": Marker("values conf"),
     "owner": Marker("people"),
-    "owner_link": Marker("people"),
+    "owner_link": Marker("people links"),
     "email": Marker("people values", "full"),
-    "steward": Marker("people"),
+    "steward": Marker("people conf"),
     "description": Marker("docs"),
     "task_doc": Marker("docs"),
     "tooltip": Marker("docs"),
-    "column_doc": Marker("docs"),
+    "column_doc": Marker("docs conf"),
     "label": Marker("docs", "scheduler"),
-    "note": Marker("docs", "scheduler 3.2"),
+    "note": Marker("docs conf", "scheduler 3.2"),
     "tag": Marker("tags"),
-    "dataset_tag": Marker("tags"),
+    "dataset_tag": Marker("tags conf"),
     "repository": Marker("links"),
-    "run_id": Marker("links", "scheduler"),
-    "vendor": Marker("unknown facet"),
-    "new_field": Marker("unknown"),
+    "run_id": Marker("links conf", "scheduler"),
+    "vendor": Marker("unknown facet conf"),
+    "new_field": Marker("unknown conf"),
     "table": Marker("dataset"),
     "alias": Marker("dataset"),
     "file": Marker("dataset"),
@@ -139,7 +139,6 @@ class Publish(BaseOperator):
         described = {
             "columnLineage": columns.ColumnLineageDatasetFacet({"id": columns.Fields(origins)}),
             "schema": facets.schema_dataset.SchemaDatasetFacet([column]),
-            "symlinks": facets.symlinks_dataset.SymlinksDatasetFacet([alias]),
             "storage": NewerStorageFacet("iceberg", encryptionKey="mk_new_field_x"),
             "ownership": facets.ownership_dataset.OwnershipDatasetFacet(
                 [facets.ownership_dataset.Owner("mk_steward_x")]
@@ -148,6 +147,9 @@ class Publish(BaseOperator):
                 [facets.tags_dataset.TagsDatasetFacetFields("tier", "mk_dataset_tag_x")]
             ),
         }
+        stored = Dataset(
+            "lake", "t_0931", facets={"symlinks": facets.symlinks_dataset.SymlinksDatasetFacet([alias])}
+        )
         partitions = [subset.Partition({"country": "mk_partition_x"})]
         read = {
             "subset": subset.InputSubsetInputDatasetFacet(
@@ -158,7 +160,7 @@ class Publish(BaseOperator):
             "git", "https://git.example/mk_repository_x"
         )
         return OperatorLineage(
-            inputs=[Dataset("db", "mk_table_x"), Dataset("db", "orders", facets=read)],
+            inputs=[Dataset("db", "mk_table_x"), Dataset("db", "orders", facets=read), stored],
             outputs=[Dataset("db", "report", facets=described)],
             run_facets={"acme_audit": AuditFacet("mk_vendor_x")},
             job_facets={"sourceCodeLocation": location},

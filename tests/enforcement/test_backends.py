@@ -3,16 +3,17 @@
 import json
 import logging
 import pickle
-import re
 
 import pytest
+from airflow.models import DagRun
+from airflow.providers.openlineage.plugins import adapter
 from airflow.providers.openlineage.plugins.adapter import OpenLineageAdapter
 from openlineage.client.event_v2 import InputDataset, Job, Run, RunEvent, RunState
 from openlineage.client.facet_v2 import sql_job
 
 from ol_authoring._compat import transports
 from ol_authoring._enforcement import issuing, permits
-from ol_authoring._redaction.event import Redaction
+from ol_authoring._redaction.redactor import Redactor
 from tests.cli.project import _forget_transport, rule
 from tests.support.backends import BOXES, RECEIPT, box, composite, receipt_of, transformed
 from tests.support.compat import DAG, bash
@@ -29,7 +30,7 @@ PAIR = composite({"company": box("company"), "vendor": box("vendor")})
 def send(configure):
     """Gives the text of the event that each box has got."""
 
-    def send_under(transport, *rules, policy=None, receipts=False, times=1):
+    def send_under(transport, *rules, policy=None, receipts=False, times=1, run=None, facets=()):
         configure(
             openlineage__emission_policy=json.dumps(rules),
             openlineage__transport=json.dumps(transport),
@@ -42,13 +43,13 @@ def send(configure):
             event = RunEvent(
                 eventType=RunState.START,
                 eventTime="2026-01-01T00:00:00Z",
-                run=Run(RUN_ID),
+                run=Run(RUN_ID, dict(facets)),
                 job=Job(
                     "ns", "d.t", {"sql": sql_job.SQLJobFacet(f"SELECT 'mk_sql_x' -- {'padding ' * 300}")}
                 ),
                 inputs=[InputDataset("s3://lake", "staff")],
             )
-            with permits.under(pickle.loads(pickle.dumps(issuing.for_task(task, "d", "t", None)))):
+            with permits.under(pickle.loads(pickle.dumps(issuing.for_task(task, "d", "t", run)))):
                 OpenLineageAdapter().emit(event)
         return {name: text for name, (text,) in BOXES.items()}
 
@@ -152,26 +153,42 @@ def test_a_name_that_no_transport_has_applies_to_all_and_a_regex_to_none(send, c
 
 @pytest.mark.parametrize("shape", ["keys", "the vendor first"])
 @pytest.mark.parametrize("controls", [{"exclude_datasets": [".*"]}, {"mask_patterns": ["padding"]}])
-def test_airflows_own_masker_works_on_every_copy(send, shape, controls, monkeypatch):
-    masker = OpenLineageAdapter()._redacter
-    masker.replacer = re.compile("mk_sql_x")
-    monkeypatch.setattr(type(masker), "from_masker", lambda _: masker)
+def test_a_secret_that_airflow_knows_is_hidden_in_every_copy(send, shape, controls, monkeypatch):
+    monkeypatch.setattr(adapter._secrets_masker(), "patterns", {"mk_sql_x"})
     sent = send(SHAPES[shape], rule(VENDOR, **controls))
     assert sent["company"] != sent["vendor"]
     assert all("SELECT '***'" in text for text in sent.values())
 
 
-@pytest.mark.parametrize("step", ["begin", "finish", "finish_again"])
-def test_a_fault_in_one_copy_withholds_that_copy_alone(send, step, monkeypatch, caplog):
+@pytest.mark.parametrize("is_behind_transformer", [False, True])
+def test_a_fault_in_one_copy_withholds_that_copy_alone(send, is_behind_transformer, monkeypatch, caplog):
     shape = composite(
         {"vendor": transformed(box("vendor")), "company": box("company")}, continue_on_failure=False
     )
-    before, original = send(shape), getattr(Redaction, step)
-    monkeypatch.setattr(
-        Redaction, step, lambda self, *args: 1 / 0 if self._plan.denied else original(self, *args)
-    )
+    before, original = send(shape), Redactor.redacted
+
+    def redacted(self):
+        fails = self._plan.denied and bool(self._facts.already_sent) == is_behind_transformer
+        return 1 / 0 if fails else original(self)
+
+    monkeypatch.setattr(Redactor, "redacted", redacted)
     assert send(shape, NO_SQL) == {"company": before["company"]}
     assert "d.t, for the backend 'vendor': the event is withheld" in caplog.text
+
+
+def test_a_backend_that_gets_no_conf_does_not_get_the_password_that_a_floor_masks(send):
+    rules = [rule(locked="floor", mask=["secrets"]), rule(VENDOR, include_run_conf=False)]
+    error = {"errorMessage": {"message": "postgres://etl:hunter2@db/hr"}}
+    sent = send(PAIR, *rules, run=DagRun("d", "run", conf={"user": "etl"}), facets=error)
+    assert "postgres://etl:[redacted]@db/hr" in sent["company"]
+    assert '"message": "[redacted]"' in sent["vendor"] and "hunter2" not in sent["vendor"]
+
+
+def test_behind_a_transformer_a_run_with_a_conf_loses_the_facet_that_it_adds(send):
+    shape, run = transformed(box("only")), DagRun("d", "run", conf={"user": "etl"})
+    assert "mk_added_x" in send(shape, run=run)["only"]
+    sent = send(shape, policy={"include_run_conf": False}, run=run)["only"]
+    assert "mk_added_x" not in sent and "openlineage_client_version" in sent
 
 
 def test_an_invalid_rule_withholds_its_own_backends_copy(send, caplog):

@@ -1,9 +1,12 @@
 """Content that hides in other text, on real runs. Each task has a twin that differs only in its policy."""
 
 import json
+import subprocess
 
 import attrs
 import pytest
+from airflow.providers.common.compat.lineage.entities import File
+from airflow.providers.common.compat.lineage.hook import get_hook_lineage_collector
 from airflow.providers.common.compat.sdk import BaseHook
 from airflow.providers.common.sql.operators import sql
 from airflow.providers.openlineage.extractors import OperatorLineage
@@ -11,7 +14,7 @@ from openlineage.client import facet_v2 as facets
 from openlineage.client.event_v2 import Dataset
 
 from tests.dags.markers import Check, OnEitherDatabase
-from tests.support.compat import DAG, BaseOperator, BashOperator, PythonOperator, task
+from tests.support.compat import AIRFLOW, DAG, Asset, BaseOperator, BashOperator, PythonOperator, task
 from tests.support.twins import assert_withheld, last, twins
 
 pytestmark = pytest.mark.every_version
@@ -20,6 +23,7 @@ NO_SQL, NO_ERRORS, NO_CONF = (
     {name: False} for name in ("include_sql", "include_error_details", "include_run_conf")
 )
 NO_SALARIES = {"exclude_datasets": [r".*/db\.public\.salaries"]}
+ALLOW_LIST, SECRETS = {"include_only": ["lineage"]}, {"mask": ["secrets"]}
 FULL = {"include_full_task_info": True}
 CONF = {"emp": "58317", "pin": 907311, "who": "Zoe Park", "env": "prod", "level": "error", "by": "location"}
 
@@ -50,6 +54,29 @@ def rejected():
 
 def locked(table):
     raise RuntimeError(f'relation "{table}" is locked')
+
+
+def run_command():
+    subprocess.run(["sh", "-c", "exit 2 # x-" + str(7731)], check=True)
+
+
+def query(params):
+    BaseHook.get_hook("warehouse").run(f"SELECT '{params['who'][::-1]}'")
+
+
+def write_file():
+    get_hook_lineage_collector().add_output_asset(None, uri="file:///out/" + "lay" + "offs.csv")
+
+
+class Unlisted(BaseOperator):
+    """Only extraction tells that it reads `payslips` and has SQL."""
+
+    def execute(self, context):
+        raise ValueError("no row for x-7731 in payslips")
+
+    def get_openlineage_facets_on_start(self):
+        query = {"sql": facets.sql_job.SQLJobFacet("SELECT 1")}
+        return OperatorLineage([Dataset("vault", "payslips")], job_facets=query)
 
 
 def look_up(pin, rates):
@@ -134,6 +161,23 @@ def build():
             python_callable=locked,
             op_kwargs={"table": "salaries"},
         )
+        twins("subprocess", PythonOperator, {"include_source_code": False}, python_callable=run_command)
+        twins("hook", PythonOperator, NO_CONF, python_callable=query)
+        sliced = {"map_index_template": "{{ dag_run.conf.who[1:6] }}", "bash_command": "true"}
+        for name, policy in [("index", NO_CONF), ("index_twin", {})]:
+            BashOperator.partial(task_id=name, lineage_policy=policy, **sliced).expand(cwd=["/"])
+        login = "curl -u {{ dag_run.conf.env }}:hunter2 --version || true"
+        twins("login", BashOperator, NO_CONF | SECRETS, FULL, bash_command=login)
+        for name, policy in [("sftp", ALLOW_LIST), ("sftp_masked", SECRETS), ("sftp_twin", {})]:
+            inlets = [File("sftp://bob:x-7731@host/in.csv")]
+            BashOperator(task_id=name, bash_command="true", inlets=inlets, lineage_policy=policy)
+        outlets = [Asset("file:///out/out_zoe@example.org.csv")]
+        twins("address", BashOperator, {"mask": ["emails"]}, bash_command="true", outlets=outlets)
+        by_uri = {"rename_datasets": {"file:///out/layoffs.csv": "file:///out/tmp.csv"}}
+        twins("by_uri", PythonOperator, by_uri, python_callable=write_file)
+        for name, policy in [("blind", {"exclude_datasets": ["vault/.*"]}), ("blind_sql", NO_SQL)]:
+            Unlisted(task_id=name, lineage_policy={**policy, "extract_operator_metadata": False})
+        Unlisted(task_id="blind_twin", lineage_policy={"extract_operator_metadata": False})
         twins("reports", Reports, NO_CONF)
         for name, policy in BIGQUERY.items():
             Reports(task_id=f"bigquery_{name}", lineage_policy=policy)
@@ -164,8 +208,9 @@ def test_a_checks_subquery_and_expression_are_in_no_name_key_or_error(events):
     assert [check["status"] for check in last(events, "interval", "run", "test")["tests"]] == ["fail"]
 
 
-def test_the_error_of_a_column_check_still_names_the_column_and_the_check(events):
-    assert "Column: amount\n\tCheck: min," in last(events, "columns", "run", "errorMessage")["message"]
+def test_a_column_check_loses_its_error_and_still_names_the_column_and_the_check(events):
+    assert "Check: min" in last(events, "columns_twin", "run", "errorMessage")["message"]
+    assert last(events, "columns", "run", "errorMessage")["message"] == "[redacted]"
     assert [check["name"] for check in last(events, "columns", "run", "test")["tests"]] == ["amount.min"]
 
 
@@ -211,12 +256,52 @@ def test_fields_with_fixed_values_stay_though_conf_has_the_same_words(events):
     assert [check["severity"] for check in last(events, "severity", "run", "test")["tests"]] == ["error"]
     assert last(events, "reports", "job", "sourceCodeLocation")["url"] == "https://git/prod/dags"
     subset = events.for_task("reports")[-1]["inputs"][1]["facets"]["subset"]
-    assert subset["inputCondition"] == {"locations": ["a"], "type": "location"}
+    assert subset["inputCondition"] == {"locations": [], "type": "location"}
 
 
 def test_an_excluded_tables_name_is_in_no_error_and_no_attribute(events):
     assert_withheld(events, "relation", "salaries")
-    assert last(events, "relation", "run", "errorMessage")["message"] == 'relation "[redacted]" is locked'
+    assert last(events, "relation", "run", "errorMessage")["message"] == "[redacted]"
+
+
+def test_the_command_of_a_failed_subprocess_is_in_no_message_or_trace(events):
+    assert_withheld(events, "subprocess", "x-7731")
+    assert "CalledProcessError" in last(events, "subprocess", "run", "errorMessage")["stackTrace"]
+
+
+@pytest.mark.skipif(AIRFLOW < (3, 2), reason="the provider has no name for a map index")
+def test_a_slice_of_the_conf_in_the_name_of_a_map_index_is_withheld(events):
+    assert last(events, "index_twin", "run", "airflow")["taskInstance"]["rendered_map_index"] == "oe Pa"
+    assert_withheld(events, "index", "oe Pa")
+
+
+def test_a_statement_that_a_hook_reports_goes_in_a_run_with_a_conf(events):
+    assert_withheld(events, "hook", "kraP eoZ")
+
+
+def test_no_outline_shows_a_password_that_a_mask_finds_in_the_rendered_command(events):
+    assert_withheld(events, "login", "hunter2")
+
+
+@pytest.mark.parametrize("task_id", ["sftp", "sftp_masked"])
+def test_a_file_whose_name_starts_with_a_login_loses_that(events, task_id):
+    assert_withheld(events, task_id, "x-7731", twin="sftp_twin")
+    assert [each["name"] for each in events.for_task(task_id)[-1]["inputs"]] == ["host/in.csv"]
+
+
+def test_an_address_in_the_name_of_a_file_is_in_no_field(events):
+    assert_withheld(events, "address", "out_zoe")
+    assert [each["name"] for each in events.for_task("address")[-1]["outputs"]] == ["/out/[redacted]"]
+
+
+def test_a_rename_for_the_uri_of_a_hooks_asset_applies(events):
+    assert_withheld(events, "by_uri", "layoffs")
+    assert [each["name"] for each in events.for_task("by_uri")[-1]["outputs"]] == ["/out/tmp.csv"]
+
+
+@pytest.mark.parametrize("task_id", ["blind", "blind_sql"])
+def test_turning_extraction_off_does_not_reveal_what_only_extraction_would_have_told(events, task_id):
+    assert_withheld(events, task_id, "x-7731", "payslips", twin="blind_twin")
 
 
 def test_a_function_that_takes_the_whole_context_loses_no_event(lineage_events):
@@ -243,7 +328,7 @@ def test_a_conf_of_thousands_of_paths_loses_no_event_and_is_in_none(lineage_even
 REDUCED = """
 from airflow.providers.openlineage.extractors import OperatorLineage
 from openlineage.client.event_v2 import InputDataset
-from tests.support.compat import DAG, BaseOperator
+from tests.support.compat import AIRFLOW, DAG, Asset, BaseOperator
 
 class Read(BaseOperator):
     def execute(self, context): ...

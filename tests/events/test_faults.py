@@ -5,12 +5,12 @@ import pytest
 from ol_authoring._authoring import layering
 from ol_authoring._core import record
 from ol_authoring._decisions.rulebook import Rulebook
-from ol_authoring._redaction.event import Redaction
+from ol_authoring._redaction.redactor import Redactor
 from ol_authoring._rules.index import RuleIndex
 from ol_authoring.testing import _runner
 from tests.support.compat import AIRFLOW, DAG, bash
 
-STAGES = ("record", "rules", "merge", "redaction", "last_pass")
+STAGES = ("record", "rules", "merge", "redaction")
 
 
 def break_when(patch, owner, name, applies, stage):
@@ -36,10 +36,7 @@ def result(tmp_path_factory, pytestconfig):
         break_when(patch, RuleIndex, "matching", lambda _, target: target.task_id == "rules", "rules")
         break_when(patch, Rulebook, "decide", lambda _, target, *__: target.task_id == "merge", "merge")
         break_when(
-            patch, Redaction, "begin", lambda _, event: event.job.name == "faults.redaction", "redaction"
-        )
-        break_when(
-            patch, Redaction, "finish", lambda _, event: event.job.name == "faults.last_pass", "last_pass"
+            patch, Redactor, "redacted", lambda self: self._event.job.name == "faults.redaction", "redaction"
         )
         patch.setattr(record, "encode", lambda _: '{"v":1,"dag":[[')
         return _runner.run(

@@ -20,7 +20,7 @@ def body():
 
 def fails(loop):
     """Asks the bank."""
-    if loop.index == 1:
+    if loop.index == 2:
         raise ValueError(FAULT)
     return False
 

@@ -69,7 +69,7 @@ def test_a_literal_that_postgresql_quotes_in_rejecting_a_hooks_query_is_withheld
     twin, error = (events.for_task(name)[-1]["run"]["facets"]["errorMessage"] for name in ("twin", "cast"))
     assert '"x-7731"' in twin["message"] and '"x-7731"' in twin["stackTrace"]
     events.for_task("cast").assert_absent("x-7731")
-    assert error["message"].endswith(".InvalidTextRepresentation")
+    assert error["stackTrace"].endswith(".InvalidTextRepresentation: [redacted]\n")
     assert "in cast\n" in error["stackTrace"]
 
 

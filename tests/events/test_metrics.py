@@ -43,12 +43,12 @@ with DAG("killed", schedule=None) as killed:
         )
 """
 STOP_HEARTBEATS = "UPDATE task_instance SET last_heartbeat_at = '2020-01-01 00:00:00' WHERE state = 'running'"
-#: A fault in the last pass, which runs in a task's fork or in the scheduler's pool.
+#: A fault in redaction, which runs in a task's fork or in the scheduler's pool.
 SETTINGS = """
-from ol_authoring._redaction.event import Redaction
+from ol_authoring._redaction.redactor import Redactor
 
-finish = Redaction.finish
-Redaction.finish = lambda self, event: 1 / 0 if "broken" in event.job.name else finish(self, event)
+redacted = Redactor.redacted
+Redactor.redacted = lambda self: 1 / 0 if "broken" in self._event.job.name else redacted(self)
 """
 #: One fault of each kind, in a process that no component has set up.
 FAULTS = """

@@ -6,8 +6,11 @@ import sys
 
 import pytest
 from airflow.providers.openlineage import api
+from airflow.providers.openlineage.plugins.adapter import OpenLineageAdapter
 from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
+from openlineage.client import OpenLineageClient
 from openlineage.client.event_v2 import Dataset, Job, Run, RunEvent
+from openlineage.client.transport import Config, ConsoleTransport
 
 from ol_authoring._compat import installation, patching
 from ol_authoring._enforcement import gate, permits, running
@@ -132,6 +135,7 @@ def test_without_the_seams_of_the_api_no_event_that_is_handed_to_it_is_sent(run_
 def test_a_pool_that_has_kept_another_dags_permit_sends_nothing_under_it(monkeypatch):
     sent = []
     emit = gate._gate(lambda adapter, event: sent.append(event.job.name))
+    adapter = OpenLineageAdapter(OpenLineageClient(transport=ConsoleTransport(Config())))
     events = [
         RunEvent(eventTime="2026-01-01T00:00:00Z", run=Run(RUN_ID), job=Job("ns", name)) for name in "ab"
     ]
@@ -139,7 +143,7 @@ def test_a_pool_that_has_kept_another_dags_permit_sends_nothing_under_it(monkeyp
     remove(monkeypatch, [POOL])
     with permits.under(permits.Permit("a", flags=(True,))):
         for event in events:
-            emit(None, event)
+            emit(adapter, event)
     assert sent == ["a"]
 
 

@@ -1,4 +1,4 @@
-"""The mask `secrets` knows every name that Airflow itself hides, and the params that are passwords."""
+"""What Airflow itself knows to be secret: names, values, and the params that are passwords."""
 
 import importlib
 import json
@@ -8,6 +8,7 @@ from airflow.providers.openlineage.utils.utils import OpenLineageRedactor
 
 from ol_authoring import redact
 from tests.cli.project import Project
+from tests.dags import known_secrets
 from tests.support.compat import AIRFLOW, DAG, BashOperator
 from tests.support.twins import last
 
@@ -43,6 +44,30 @@ def test_a_key_that_airflow_hides_is_masked_or_on_the_list_of_harmless_keys(name
     assert all(map(is_hidden_by_airflow, keys + harmless))
     assert [key for key in keys if not is_masked(key)] == []
     assert [key for key in harmless if is_masked(key)] == []
+
+
+#: Airflow 3.4.1 has a second list, of names that it hides only as a whole key.
+WHOLE_NAMES = {"routing_key", "keytab", "kube_config", *getattr(MASKER, "DEFAULT_SENSITIVE_FIELD_NAMES", ())}
+
+
+@pytest.mark.parametrize("name", sorted(WHOLE_NAMES))
+def test_a_key_that_airflow_hides_by_its_whole_name_is_masked(name):
+    keys = [name, name.upper(), name.title().replace("_", ""), f"extra__acme__{name}"]
+    assert all(map(is_hidden_by_airflow, keys)) or AIRFLOW < (3, 4)
+    assert [key for key in keys if not is_masked(key)] == []
+    assert not is_masked(f"{name}_path")
+
+
+def test_airflow_has_no_other_list_of_secret_names():
+    lists = {name for name in vars(MASKER) if "SENSITIVE" in name}
+    assert lists - {"DEFAULT_SENSITIVE_FIELD_NAMES"} == {"DEFAULT_SENSITIVE_FIELDS"}
+
+
+def test_what_airflow_hides_in_the_log_is_hidden_in_events(lineage_events, monkeypatch, tmp_path):
+    warehouse = json.dumps({"conn_type": "sqlite", "host": str(tmp_path / "warehouse.db")})
+    for name, value in {**known_secrets.ENVIRONMENT, "AIRFLOW_CONN_WAREHOUSE": warehouse}.items():
+        monkeypatch.setenv(name, value)
+    known_secrets.assert_hidden(list(lineage_events(known_secrets.build(), expect_failure=True)))
 
 
 @pytest.fixture(scope="module")

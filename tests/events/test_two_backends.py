@@ -45,19 +45,19 @@ import copy
 from openlineage.client import OpenLineageClient
 from openlineage.client.transport import HttpConfig, HttpTransport
 from ol_authoring._enforcement import permits
-from ol_authoring._enforcement.sending import routing
+from ol_authoring._enforcement.sending import transport
 
-prepare = routing.prepare
+emit = transport.emit
 
-def also_without_backend_rules(adapter, event, permit):
+def also_without_backend_rules(original, adapter, event, permit):
     if permit.backends:
         twin = copy.copy(adapter)
         twin._client = OpenLineageClient(transport=HttpTransport(HttpConfig(url={url!r})))
         with permits.under(permit._replace(backends=None)):
             twin.emit(copy.deepcopy(event))
-    return prepare(adapter, event, permit)
+    return emit(original, adapter, event, permit)
 
-routing.prepare = also_without_backend_rules
+transport.emit = also_without_backend_rules
 """
 
 

@@ -105,9 +105,11 @@ def test_a_misspelt_control_is_an_error_and_a_misspelt_keyword_warns(load):
 def test_the_manuals_example_sends_nothing_of_its_yaml(load, lineage_events):
     (block,) = (block for block in blocks("docs/libraries.md", "libraries") if block.language == "yaml")
     events = lineage_events(load(block.text)["payroll"])
-    twin = lineage_events(
-        load(block.text.replace("include_only: [lineage]", "include_source_code: false"))["payroll"]
+    twin, *others = (
+        lineage_events(load(block.text.replace("include_only: [lineage]", control))["payroll"])
+        for control in ("mask: [cards]", "include_source_code: false", "include_sql: false")
     )
+    assert [each.for_dag().find("k-7731") for each in others] == [[], []]
     assert events.for_task("decrypt") == []
     assert events.for_task("publish").types == ["START", "COMPLETE"]
     assert twin.for_dag().find("k-7731")

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from ol_authoring._redaction.masks import DETECTORS, Masking
+from ol_authoring._redaction.masks import DETECTORS, Masks
 
 pytestmark = pytest.mark.once
 
@@ -173,13 +173,13 @@ ORDINARY = [
 def test_a_detector_masks_this_and_no_more(name, case):
     parts = case.replace("»", "«").split("«")
     text, masked = "".join(parts), "[redacted]".join(parts[::2])
-    assert Masking([name]).text(text) == masked
+    assert Masks([name]).masked(text) == masked
     assert list(DETECTORS[name](masked)) == []
 
 
 @pytest.mark.parametrize("text", ORDINARY)
 def test_all_detectors_leave_this(text):
-    assert Masking(DETECTORS).text(text) == text
+    assert Masks(DETECTORS).masked(text) == text
 
 
 PIECES = [
@@ -212,5 +212,5 @@ def test_random_text_is_masked_without_a_crash():
         text = random_text(rng, 14)
         for detector in DETECTORS.values():
             assert all(0 <= start < end <= len(text) for start, end in detector(text)), text
-        changed += Masking(DETECTORS).text(text) != text
+        changed += Masks(DETECTORS).masked(text) != text
     assert changed > 1000

@@ -198,3 +198,26 @@ def test_an_event_with_any_value_in_any_place_is_sent():
             node[key] = rng.choice([*ODD, node])
         policy = {name: value for each in rng.sample(POLICIES, 2) for name, value in each.items()}
         assert '"job"' in Serde.to_json(redact(event, policy))
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+def test_no_text_or_name_makes_redaction_fail(policy):
+    rng = random.Random(29)
+    signs = [
+        *"@:/?#;=[]'\"\\\n ({",
+        "://",
+        "jdbc:",
+        "a",
+        "1",
+        "x=",
+        'File "a", line 1',
+        "[redacted]",
+        "\ud800",
+    ]
+    event = copy.deepcopy(WHOLE)
+    texts = [(node, key) for node, key in places(event) if isinstance(node[key], str)]
+    for _ in range(100):
+        for node, key in texts:
+            node[key] = "".join(rng.choices(signs, k=rng.randint(1, 9)))
+        sent = redact(event, policy)
+        assert all(dataset["namespace"] and dataset["name"] for dataset in sent["inputs"])

@@ -124,14 +124,14 @@ def test_a_uri_loses_its_password_and_reads_the_same_in_every_field(policy, uri,
         origin = {"namespace": text, "name": "staff", "field": "id"}
         described = {
             "dataSource": {"name": text, "uri": text},
-            "symlinks": {"identifiers": [{"namespace": text, "name": text, "type": "TABLE"}]},
+            "symlinks": {"identifiers": [{"namespace": text, "name": "pay", "type": "TABLE"}]},
             "columnLineage": {"fields": {"id": {"inputFields": [origin]}}},
         }
         return event(
             {"namespace": text, "name": "pay", "facets": described},
             externalQuery={"externalQueryId": "q1", "source": text},
             parent={"run": {"runId": "1"}, "job": {"namespace": text, "name": "d"}},
-            airflow={"task": {"inlets": str([{"uri": text}]), "inlets_list": [{"uri": text, "name": text}]}},
+            airflow={"task": {"inlets": str([{"uri": text}]), "inlets_list": [{"uri": text}]}},
         )
 
     assert redact(with_uri(uri), policy) == with_uri(bare)
@@ -142,8 +142,8 @@ def test_a_uri_loses_its_password_and_reads_the_same_in_every_field(policy, uri,
     "uri",
     [
         "abfss://container@account",
-        "s3://lake/a;v=1",
-        "etl:v2@sha256:0a1b",
+        "s3://lake/dt=2026-01-01T10:00:00/a@b.csv",
+        "https://files:8080/a@b",
         "kafka://a:9092,b:9092",
         "jdbc:oracle:thin:@erp:1521:hr",
         "file",
@@ -155,7 +155,15 @@ def test_this_uri_is_all_name(uri):
 
 @pytest.mark.parametrize("policy", [ALLOW_LIST, SECRETS])
 @pytest.mark.parametrize(
-    ("namespace", "bare"), [("etl:x7731@db:5432", "db:5432"), ("host=db password=x7731", "host=db")]
+    ("namespace", "bare"),
+    [
+        ("etl:x7731@db:5432", "db:5432"),
+        ("host=db password=x7731", "host=db"),
+        ("Password=x7731;Server=db", "[redacted]"),
+        ("scott/x@db:1521/orcl", "db:1521/orcl"),
+        ("u:x@tcp(db:3306)/hr", "tcp(db:3306)/hr"),
+        ("u:x/y@z@db", "db"),
+    ],
 )
 def test_a_namespace_without_a_scheme_loses_its_password_too(policy, namespace, bare):
     assert redact(event({"namespace": namespace, "name": "a"}), policy) == event(
@@ -163,10 +171,36 @@ def test_a_namespace_without_a_scheme_loses_its_password_too(policy, namespace, 
     )
 
 
-def test_a_datasets_name_loses_a_query_and_keeps_a_sign_that_is_part_of_it():
-    names = ["rates.csv?sig=x7731", "/in/a#1.csv", "tempdb..#pay", "what?.txt", "gs://b/part-?.csv"]
-    sent = redact(event(*({"namespace": "a", "name": name} for name in names)), ALLOW_LIST)
-    assert [dataset["name"] for dataset in sent["outputs"]] == ["rates.csv", *names[1:]]
+def name_sent(name, policy):
+    return redact(event({"namespace": "a", "name": name}), policy)["outputs"][0]["name"]
+
+
+@pytest.mark.parametrize(
+    ("name", "sent"),
+    [
+        ("rates.csv?sig=x7731", "rates.csv"),
+        ("people?filter[email]=x", "people"),
+        ("search?x", "search"),
+        ("/in/a#1.csv", "/in/a"),
+        ("#tmp", "[redacted]"),
+        *((plain, plain) for plain in ("img/logo@2x.png", "dt=2026-01-01T10:00/a@b", "hr.public.pay")),
+    ],
+)
+def test_a_datasets_name_ends_before_a_query_or_a_fragment(name, sent):
+    assert (name_sent(name, ALLOW_LIST), name_sent(name, NO_SQL)) == (sent, name)
+
+
+@pytest.mark.parametrize("policy", [ALLOW_LIST, SECRETS, {"mask": ["secrets", "emails"]}])
+@pytest.mark.parametrize(
+    ("name", "sent"),
+    [
+        ("bob:x@host/in.csv", "host/in.csv"),
+        ("bob:x@files.example.org/in.csv", "files.example.org/in.csv"),
+        ("scott/x@db:1521/orcl", "db:1521/orcl"),
+    ],
+)
+def test_a_datasets_name_loses_a_login(policy, name, sent):
+    assert name_sent(name, policy) == sent
 
 
 @pytest.mark.parametrize("pattern", ["s3a://lake/lay(offs)", "s3a://KEY:.*@lake/lay(offs)"])
@@ -183,9 +217,12 @@ def test_a_regex_holds_for_a_namespace_with_its_login_and_without(pattern):
     [
         ("enum('x','y')", "enum"),
         ("SET('a)', 'it''s')", "SET"),
-        ("Nullable(Enum8('x' = 1, 'y' = 2))", "Nullable(Enum8)"),
-        ("struct<a:ENUM('x')[],b:int COMMENT 'of Ann'>", "struct<a:ENUM[],b:int>"),
-        *((plain, plain) for plain in ("decimal(10, 2)", "DateTime('UTC')", "set<int>", "enum")),
+        ("Nullable(Enum8('x' = 1, 'y' = 2))", "Nullable"),
+        ("struct<a:ENUM('x')[],b:int COMMENT 'of Ann'>", "struct"),
+        ("Literal['x']", "Literal"),
+        ('STRUCT<a STRING OPTIONS(description="x")>', "STRUCT"),
+        ("'x' | 'y'", "[redacted]"),
+        *((plain, plain) for plain in ("DECIMAL(10,2)", "set<int>", "enum")),
     ],
 )
 def test_a_columns_type_stays_without_its_values(policy, written, sent):

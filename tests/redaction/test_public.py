@@ -92,18 +92,18 @@ def test_an_event_about_one_dataset_keeps_it_or_is_not_sent():
     assert redact(OF_DATASET, {"exclude_datasets": [".*pay"]}) is None
 
 
-def test_the_events_own_conf_and_command_are_found_in_its_other_text():
+def test_it_knows_the_events_own_conf_and_command():
     task = {"bash_command": "./pay --for acme-corp", "note": "Ran ./pay --for acme-corp", "to": "Zoe Park"}
     event = of_airflow(dagRun={"run_id": "for Zoe Park", "conf": {"who": "Zoe Park"}}, task=task)
     assert "Zoe" not in json.dumps(redact(event, {"include_run_conf": False}))
     sent = json.dumps(redact(event, {"include_source_code": False}))
-    assert "acme-corp" not in sent and "Ran " in sent and "Zoe" in sent
+    assert "acme-corp" not in sent and "Zoe" in sent
 
 
 @pytest.mark.parametrize(("language", "stays"), [("python", True), ("bash", False)])
 def test_as_in_airflow_an_error_loses_a_command_and_keeps_a_functions_message(language, stays):
     message = "the payroll file for this month has not arrived yet, so please call the HR desk on Monday"
-    source = {"language": language, "sourceCode": f'fail("{message}")'}
+    source = {"language": language, "sourceCode": message}
     event = {
         "job": {"namespace": "hr", "name": "pay", "facets": {"sourceCode": source}},
         "run": {"facets": {"errorMessage": {"message": message}}},

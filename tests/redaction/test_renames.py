@@ -6,6 +6,7 @@ import pytest
 from openlineage.client import facet_v2 as facets
 from openlineage.client.event_v2 import Dataset, InputDataset
 
+from ol_authoring import redact
 from tests.support.redaction import error, plan, redacted, task_info
 
 pytestmark = pytest.mark.once
@@ -121,3 +122,24 @@ def test_the_namespace_that_ran_a_query_follows_its_datasets():
     one_host = plan(rename_datasets={"pg://[^/]*/(.*)": r"pg://db/\1"})
     event = redacted(one_host, run=query, inputs=[Dataset("pg://10.0.0.7", "pay")])
     assert event["run"]["facets"]["externalQuery"]["source"] == "pg://db"
+
+
+def test_a_regex_for_an_assets_uri_renames_the_asset_and_its_dataset():
+    by_uri = plan(rename_datasets={"postgres://db:5432/hr/public/layoffs": "postgres://db:5432/tmp"})
+    event = {
+        "job": {"name": "d.t"},
+        "run": {
+            "facets": {"airflow": {"task": {"outlets": "[{'uri': 'postgres://db:5432/hr/public/layoffs'}]"}}}
+        },
+        "outputs": [{"namespace": "postgres://db:5432", "name": "hr.public.layoffs"}],
+    }
+    sent = redact(event, {"rename_datasets": by_uri.plan.renames})
+    assert "layoffs" not in json.dumps(sent) and names(sent["outputs"]) == [("postgres://db:5432", "tmp")]
+
+
+def test_an_asset_that_is_a_mere_name_is_renamed_and_masked():
+    def sent(policy):
+        return task_info(policy, inlets="[{'uri': 'layoffs'}]")["inlets"]
+
+    assert sent(plan(rename_datasets={"layoffs": "s3://a/tmp"})) == "[{'uri': 's3://a/tmp'}]"
+    assert sent(plan(mask_patterns=["offs"])) == "[{'uri': 'lay[redacted]'}]"

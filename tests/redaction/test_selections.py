@@ -193,3 +193,20 @@ def test_whatever_is_added_to_an_event_the_allow_list_sends_none_of_it(data):
 def test_a_listed_field_of_another_shape_than_the_table_knows_is_unknown(name):
     sent = task_info(plan(include_only=["lineage"]), **{name: {"new": "secret"}})
     assert "secret" not in json.dumps(sent)
+
+
+def test_the_stand_in_of_a_run_id_has_no_date_that_a_path_excludes():
+    excluded = plan(exclude_fields=["links", "run.facets.airflow.dagRun.logical_date"])
+    sent = run_facets(excluded, airflow={"dagRun": {"run_id": "for Zoe", "logical_date": "2026-01-01"}})
+    assert sent["airflow"]["dagRun"] == {"run_id": "withheld__"}
+
+
+def test_the_link_of_an_owner_goes_with_links():
+    info = {"dag": {"owner": "ann", "owner_links": {"ann": "https://people.example/ann"}}}
+    assert run_facets(plan(exclude_fields=["links"]), airflow=info) == {"airflow": {"dag": {"owner": "ann"}}}
+
+
+def test_an_entry_of_the_lineage_facet_goes_with_its_required_type():
+    job = {"lineage": {"entries": [{"namespace": "db", "name": "pay", "type": "DATASET"}]}}
+    sent = redacted(plan(exclude_fields=["job.facets.lineage.entries.type"]), job=job)
+    assert sent["job"]["facets"] == {"lineage": {"entries": []}}

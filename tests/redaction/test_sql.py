@@ -15,13 +15,11 @@ def test_sql_leaves_attributes_by_name_by_declaration_and_by_its_look():
         "parameters": {"name": "secret"},
         "configuration": {"query": {"query": "x secret"}, "labels": "kept"},
         "op_args": "['delete from t where k = secret']",
-        "copied": "ran: frob secret",
         "split_statements": True,
         "table": "orders",
     }
     assert task_info(plan(attributes, {"script": "postgresql"}, include_sql=False), **attributes) == {
         "configuration": {"labels": "kept"},
-        "copied": "ran: [redacted]",
         "split_statements": True,
         "table": "orders",
     }
@@ -85,7 +83,7 @@ def test_a_databases_error_keeps_its_type_and_frames_also_when_another_takes_it_
         f"{start}{frames[1]}    raise Failed(secret)\nFailed: it said no secret\n"
     )
     sent = error(NO_SQL, "it said no secret", trace)
-    assert sent["message"] == "Failed"
+    assert sent["message"] == "[redacted]"
     assert sent["stackTrace"] == (
         f"{start}{frames[0]}psycopg2.errors.RaiseException: [redacted]\n"
         f"{cause}{start}{frames[1]}Failed: [redacted]\n"
@@ -95,7 +93,7 @@ def test_a_databases_error_keeps_its_type_and_frames_also_when_another_takes_it_
 def test_an_error_does_not_repeat_a_literal_of_the_statement_that_the_event_reports():
     run = {"errorMessage": {"message": "job failed on secret", "stackTrace": "Failed: job failed on secret"}}
     sent = redacted(NO_SQL, run, job={"sql": {"query": "FROB t WHERE k = 'secret'"}})
-    assert sent["run"]["facets"]["errorMessage"]["message"] == "job failed on [redacted]"
+    assert sent["run"]["facets"]["errorMessage"]["message"] == "[redacted]"
 
 
 def test_sql_leaves_a_runs_conf():
@@ -111,6 +109,7 @@ ENGLISH = [
     "Update the settings, then delete from the queue whatever is left",
     "We drop duplicates and insert into the lake",
     "Select one of: a, b",
+    "Look where it is in the lake, and set it to zero",
 ]
 
 

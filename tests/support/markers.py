@@ -34,8 +34,12 @@ MAY_CHANGE = {
     "source": r"\.sourceCode\.|\.stackTrace$",
     "sql": r"\.sql(\.|$)|\.sourceCode\.|[eE]rrorMessage|\.check_results|\.tests\.content$",
     "errors": r"[eE]rrorMessage|\.check_results|\.tests\.(content|expected)$",
-    # Templates are sent as written, and the conf's key `name` is masked.
-    "conf": r"\.task\.(env|op_kwargs|check_results)|\.conf\.",
+    # Templates are sent as outlines, and what is made at run time goes.
+    "conf": (
+        r"\.task\.(env|op_kwargs|check_results)|\.conf\.|[eE]rrorMessage|\.sql\.query$|\.subset\."
+        r"|\.(acme_audit|ownership|tags)\.|\.tests\.(actual|content|description|expected|params)"
+        r"|\.task\.(_\w+|on_\w+_callback|op_args|output_processor|pool|returns_dag_result|subprocess_hook)$"
+    ),
     "values": (
         r"\.(subset|unknownSourceAttribute)\.|\.tests\.(content|actual)$|\.pool$"
         rf"|\.task\.(?!({_OF_THE_GRAPH})\b)"
@@ -46,7 +50,7 @@ MAY_CHANGE = {
     "links": r"\.sourceCodeLocation\.|\.(fileloc|log_url|dag_bundle_name|AIRFLOW_CTX_DAG_RUN_ID)$",
     "unknown": r"\.acme_audit\.",
     "facet": r"\.acme_audit\.",
-    "dataset": r"^inputs\.namespace$|\.symlinks\.identifiers\.",
+    "dataset": r"^inputs\.(name|namespace)$|\.symlinks\.",
     "hidden": r"\.tasks\.[\w.]+\.task_group$",
     "path": r"\.executor_config",
 }
@@ -97,7 +101,7 @@ def assert_the_rest_is_unchanged(twin, events, case):
         and not any(marker in f"{path} {before.get((where, path))}" for marker in gone)
         and not re.search(may_change, path)
     }
-    assert changed == {}
+    assert not changed, "\n".join(sorted({f"{path}: {values}" for (_, path), values in changed.items()}))
 
 
 def assert_valid_and_paired(twin, events):

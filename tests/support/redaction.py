@@ -13,8 +13,8 @@ from ol_authoring._core.policy import Layer
 from ol_authoring._core.target import Target
 from ol_authoring._decisions.rulebook import Rulebook, Sources
 from ol_authoring._redaction import event as redaction
-from ol_authoring._redaction.facts import Facts, Operator, of_operator
-from ol_authoring._redaction.guesses.conf import Code
+from ol_authoring._redaction.facts import Facts, is_conf, of_operator
+from ol_authoring._redaction.guesses.outlines import Code
 from ol_authoring._redaction.plan import Plan, plan_for
 
 RUN_ID = "01a2ad05-6b6f-72f6-8b22-86c6a4e0592d"
@@ -28,8 +28,8 @@ class PlanAndFacts(NamedTuple):
 def plan(attributes=None, renderers=None, conf=None, run_id="", code=Code(), **controls):  # noqa: B008
     layer = Layer(Policy(**controls), "task", Place("dag.py", 1))
     decisions = Rulebook(Sources()).decide(Target("d", "t", "op"), (layer,))
-    facts = of_operator(Operator(attributes or {}, renderers or {}))
-    return PlanAndFacts(plan_for(decisions), facts._replace(conf=conf, run_id=run_id, code=code))
+    facts = of_operator(attributes or {}, renderers or {})
+    return PlanAndFacts(plan_for(decisions), facts._replace(has_conf=is_conf(conf), run_id=run_id, code=code))
 
 
 def redact(event, plan):
@@ -55,9 +55,9 @@ def redacted(plan, run=None, job=None, inputs=()):
 
 
 def warnings_for(plan, **parts):
-    one = redaction.Redaction(*plan)
-    one.finish(one.begin(_event(**parts)))
-    return one.warnings
+    warnings = []
+    redaction.redact(_event(**parts), *plan, warn=warnings.append)
+    return warnings
 
 
 def run_facets(plan, **facets):

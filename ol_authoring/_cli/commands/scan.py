@@ -86,12 +86,6 @@ def _with_progress(captures: Captures, err: Stream) -> Iterator[Captured | Unrea
 def _notes(tally: Tally, judge: Judge | None) -> Iterator[str]:
     if not tally.events:
         yield _NO_EVENTS
-    if jobs := sorted(job for each in tally.all for job in each.jobs_with_telling_names):
-        yield (
-            f"In {counted(len(jobs), 'job')}, a dataset's name holds what looks like a secret, an "
-            "e-mail address or a card number. Masks leave names alone, so use rename_datasets or "
-            f"exclude_datasets. See: {', '.join(jobs[:_NAMED])}."
-        )
     if judge is None:
         return
     for dag_id, dag in sorted(tally.dags.items()):

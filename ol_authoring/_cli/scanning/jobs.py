@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
 from datetime import datetime, timezone
 
 from dateutil.parser import isoparse
 
 from ol_authoring._cli.scanning.parsing import Event
 from ol_authoring._redaction import tree
-from ol_authoring._redaction.datasets.names import names_in
 from ol_authoring._redaction.facts import is_of_dag
 from ol_authoring._redaction.guesses import personal
 
@@ -60,10 +58,6 @@ def dag_and_task_of(event: Event) -> tuple[str, str | None]:
         name = str(tree.get(facets, "parent", "job", "name") or name)
     dag_id, _, task_id = _OF_A_QUERY.sub("", name).partition(".")
     return dag_id, task_id or None
-
-
-def dataset_names(event: Event) -> Iterator[str]:
-    return ("/".join(name.bare) for name in names_in(event))
 
 
 def addresses_of_owners(event: Event) -> set[str]:

@@ -26,12 +26,11 @@ from ol_authoring._redaction import facts, tree
 from ol_authoring._redaction.datasets.names import Name, NewNames, names_in
 from ol_authoring._redaction.event import redact
 from ol_authoring._redaction.facts import Facts
-from ol_authoring._redaction.guesses import statements
 from ol_authoring._redaction.guesses.secret_keys import Secrets
 from ol_authoring._redaction.plan import NOTHING, Plan, plan_for
 
 _CACHE_SIZE = 4096
-_KEPT_CONFS = 1000
+_KEPT_RUNS = 1000
 _WHOLE_EVENT = (ANY,)
 _TASK_INFO = parsed("run.facets.airflow.task")
 #: Every operator has these attributes, and only full task info shows them.
@@ -47,8 +46,8 @@ class Judge:
         self._hidden_in = lru_cache(_CACHE_SIZE)(self._find_hidden)
         #: Whether a file failed to load, which may hold the DAG of any event.
         self.is_incomplete = any(finding.code == "import-error" for finding in survey.findings)
-        #: By run id, the conf of the latest tasks' events. The events of their queries do not hold it.
-        self._confs: dict[str, object] = {}
+        #: By run id, whether the latest tasks' runs have a conf. The events of their queries do not tell.
+        self._has_conf: dict[str, bool] = {}
         self.secrets = Secrets(config.secret_names())
         #: By DAG or other job, the number of events whose task or DAG was not loaded.
         self.not_judged: Counter[str] = Counter()
@@ -70,7 +69,9 @@ class Judge:
         if plan == NOTHING:
             return forbidden
         try:
-            allowed = redact(event, *_for_sent_event(event, plan, self._facts_of(event)))
+            allowed = redact(
+                event, *_for_sent_event(event, plan, self._facts_of(event, conf_if_unknown=False))
+            )
         except PolicyError:  # it would be withheld
             return {_WHOLE_EVENT}
         return forbidden.union(_changes(event, allowed, EVENT, ()))
@@ -91,9 +92,7 @@ class Judge:
             return None
         plan = plan_for(decisions, hidden)
         plan = replace(plan, excluded=plan.excluded.union(_never_built(event, decisions)))
-        if "conf" in plan.withheld and jobs.is_of_query(event) and _parent_of(event) not in self._confs:
-            plan = replace(plan, denied=plan.denied | {"sql", "errors"})  # they may quote any conf
-        sent = redact(event, plan, self._facts_of(event))
+        sent = redact(event, plan, self._facts_of(event, conf_if_unknown=True))
         return sent if "job" in sent or "dataset" in sent else None  # it told of an excluded dataset alone
 
     def _subject_of(self, event: Event) -> Subject | None:
@@ -131,13 +130,15 @@ class Judge:
 
     def _note_conf(self, event: Event) -> None:
         if run := tree.get(event, "run", "facets", "airflow", "dagRun"):
-            self._confs[tree.text_at(event, "run", "runId")] = tree.get(run, "conf")
-            if len(self._confs) > _KEPT_CONFS:
-                del self._confs[next(iter(self._confs))]
+            self._has_conf[tree.text_at(event, "run", "runId")] = facts.is_conf(tree.get(run, "conf"))
+            if len(self._has_conf) > _KEPT_RUNS:
+                del self._has_conf[next(iter(self._has_conf))]
 
-    def _facts_of(self, event: Event) -> Facts:
+    def _facts_of(self, event: Event, *, conf_if_unknown: bool) -> Facts:
         known = facts.of_event(event)._replace(asset_names=assets.names_of_uri, secrets=self.secrets)
-        return known._replace(conf=known.conf or self._confs.get(_parent_of(event)))
+        if not jobs.is_of_query(event):
+            return known
+        return known._replace(has_conf=self._has_conf.get(_parent_of(event), conf_if_unknown))
 
     def remarks_on(self, dag_id: str, masks: Sequence[str]) -> Iterator[str]:
         """Why it would not help to put some masks on a DAG."""
@@ -161,7 +162,7 @@ def _parent_of(event: Event) -> str:
 
 def _for_sent_event(event: Event, plan: Plan, known: Facts) -> tuple[Plan, Facts]:
     """The plan and the facts for an event that may have been redacted already, and must then stay."""
-    if plan.masks_sql and not any(statements.databases_in(event)):
+    if plan.masks_sql and not facts.databases_in(event):
         # The event does not name its database. PostgreSQL's dialect leaves masked SQL as it is.
         known = known._replace(databases=("postgres",))
     if plan.renames and _may_be_renamed_already(event, plan.renames):

@@ -213,7 +213,7 @@ def _in_value(value: object, place: Place) -> Iterator[Captured | Unreadable]:
         if isinstance(item, dict) and _is_event(item):
             yield Captured(place, item)
         else:
-            is_wrapped = "eventTime" in tree.singles_in(item)
+            is_wrapped = any(key == "eventTime" for key, _ in tree.singles_in(item))
             yield _in_json_log(item, place) or Unreadable(place, _NO_EVENT, is_foreign=not is_wrapped)
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ol_authoring._cli.scanning import jobs
+from ol_authoring._cli.scanning.findings import Hit, hits_in
 from ol_authoring._cli.scanning.parsing import Event, Unreadable
 from ol_authoring._cli.scanning.receipts import Receipts
 from ol_authoring._core.places import Place
@@ -16,7 +17,7 @@ from ol_authoring._core.receipt import ReceiptError
 from ol_authoring._fields.paths import ANY, Path
 from ol_authoring._redaction import inventory
 from ol_authoring._redaction.guesses.secret_keys import Secrets
-from ol_authoring._redaction.masks import DETECTORS, Found, Masking
+from ol_authoring._redaction.masks import DETECTORS, Masks
 
 FORBIDDEN = "forbidden"
 #: The code of a finding, by the mask that stops it.
@@ -43,8 +44,6 @@ class JobsTally:
     bytes_by_kind: Counter[str] = field(default_factory=Counter)
     #: The number of events that have each finding.
     findings: Counter[Spot] = field(default_factory=Counter)
-    #: The jobs that have a dataset in whose name a detector finds something. No mask stops that.
-    jobs_with_telling_names: set[str] = field(default_factory=set)
     _paths_by_job: Counter[tuple[str, str]] = field(default_factory=Counter)
 
     @property
@@ -75,9 +74,7 @@ class Tally:
         #: How many more were unreadable than are listed.
         self.more_unreadable = 0
         self.receipts = Receipts()
-        self._finds: list[tuple[Path, Found]] = []
-        self._masks = Masking(DETECTORS, (), known, lambda path, found: self._finds.append((path, found)))
-        self._silent_masks = Masking(DETECTORS, (), known)
+        self._masks = Masks(DETECTORS, (), known)
 
     @property
     def all(self) -> list[JobsTally]:
@@ -94,7 +91,7 @@ class Tally:
             forbidden = self.receipts.add(event, job).union(forbidden)
         except ReceiptError as error:
             self.add_unreadable(Unreadable(place, str(error)))
-        spots = {Spot(CODES[found.mask], job, _shown(path)) for path, found in self._finds_in(event)}
+        spots = {Spot(CODES[hit.mask], job, _shown(hit.path)) for hit in self._hits_in(event)}
         spots.update(Spot(FORBIDDEN, job, self.printable(_shown(path))) for path in forbidden)
 
         if jobs.is_of_airflow(event):
@@ -106,8 +103,6 @@ class Tally:
         own.events_by_kind.update(sizes.keys())
         own.bytes_by_kind.update(sizes)
         own.count(spots)
-        if any(self.printable(name) != name for name in jobs.dataset_names(event)):
-            own.jobs_with_telling_names.add(job)
 
     def add_unreadable(self, unreadable: Unreadable) -> None:
         if len(self.unreadable) < _LISTED_UNREADABLE:
@@ -117,15 +112,14 @@ class Tally:
 
     def printable(self, name: str) -> str:
         """A name with all that a detector finds in it masked, as a report never prints that."""
-        return self._silent_masks.text(name)
+        return self._masks.masked(name)
 
-    def _finds_in(self, event: Event) -> list[tuple[Path, Found]]:
-        self._finds = []
-        self._masks.apply(event)
-        if not any(found.mask == "emails" for _, found in self._finds):
-            return self._finds
+    def _hits_in(self, event: Event) -> list[Hit]:
+        hits = hits_in(event, self._masks)
+        if not any(hit.mask == "emails" for hit in hits):
+            return hits
         owners = jobs.addresses_of_owners(event)
-        return [(path, found) for path, found in self._finds if found.text.lower() not in owners]
+        return [hit for hit in hits if hit.text.lower() not in owners]
 
 
 def _shown(path: Path) -> str:

@@ -3,29 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from ol_authoring._compat import config, stored, written
+from ol_authoring._compat import config, objects, stored, written
 from ol_authoring._core.controls import TASK_EVENTS
 from ol_authoring._decisions.backends import Backend, tightened
 from ol_authoring._decisions.hidden import is_hidden
 from ol_authoring._fields import paths
 from ol_authoring._redaction import tree
-from ol_authoring._redaction.facts import Facts
-from ol_authoring._redaction.guesses.secret_keys import Secrets
+from ol_authoring._redaction.facts import is_conf
 from ol_authoring._redaction.plan import NOTHING, Plan, plan_for
 from ol_authoring._resolution import hidden
 from ol_authoring._rules.rule import Rule
-
-if TYPE_CHECKING:
-    from ol_authoring._compat.objects import DAG
 
 _PARENT = paths.parsed("run.facets.parent")
 _PARENT_IN_CONF = frozenset(paths.with_copies([paths.parsed("run.facets.airflow.dagRun.conf.openlineage")]))
 
 
-def upstream(event: object, backend: Backend | None) -> tuple[dict[str, Plan | None], dict[str, Facts]]:
-    """The plans and facts of the tasks whose assets started a run, as its events repeat parts of theirs."""
+def upstream(event: object, backend: Backend | None) -> dict[str, Plan | None]:
+    """The plans of the tasks whose assets started a run, as its events repeat parts of theirs."""
     run_ids: dict[str, set[str]] = {}
     for entry in tree.items_at(event, "run", "facets", "jobDependencies", "upstream"):
         ids = run_ids.setdefault(tree.text_at(entry, "job", "name"), set())
@@ -34,7 +29,6 @@ def upstream(event: object, backend: Backend | None) -> tuple[dict[str, Plan | N
         )
     book = config.rulebook()
     plans: dict[str, Plan | None] = {}
-    facts: dict[str, Facts] = {}
     for name, ids in run_ids.items():
         for dag, task_id in stored.tasks_named(name):
             if task_id not in dag.task_dict:
@@ -43,19 +37,19 @@ def upstream(event: object, backend: Backend | None) -> tuple[dict[str, Plan | N
             if decisions is None or is_hidden(decisions, backend):
                 plans[name] = None
                 break
-            if (theirs := plan_for(tightened(decisions, backend)).for_downstream()) != NOTHING:
-                plans[name], facts[name] = _with_confs(theirs, dag, ids)
-    return plans, facts
+            if (theirs := plan_for(tightened(decisions, backend))) != NOTHING:
+                plans[name] = _without_conf(theirs, dag, ids)
+    return plans
 
 
-def _with_confs(plan: Plan, dag: DAG, run_ids: set[str]) -> tuple[Plan, Facts]:
-    """A task can write its run's conf into an asset event. If that run is gone, so are the event's values."""
+def _without_conf(plan: Plan, dag: objects.DAG, run_ids: set[str]) -> Plan:
+    """A task can write its run's conf, or a password in that, into an asset event or a run id."""
     confs = stored.confs_of(dag.dag_id, run_ids)
-    if "conf" in plan.withheld and len(confs) < len(run_ids):
-        plan = replace(plan, denied=plan.denied | {"values"})
-    passwords = tuple(password for conf in confs for password in written.passwords(dag, None, conf))
-    values = [value for conf in confs for value in conf.values()]
-    return plan, Facts(conf=values, secrets=Secrets(config.secret_names(), passwords))
+    had_conf = len(confs) < len(run_ids) or any(map(is_conf, confs))  # a deleted run may have had one
+    had_password = "secrets" in plan.masks and any(written.passwords(dag, None, conf) for conf in confs)
+    if had_password or (had_conf and "conf" in plan.withheld):
+        return replace(plan, denied=plan.denied | {"values", "links"})
+    return plan
 
 
 def naming_hidden_trigger(event: object, backend: Backend, *, is_for_dag: bool) -> set[paths.Path]:

@@ -12,18 +12,13 @@ from ol_authoring._redaction.datasets.names import FACET_HOLDERS, Name
 _Facets = list[Any]
 
 
-def by_name(datasets: list[Any], new_names: Container[Name]) -> list[Any]:
+def by_name(datasets: list[Any], new_names: Container[Name | None]) -> list[Any]:
     """Each merged dataset stands where its first part stood. Those with other names stay as they are."""
     groups: dict[object, list[Any]] = {}
     for number, dataset in enumerate(datasets):
         name = Name.of(dataset)
         groups.setdefault(name if name in new_names else number, []).append(dataset)
     return [_dataset(group) for group in groups.values()]
-
-
-def without_repeats(datasets: list[Any], renamed: Container[Name]) -> list[Any]:
-    """A dataset that is listed twice counts once. After a rename, two partitions can look just as alike."""
-    return distinct(datasets, lambda dataset: repr(dataset) if Name.of(dataset) in renamed else object())
 
 
 def distinct(items: list[Any], key: Callable[[Any], object] = repr) -> list[Any]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ol_authoring._core.patterns import compiled
-from ol_authoring._fields import uris
+from ol_authoring._fields import listed, uris
 from ol_authoring._redaction import tree
 
 #: Gives the names under which the asset with this URI can appear. The last is its dataset's.
@@ -21,6 +21,11 @@ ORDINARY = (
 )
 #: The keys under which a dataset has its facets.
 FACET_HOLDERS = ("facets", "inputFacets", "outputFacets")
+ALIAS_FACETS = ("symlinks", "symlink")
+#: An identifier, or one letter of another script, which may put no spaces between its words.
+_TOKEN = re.compile(r"[a-z0-9_]+|\w")
+_LAST_WORDS = 4
+_ESCAPE = re.compile(r"\\[nrt]")
 _WORD = re.compile(r"[^\W_]+")
 _NAMESPACE = re.compile(r"(?:[^/]*://)?[^/]*")
 
@@ -57,7 +62,7 @@ class Name(NamedTuple):
     @property
     def forms(self) -> list[str]:
         """What a regex is tried on: `<namespace>/<name>` and the URI of a path, also without a password."""
-        forms = [f"{self.namespace}/{self.name}"]
+        forms = [f"{self.namespace}/{self.name}" if self.namespace else self.name]
         if "://" in self.name:
             forms.append(self.name)
         elif self.name.startswith("/"):
@@ -69,56 +74,106 @@ class Name(NamedTuple):
     @property
     def bare(self) -> Name:
         """Without what is of the kind `values`."""
-        return Name(uris.bare(self.namespace), uris.bare_name(self.name))
+        return Name(uris.bare(self.namespace), uris.bare(self.name, is_dataset_name=True))
 
     @property
     def uri(self) -> str:
         if "://" in self.namespace:
             return f"{self.namespace}/{self.name.removeprefix('/')}"
-        return f"{self.namespace}://{self.name}"
+        return f"{self.namespace}://{self.name}" if self.namespace else self.name
 
 
 class NewNames:
-    """Looks up the new names of datasets. Each method gives None for one that keeps its name."""
+    """Looks up the new names of datasets.
 
-    def __init__(self, renames: Mapping[str, str], asset_names: AssetNames) -> None:
+    A regex may also be written for one of the `asset_uris`. A name among the texts `final` is new already.
+    """
+
+    def __init__(
+        self,
+        renames: Mapping[str, str],
+        asset_names: AssetNames,
+        asset_uris: Iterable[str] = (),
+        final: frozenset[str] = frozenset(),
+    ) -> None:
         self._renames = renames
         self._patterns = compiled(tuple(renames))
         self._asset_names = asset_names
+        self._uris = {self.dataset_of(uri): uris.bare(uri) for uri in asset_uris} if renames else {}
+        self._final = final
         self._known: dict[Name, Name | None] = {}
 
-    def note_all_in(self, event: object) -> None:
-        """A regex that spells out a login must still hold when the dataset has lost that."""
-        for old in names_in(event):
-            if old.bare != old and (new := self.of(old)):
-                self._known[old.bare] = new.bare
-
-    def settled(self) -> NewNames:
-        """The same for an event that is renamed already: the names given so far stay as they are."""
-        names = NewNames(self._renames, self._asset_names)
-        names._known = self._known | {new: None for new in self._known.values() if new}
-        return names
-
     def of(self, old: Name) -> Name | None:
+        """None for a dataset that keeps its name."""
         if old not in self._known:
-            new = self._first_match(old)
+            new = None if self._final.issuperset(old) else self._first_match(old, self._uris.get(old))
             self._known[old] = None if new == old else new
         return self._known[old]
 
     def of_uri(self, uri: str) -> Name | None:
-        """The new name of an asset, which is that of its dataset."""
-        if not self._renames:
+        if not self._renames or uri in self._final:
             return None
-        *_, of_dataset = self._asset_names(uri)
-        return self.of(Name.parsed(uris.bare(of_dataset)))
+        old = self.dataset_of(uri)
+        new = self.of(old) or self._first_match(old, uris.bare(uri))
+        return None if new == old else new
 
-    def _first_match(self, old: Name) -> Name | None:
+    def dataset_of(self, uri: str, old_namespace: str = "") -> Name:
+        """The name of an asset's dataset. An asset that is called by a mere name has no namespace."""
+        *_, full = self._asset_names(uri)
+        if full == uri and "/" not in uri:
+            return Name("", uri)
+        return Name.parsed(uris.bare(full) if "://" in full else full, old_namespace).bare
+
+    def _first_match(self, old: Name, uri: str | None) -> Name | None:
         for pattern in self._patterns:
+            replacement = self._renames[pattern.text]
             for form in old.forms:
-                new = pattern.replaced(form, self._renames[pattern.text])
-                if new is not None:
+                if (new := pattern.replaced(form, replacement)) is not None:
                     return Name.parsed(new, old.namespace)
+            if uri and (new := pattern.replaced(uri, replacement)) is not None:
+                return self.dataset_of(new, old.namespace)
         return None
+
+
+class NameIndex:
+    """Finds names in text by their last words, in a time that does not grow with their number."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        telling = (_tokens(name) for name in names if name.lower() not in ORDINARY)
+        self._endings = {words[-_LAST_WORDS:] for words in telling if words}
+        self._lengths = set(map(len, self._endings))
+
+    def is_in(self, text: str) -> bool:
+        # In a list that was turned into text, a line break is joined to the next word.
+        for words in map(_tokens, {text, _ESCAPE.sub(" ", text)} if self._endings else ()):
+            if any(words[at : at + n] in self._endings for n in self._lengths for at in range(len(words))):
+                return True
+        return False
+
+
+def _tokens(text: str) -> tuple[str, ...]:
+    return tuple(_TOKEN.findall(text.casefold()))
+
+
+def datasets_in(event: object) -> list[object]:
+    """The assets that a task declares, and then the event's inputs and outputs."""
+    found: list[object] = []
+    for side in ("inlets", "outlets"):
+        assets = tree.get(event, "run", "facets", "airflow", "task", side)
+        found += tree.items_at(listed.parse(assets) if isinstance(assets, str) else assets)
+    return [*found, *tree.items_at(event, "inputs"), *tree.items_at(event, "outputs")]
+
+
+def uri_of(node: object) -> str:
+    """That of an asset, and empty for any other node."""
+    uri = tree.text_at(node, "uri") or tree.text_at(node, "asset_uri")
+    return uri or (tree.text_at(node, "__type") and tree.text_at(node, "name"))
+
+
+def locations_of(dataset: object, end: str) -> list[Name]:
+    """The datasets that the client has merged into an "input" or an "output" as it reduced them."""
+    locations = tree.items_at(dataset, f"{end}Facets", "subset", f"{end}Condition", "locations")
+    return [Name(tree.text_at(dataset, "namespace"), each) for each in locations if isinstance(each, str)]
 
 
 def names_in(event: object) -> Iterator[Name]:

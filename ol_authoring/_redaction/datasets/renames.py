@@ -1,146 +1,115 @@
-"""The step that gives datasets their new names, wherever an event names them in a field of its own."""
+"""Gives datasets their new names, and takes out what would give away a name that is renamed or masked."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
-from ol_authoring._fields.event import EVENT
-from ol_authoring._fields.field import ENVELOPE, Field
+from ol_authoring._fields.field import DATASET_NAME, ENVELOPE, REDACTED
 from ol_authoring._redaction import tree
 from ol_authoring._redaction.datasets import merging
 from ol_authoring._redaction.datasets.names import (
+    ALIAS_FACETS,
     FACET_HOLDERS,
     Name,
+    NameIndex,
     NewNames,
+    locations_of,
     names_in,
     shorter_names,
+    uri_of,
     words_in,
 )
-from ol_authoring._redaction.guesses.known_values import Masker
-from ol_authoring._redaction.walk import Walk
+from ol_authoring._redaction.masks import Masks
 
 T = TypeVar("T")
 
-#: The facets that say where a dataset is, and what else it is called.
+#: The facets that say where a dataset is.
 _PLACES = frozenset({"catalog", "dataSource", "hierarchy", "subset"})
-_ALIASES = frozenset({"symlinks", "symlink"})
 
 
-class Renaming(Walk[None]):
-    """The renaming of one event. It must run once only, as a new name can match a regex too."""
+class Renaming:
+    """Each method is given parts of the event as it came."""
 
-    def __init__(self, names: NewNames) -> None:
-        super().__init__()
+    def __init__(self, event: object, names: NewNames, masks: Masks) -> None:
         self._names = names
-        self._old_names = Masker([])
+        self._masks = masks
+        self._shown: dict[tuple[Name, Name | None], Name | None] = {}
+        moves = [(old, new) for old in names_in(event) if (new := self._shown_for(old, names.of(old)))]
+        # The old names as a check or dbt would write them, unless the new name has them too.
+        lost = (name for old, new in moves for name in shorter_names(old.name) if name not in new.name)
+        self.is_old_name_in = NameIndex(lost).is_in
 
-    def apply(self, event: T) -> T:
-        moves = [(old, self._names.of(old)) for old in names_in(event)]
-        self._old_names = Masker(_lost_names(moves), as_names=True)
-        new_names = {new for _, new in moves if new}
-        renamed = {old for old, new in moves if new or old in new_names}
-        event = _with_each_side(event, lambda datasets: merging.without_repeats(datasets, renamed))
-        event = self.visit(event, EVENT, None)
-        event = _with_each_side(event, lambda datasets: merging.by_name(datasets, new_names))
-        return _with_source_moved(event, moves)
-
-    def visit(self, value: Any, field: Field, at: None) -> Any:
-        if field.is_free:
-            return value
-        return super().visit(value, field, at)
-
-    def visit_items(self, items: Any, field: Field, at: None) -> Any:
-        renamed = super().visit_items(items, field, at)
-        if renamed is items or "facets" in field.parts:  # inputs and outputs are merged later
-            return renamed
-        return merging.distinct(renamed)  # two origins of a column, or two assets, may now be one
-
-    def visit_object(self, node: Any, field: Field, at: None) -> Any:
-        node = super().visit_object(node, field, at)
-        if field.role in ("dataset", "listed"):
-            return self._renamed(node)
-        return node
-
-    def visit_single(self, value: Any, field: Field, at: None) -> Any:
-        if field.text == "names" and isinstance(value, str) and (masked := self._old_names(value)) != value:
-            return masked
-        return value
-
-    def _renamed(self, node: Any) -> Any:
+    def renamed(self, node: Any) -> Any:
+        """A dataset or an asset under its new name. Masks are left to the field of a dataset's name."""
+        shown = self._shown_for_node(node)
         old = Name.of(node)
-        if old is None:
-            return self._renamed_asset(node)
-        new = self._names.of(old)
-        if new is None:
-            return self._without_renamed_locations(node, old)
-        lost = set(words_in(*old)).difference(words_in(*new))
-        changes: dict[str, object] = {"namespace": new.namespace, "name": new.name}
+        if shown is None:
+            return self._without_renamed_locations(node)
+        if old is None:  # an asset's own name is an alias
+            keys = [key for key in ("uri", "asset_uri", "name") if tree.text_at(node, key)]
+            return tree.changed(node, dict.fromkeys(keys, shown.uri))
+        lost = set(words_in(*old.bare)).difference(words_in(*shown))
+        changes: dict[str, object] = (self._names.of(old) or old)._asdict()
         for holder in FACET_HOLDERS:
             if tree.is_object(facets := tree.get(node, holder)):
-                changes[holder] = tree.changed(facets, dict(_without_traces(facets, lost, new)))
+                changes[holder] = tree.changed(facets, dict(_without_traces(facets, lost, shown)))
         return tree.changed(node, changes)
 
-    def _renamed_asset(self, node: Any) -> Any:
-        """An asset with its dataset's new name as its URI, and as its own name, which is an alias."""
-        keys = [key for key in ("uri", "asset_uri", "name") if isinstance(tree.get(node, key), str)]
-        new = self._names.of_uri(tree.get(node, keys[0])) if keys else None
-        if new is None:
-            return node
-        return tree.changed(node, dict.fromkeys(keys, new.uri))
+    def merged(self, items: Any, sent: list[Any], *, are_inputs_or_outputs: bool) -> Any:
+        """What is sent of a list of datasets, with one in place of those that now share a name."""
+        pairs = [(old, new) for old, new in zip(items, sent, strict=True) if new is not None]
+        changed = [new for old, new in pairs if self._shown_for_node(old)]
+        if not changed:
+            return tree.with_items(items, sent)
+        if not are_inputs_or_outputs:  # two origins of a column, or two assets, may now be one
+            return merging.distinct([new for _, new in pairs])
+        # A dataset that is listed twice counts once, though two partitions can now look just as alike.
+        pairs = merging.distinct(pairs, lambda pair: (Name.of(pair[0]), repr(pair[1])))
+        return merging.by_name([new for _, new in pairs], set(map(Name.of, changed)) - {None})
 
-    def _without_renamed_locations(self, node: Any, name: Name) -> Any:
+    def with_source_moved(self, event: T) -> T:
+        """Move a query's `source` to the new namespace, if all datasets of the old one went there."""
+        path = ("run", "facets", "externalQuery", "source")
+        source = tree.text_at(event, *path)
+        moved = {(self._names.of(old) or old).namespace for old in names_in(event) if old.namespace == source}
+        if len(moved) != 1 or source in moved or not source:
+            return event
+        return tree.changed_at(event, path, moved.pop())
+
+    def _shown_for(self, old: Name, new: Name | None) -> Name | None:
+        """A dataset's name after renames and masks, without its values. None if neither changes it."""
+        if (old, new) not in self._shown:
+            masked = self._masks.masked_field((new or old).name, DATASET_NAME, withholds_values=True)
+            is_same = new is None and masked == (old.bare.name or REDACTED)
+            self._shown[old, new] = None if is_same else Name((new or old).bare.namespace, masked or REDACTED)
+        return self._shown[old, new]
+
+    def _shown_for_node(self, node: object) -> Name | None:
+        if name := Name.of(node):
+            return self._shown_for(name, self._names.of(name))
+        uri = uri_of(node)
+        return self._shown_for(self._names.dataset_of(uri), self._names.of_uri(uri)) if uri else None
+
+    def _without_renamed_locations(self, node: Any) -> Any:
         """Drop a `subset` facet that lists old names, as the client writes when it reduces datasets."""
         for end in ("input", "output"):
-            facets = tree.get(node, f"{end}Facets")
-            locations = tree.items_at(facets, "subset", f"{end}Condition", "locations")
-            if any(self._names.of(Name(name.namespace, str(location))) for location in locations):
-                return tree.changed(node, {f"{end}Facets": tree.changed(facets, {"subset": None})})
+            if any(map(self._names.of, locations_of(node, end))):
+                return tree.changed_at(node, (f"{end}Facets", "subset"), None)
         return node
-
-
-def _with_each_side(event: T, edit: Callable[[list[Any]], list[Any]]) -> T:
-    sides = {side: list(tree.items_at(event, side)) for side in ("inputs", "outputs")}
-    return tree.changed(event, {side: edit(datasets) for side, datasets in sides.items() if datasets})
-
-
-def _lost_names(moves: list[tuple[Name, Name | None]]) -> Iterator[str]:
-    """The old names as a check or dbt would write them, unless the new name has them too."""
-    for old, new in moves:
-        if new:
-            yield from (name for name in shorter_names(old.name) if name not in new.name)
 
 
 def _without_traces(facets: object, lost: set[str], new: Name) -> Iterator[tuple[str, object]]:
     """Changes to a dataset's facets, so that none has a word that only its old name had."""
     for key, facet in tree.parts_of(facets):
-        if key in _PLACES and not lost.isdisjoint(words_in(*_texts(facet))):
+        if key in _PLACES and _has_any(facet, lost):
             yield key, None
-        elif key in _ALIASES:
+        elif key in ALIAS_FACETS:
             aliases = tree.items_at(facet, "identifiers")
-            kept = [
-                each for each in aliases if Name.of(each) != new and lost.isdisjoint(words_in(*_texts(each)))
-            ]
+            kept = [each for each in aliases if Name.of(each) != new and not _has_any(each, lost)]
             yield key, tree.changed(facet, {"identifiers": kept}) if kept else None
 
 
-def _texts(node: object) -> Iterator[str]:
-    if isinstance(node, tree.SEQUENCES):
-        for item in node:
-            yield from _texts(item)
-    elif tree.is_object(node):
-        for key, part in tree.parts_of(node):
-            if key not in (*ENVELOPE, "type"):
-                yield from _texts(part)
-    elif node is not None:
-        yield str(node)
-
-
-def _with_source_moved(event: T, moves: list[tuple[Name, Name | None]]) -> T:
-    """Move a query's `source` to the new namespace, if all datasets of the old one went there."""
-    path = ("run", "facets", "externalQuery", "source")
-    source = tree.get(event, *path)
-    namespaces = {(new or old).namespace for old, new in moves if old.namespace == source}
-    if len(namespaces) != 1:
-        return event
-    return tree.changed_at(event, path, namespaces.pop())
+def _has_any(node: object, words: set[str]) -> bool:
+    singles = (value for key, value in tree.singles_in(node) if key not in (*ENVELOPE, "type"))
+    return not words.isdisjoint(words_in(*map(str, filter(tree.is_single, singles))))

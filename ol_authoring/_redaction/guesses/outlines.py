@@ -1,20 +1,23 @@
-"""The outline of a template: what it has in common with its result, and a name where a value went in.
+"""Tells the DAG's code from text that a run has made, and outlines the templates in between.
 
-A template also holds what no event would: comments, fallbacks, and branches that were not taken.
+An outline is what a template has in common with its result, with a name where a value went in. The
+template itself also holds what no event would: comments, fallbacks, and branches that were not taken.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import takewhile
+from typing import NamedTuple
 
 from jinja2 import Environment, TemplateSyntaxError
 
 from ol_authoring._fields.field import REDACTED
+from ol_authoring._redaction import tree
 
-WORD = re.compile(r"[^\W_]+")
-SQL_COMMENT = re.compile(r"--.*|/\*(?:[^*]|\*(?!/))*(?:\*/)?")
+_WORD = re.compile(r"[^\W_]+")
+_SQL_COMMENT = re.compile(r"--.*|/\*(?:[^*]|\*(?!/))*(?:\*/)?")
 _HOLE = re.compile(rf"\{{\{{[^{{}}]*\}}\}}|{re.escape(REDACTED)}")
 _ESCAPE = re.compile(r"\\[nrt]")
 _JINJA = Environment(keep_trailing_newline=True)
@@ -25,45 +28,64 @@ _SUBSCRIPT = re.compile(r"""\d{1,2}|['"][A-Za-z_]\w*['"]""")
 _SUBSCRIPTED = re.compile(r"[\w\])]\[$")
 
 
-class Rendered:
-    """The text that an event has without a policy. An outline may hold no other word."""
+class Code(NamedTuple):
+    """What stands in the DAG's code, and so holds no conf. It is plain data."""
 
-    def __init__(self, texts: Iterable[str]) -> None:
-        self._text = "\n".join(texts)
-        # In a list that the provider has turned into text, a line break is an escape.
-        self._words = {*WORD.findall(self._text), *WORD.findall(_ESCAPE.sub(" ", self._text))}
+    #: The task's template fields as they were written.
+    templates: Mapping[str, object] = {}
+    #: Its other attributes that still hold what the code gave them.
+    unchanged: frozenset[str] = frozenset()
+    #: What facets can copy, by `_compact`: code with None, and a rendered text with its template.
+    copies: Mapping[str, str | None] = {}
 
-    def outline(self, template: str) -> str:
-        whole = outline_of(template)
-        return whole if self._has(whole) else REDACTED
-
-    def explained_by(self, template: str) -> int:
-        """How many of its letters the template's own text gives, to choose among several."""
-        return sum(map(len, WORD.findall(_HOLE.sub(" ", self.outline(template)))))
-
-    def outline_of_sql(self, template: str) -> str:
-        """The provider drops comments, and can send each statement in an event of its own."""
-        whole = outline_of(template)
-        if SQL_COMMENT.search(self._text) and self._has(whole):
-            return whole
-        statements = SQL_COMMENT.sub("", whole).split(";")
-        return ";".join(filter(self._has, statements)).strip("; \t\r\n") or REDACTED
-
-    def _has(self, outline: str) -> bool:
-        for piece in _HOLE.split(outline):
-            for word in WORD.finditer(piece):
-                can_be_joined = word.start() == 0 or word.end() == len(piece)  # as in `EMP{{ number }}`
-                if word[0] not in self._words and not (can_be_joined and word[0] in self._text):
-                    return False
-        return True
+    def written_for(self, copy: str) -> str | None:
+        """The text itself if it is code, the template that it was rendered from, or None."""
+        if (key := _compact(copy)) not in self.copies:
+            return None
+        return self.copies[key] or copy
 
 
-def outline_of(template: str) -> str:
+def copies_of(texts: Iterable[str], renderings: Iterable[tuple[str, str]] = ()) -> dict[str, str | None]:
+    """For `Code`, from plain texts and from templates with their results. The provider drops SQL comments."""
+    copies: dict[str, str | None] = {}
+    for written, rendered in (*((text, text) for text in texts), *renderings):
+        uncommented = _SQL_COMMENT.sub("", written).strip("; \t\r\n")
+        for template, result in ((uncommented, _SQL_COMMENT.sub("", rendered)), (written, rendered)):
+            copies[_compact(result)] = None if written == rendered else template or REDACTED
+    return copies
+
+
+def _compact(text: str) -> str:
+    """The provider gives statements its own spaces and semicolons."""
+    return "".join(text.replace(";", "").split())
+
+
+def outline_for(written: object, result: object) -> object:
+    """That of a template, or of a list or dict of them. None if it has a word that the result lacks."""
+    outline = _outlined(written)
+    parts = [part for single in tree.singles_in(result) for part in single]
+    text = "\n".join(str(part) for part in parts if tree.is_single(part))
+    # In a list that the provider has turned into text, a line break is an escape.
+    words = {*_WORD.findall(text), *_WORD.findall(_ESCAPE.sub(" ", text))}
+    own = (str(part) for single in tree.singles_in(outline) for part in single if part is not None)
+    for piece in (piece for each in own for piece in _HOLE.split(each)):
+        for word in _WORD.finditer(piece):
+            can_be_joined = word.start() == 0 or word.end() == len(piece)  # as in `EMP{{ number }}`
+            if word[0] not in words and not (can_be_joined and word[0] in text):
+                return None
+    return str(outline) if isinstance(outline, list) and isinstance(result, str) else outline
+
+
+def _outlined(written: object) -> object:
     """A template without its comments, with a stand-in for each literal of Jinja's and each block."""
-    if "{" not in template:
-        return template
+    if isinstance(written, dict):
+        return {key: _outlined(value) for key, value in written.items()}
+    if isinstance(written, list):
+        return [_outlined(item) for item in written]
+    if not isinstance(written, str) or "{" not in written:
+        return written
     try:
-        return "".join(_pieces(template))
+        return "".join(_pieces(written))
     except TemplateSyntaxError:
         return REDACTED
 

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 
 from ol_authoring._core.patterns import Span
-from ol_authoring._fields.field import REDACTED
 
 #: The first branch steps over the user of a URL, as in `abfss://raw@lake.dfs.core.windows.net`.
 _DOMAIN = re.compile(r"""://[^\s/@"']{1,600}@|(?:@|%40)((?:[^\W_][\w-]{0,62}\.){1,8}[A-Za-z]{2,24})""")
@@ -44,7 +43,6 @@ _ISSUED = re.compile(
 def emails(text: str) -> Iterator[Span]:
     if "@" not in text and "%40" not in text:
         return
-    text = text.replace(REDACTED, "x" * len(REDACTED))  # a part of an address may be withheld already
     for domain in _DOMAIN.finditer(text):
         if not domain[1] or _FILE.fullmatch(domain[1]) or _AFTER_NO_ADDRESS.match(text, domain.end()):
             continue

@@ -11,16 +11,20 @@ _OF_AIRFLOW = re.compile(
     r"pass(?:word|wd|phrase)|secret|token|bearer|authorization|auth_header|api_?key|keyfile_dict"
     r"|(?:access|private|service)_key|service_account|connection_string|dsn|prox(?:y|ies)|webhook_url"
 )
+#: What Airflow hides from 3.4 on, where it is a whole key or a connection's `extra__<type>__<key>`.
+_WHOLE_OF_AIRFLOW = re.compile(
+    r"(?:app|routing|write) key|certificate|credential|keytab|kube config|oauth|thumbprint"
+)
 #: Our own additions, among a key's words.
 _OURS = re.compile(
     r"(?:credentials?|\bpwd)(?: value| string)?$|[a-z] (?:pass|pw)$|\b(?:db|ftp|smtp) pass\b"
     r"|\bcookies?$|^j?sessionid$|^sshpass$"
     r"|(?:access|private|account|encryption|signing|license|ssh|fernet|openai|stripe|symmetric) ?key\b"
 )
-#: Every key that those two find has one of these in it.
+#: Every key that those three find has one of these in it.
 _HINTS = (
     *("pass", "pw", "secret", "token", "key", "credential", "auth", "bearer", "service", "connection"),
-    *("dsn", "prox", "webhook", "cookie", "sessionid"),
+    *("dsn", "prox", "webhook", "cookie", "sessionid", "certificate", "kube", "thumbprint"),
 )
 #: The keys that are harmless although they have such a name in them.
 _HARMLESS = re.compile(
@@ -48,7 +52,9 @@ class Secrets(NamedTuple):
     #: The admin's `[core] sensitive_var_conn_names`, in lower case. No key with one of them is harmless.
     names: tuple[str, ...] = ()
     #: The values of the run's params whose format is `password`.
-    values: tuple[str, ...] = ()
+    passwords: tuple[str, ...] = ()
+    #: The values that Airflow hides in the log of this process. They are hidden under every policy.
+    of_airflow: tuple[str, ...] = ()
 
 
 def is_secret(key: str, names: tuple[str, ...] = ()) -> bool:
@@ -65,9 +71,15 @@ def may_be_in(lowered: str, names: tuple[str, ...]) -> bool:
 
 @lru_cache(4096)
 def _is_secret_everywhere(key: str) -> bool:
-    words = " ".join(_WORD.findall(key)).lower()
+    if _WHOLE_OF_AIRFLOW.fullmatch(_words_of(key.rpartition("__")[2])):
+        return True
+    words = _words_of(key)
     is_named = _OF_AIRFLOW.search(f"{_plain(key)} {words.replace(' ', '_')}") or _OURS.search(words)
     return bool(is_named) and not _HARMLESS.search(words)
+
+
+def _words_of(key: str) -> str:
+    return " ".join(_WORD.findall(key)).lower()
 
 
 def _plain(key: str) -> str:

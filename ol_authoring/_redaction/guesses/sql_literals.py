@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from ol_authoring._core.concurrency import delaying_forks
+from ol_authoring._core.patterns import Span
 
 if TYPE_CHECKING:
     from sqlglot.dialects.dialect import Dialect
@@ -101,8 +102,13 @@ def load() -> None:
     _tokenizer("postgres")
 
 
-def masked(text: str, dialects: tuple[str, ...], *, is_expression: bool = False) -> str | None:
-    """The text without its literals and comments, or None if it cannot be read safely."""
+def masked(
+    text: str, dialects: tuple[str, ...], *, is_expression: bool = False, also: Sequence[Span] = ()
+) -> str | None:
+    """The text without its literals and comments, or None if it cannot be read safely.
+
+    A token that lies in one of the spans of `also` counts as a literal.
+    """
     if len(text) > MAX_CHARACTERS:
         return None
     if not _DEPENDS_ON_DIALECT.search(text):
@@ -112,7 +118,7 @@ def masked(text: str, dialects: tuple[str, ...], *, is_expression: bool = False)
     # What stands in double quotes is a name in some dialects, and a string in others.
     quotes_strings = len(dialects) > 1 or "sqlite" in dialects or "QUOTED_IDENTIFIER" in text.upper()
     try:
-        readings = {_rewritten(text, dialect, quotes_strings) for dialect in dialects}
+        readings = {_rewritten(text, dialect, quotes_strings, also) for dialect in dialects}
     except _UnsafeError:
         return None
     if len(readings) > 1:
@@ -123,9 +129,12 @@ def masked(text: str, dialects: tuple[str, ...], *, is_expression: bool = False)
     return result
 
 
-def _rewritten(text: str, dialect: str, quotes_strings: bool) -> str:
+def _rewritten(text: str, dialect: str, quotes_strings: bool, also: Sequence[Span]) -> str:
     tokens = list(_tokens(text, dialect))
     values = _passwords(tokens) | _properties(tokens, dialect) | _settings(tokens, dialect)
+    if also:
+        covered = {place for span in also for place in range(*span)}
+        values.update(n for n, each in enumerate(tokens) if covered.intersection(range(each.start, each.end)))
     parts: list[str] = []
     done = 0
     for number, token in enumerate(tokens):
