@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import re
 import sys
+from functools import cache
 from typing import TYPE_CHECKING
 
 from ol_authoring._compat.versions import PROVIDER
@@ -12,6 +13,7 @@ from ol_authoring._compat.versions import PROVIDER
 if TYPE_CHECKING:
     from airflow.providers.openlineage.plugins.adapter import OpenLineageAdapter
 
+_SINGLE = frozenset({str, int, float, bool, type(None)})
 _ESCAPED = re.compile(r"\\(.)", re.DOTALL)
 
 
@@ -27,7 +29,17 @@ def masking_by_key_alone(adapter: OpenLineageAdapter) -> OpenLineageAdapter:
 
     Its edits would harm the names of columns, and hide from our masks what they look for.
     """
+    masker = copy.copy(adapter._redacter)
+    masker.replacer = None
+    mask, is_secret_key = masker._redact, cache(masker._should_hide_value_for_key)
+
+    def mask_unless_plain(item: object, name: str | None, *args: object, **kwargs: object) -> object:
+        """The provider's method is slow, and has nothing left to do for most values."""
+        if type(item) in _SINGLE and not is_secret_key(name):
+            return item
+        return mask(item, name, *args, **kwargs)
+
+    masker._redact = mask_unless_plain
     twin = copy.copy(adapter)
-    twin._redacter = copy.copy(adapter._redacter)
-    twin._redacter.replacer = None
+    twin._redacter = masker
     return twin

@@ -41,7 +41,8 @@ class Controls(TypedDict, total=False):
         include_full_task_info: Send every attribute of the operator. Off by default.
         include_sql: Send SQL text. Tables and column lineage are sent either way. On by default.
         include_error_details: Send exception text and stack traces. On by default.
-        include_run_conf: Send the run's conf. On by default.
+        include_run_conf: Send the run's conf. On by default. Off, it also withholds what a run
+            that has a conf makes at run time, such as errors.
         hide_silenced_tasks: Name a task that sends nothing in no other event either. Off by default.
         exclude_datasets: Regexes for datasets to withhold, each a full match on `<namespace>/<name>`.
         exclude_facets: Names of run, job or dataset facets to withhold.
@@ -50,7 +51,7 @@ class Controls(TypedDict, total=False):
         exclude_fields: Kinds, such as "people", and paths, such as "run.facets.airflow.task.op_kwargs",
             to withhold.
         mask: What to mask in all that is not lineage: "secrets", "emails", "cards" or "sql_literals".
-        mask_patterns: Regexes whose matches are masked in all that is not lineage.
+        mask_patterns: Regexes whose matches are masked in all that is not lineage, and in datasets' names.
         rename_datasets: New names for datasets, by a regex that is a full match on `<namespace>/<name>`.
         max_event_bytes: An event that is larger loses fields until it fits. No limit by default.
 

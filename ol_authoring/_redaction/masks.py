@@ -14,6 +14,8 @@ from ol_authoring._redaction import tree
 from ol_authoring._redaction.guesses import personal, secret_keys, secrets
 from ol_authoring._redaction.guesses.secret_keys import Secrets
 
+#: A span, and what replaces it.
+Edit = tuple[int, int, str]
 Detector = Callable[[str], Iterable[Span]]
 DETECTORS: dict[str, Detector] = {
     "secrets": secrets.spans,
@@ -32,12 +34,6 @@ _USER = re.compile(r"^[^:/]*[:/]")
 _MASKED = re.compile(re.escape(REDACTED))
 
 
-class Edit(NamedTuple):
-    start: int
-    end: int
-    replacement: str
-
-
 class Found(NamedTuple):
     start: int
     end: int
@@ -45,7 +41,7 @@ class Found(NamedTuple):
 
     @property
     def edit(self) -> Edit:
-        return Edit(self.start, self.end, "***" if self.mask == _OF_AIRFLOW else REDACTED)
+        return self.start, self.end, "***" if self.mask == _OF_AIRFLOW else REDACTED
 
     def overlaps(self, spans: list[Span]) -> bool:
         return any(self.start < end and start < self.end for start, end in spans)
@@ -72,23 +68,21 @@ class Masks:
         #: The regexes that ran out of time, each with the length of the first text that this cost.
         self.too_slow: dict[str, int] = {}
 
-    def __bool__(self) -> bool:
-        return bool(self._detectors)
-
     def find(self, text: str) -> list[Found]:
         return self._remembered(text) if len(text) <= _REMEMBERED_LENGTH else self._search(text)
 
     def find_in_field(self, text: str, field: Field, values: list[Span]) -> list[Found]:
         """In lineage, only a dataset's name is searched, and the `values` in a URI or a type."""
-        if not (
-            values or field.kinds != LINEAGE.kinds or (self.cover_names and field.role == "dataset name")
-        ):
+        is_maskable_name = self.cover_names and field.role == "dataset name"
+        if field.kinds == LINEAGE.kinds and not (values or is_maskable_name):
             return []
         finds = [found for found in self.find(text) if _applies_in(field, found) or found.overlaps(values)]
         if values and values[0][1] < len(text):  # only a login has more after it
             start, end = values[0]
-            # The end of a password and the host look like an address.
-            finds = [found for found in finds if found.mask != "emails" or not found.start < end < found.end]
+            # The end of a password and the host look like an address, which then ends with the login.
+            finds = [
+                hit._replace(end=end) if hit.mask == "emails" and hit.start < end else hit for hit in finds
+            ]
             if self._is_secret("password", _USER.sub("", text[start:end]).removesuffix("@")):
                 finds.append(Found(start, end, "secrets"))
         return finds
@@ -104,7 +98,7 @@ class Masks:
             return text
         edits = [found.edit for found in finds if _applies_in(field, found)]
         if withholds_values or any(found.overlaps(values) for found in finds):
-            edits += [Edit(start, end, "") for start, end in values]
+            edits += [(start, end, "") for start, end in values]
         if field.role == "document" and not all(found.overlaps(values) for found in finds):
             return None
         return edited(text, edits) or REDACTED
@@ -124,7 +118,7 @@ class Masks:
 
     def with_masked_keys(self, node: Any, field: Field) -> Any:
         """Keys that are masked alike get a number, so that no value is lost."""
-        if not isinstance(node, dict) or node.keys() <= field.parts.keys():
+        if not (self._detectors and isinstance(node, dict)) or node.keys() <= field.parts.keys():
             return node
         new_keys = {key: self.masked(key) for key in node if is_maskable(key, field) and self.find(key)}
         if not new_keys:
@@ -160,21 +154,14 @@ class Masks:
 
 def edited(text: str, edits: Iterable[Edit]) -> str:
     """The text without the union of the edits' spans. An edit that lies within another has no effect."""
-    merged: list[Edit] = []
-    for edit in sorted(edits, key=lambda edit: (edit.start, -edit.end, edit.replacement)):
-        last = merged[-1] if merged else None
-        if last and edit.start <= last.end and edit.replacement == last.replacement:
-            merged[-1] = last._replace(end=max(edit.end, last.end))
-        elif last is None or edit.start >= last.end:
-            merged.append(edit)
-        elif edit.end > last.end:
-            merged[-1] = Edit(last.start, edit.end, REDACTED)
-    if not merged:
-        return text
-    parts, done = [], 0
-    for start, end, replacement in merged:
-        parts += [text[done:start], replacement]
-        done = end
+    parts: list[str] = []
+    done = 0
+    for start, end, replacement in sorted(edits, key=lambda edit: (edit[0], -edit[1], edit[2])):
+        if not parts or start > done or (start == done and replacement != parts[-1]):
+            parts += [text[done:start], replacement]
+        elif end > done and replacement != parts[-1]:
+            parts[-1] = REDACTED
+        done = max(done, end)
     return "".join(parts) + text[done:]
 
 

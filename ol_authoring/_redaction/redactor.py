@@ -140,8 +140,7 @@ class Redactor(Walk[Position]):
                 changes[key] = self._stand_in(node, key, field.parts[key], at.excluded)
                 if changes[key] is None and field is not EVENT:  # that one was invalid as it came
                     return None
-        node = tree.changed(node, changes)
-        return self.masks.with_masked_keys(node, field) if self.masks else node
+        return self.masks.with_masked_keys(tree.changed(node, changes), field)
 
     def visit_part(self, node: Any, key: str, value: Any, parent: Field, at: Position) -> Any:
         if tree.is_lazy(value) or self._is_withheld_key(node, key, parent):

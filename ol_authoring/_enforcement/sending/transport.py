@@ -72,16 +72,15 @@ def emit(original: Emit, adapter: OpenLineageAdapter, event: object, permit: Per
         if not any(by_leaf.values()):
             return event
         root = _for_each_backend(client.transport, by_leaf, raises=permit.backends is None)
+        if root is not client.transport:
+            adapter = masker.masking_by_key_alone(adapter)
+            adapter._client = copy.copy(client)
+            adapter._client.transport = root
     except Exception as error:
         audit.withheld(permit.name, error)
         return event
-    if root is client.transport:
-        return original(adapter, event)
-    adapter = masker.masking_by_key_alone(adapter)
-    adapter._client = copy.copy(client)
-    adapter._client.transport = root
     masked = original(adapter, event)
-    return getattr(root, "sent", None) or masked
+    return (isinstance(root, RedactingTransport) and root.sent) or masked
 
 
 def _redactions_by_leaf(root: Transport, event: object, permit: Permit, facts: Facts) -> ByLeaf:
@@ -93,9 +92,8 @@ def _redactions_by_leaf(root: Transport, event: object, permit: Permit, facts: F
         for _, warning in backends.about_unknown(permit.backends.unchecked, list(filter(None, in_use))):
             audit.warn("The rules", warning)
         permit.backends.unchecked.clear()
-    return dict(
-        zip(leaves, (redactions.for_backend(event, permit, facts, each) for each in in_use), strict=True)
-    )
+    each = [redactions.for_backend(event, permit, facts, backend) for backend in in_use]
+    return dict(zip(leaves, each, strict=True))
 
 
 def _for_each_backend(transport: Transport, by_leaf: ByLeaf, *, raises: bool = False) -> Transport:

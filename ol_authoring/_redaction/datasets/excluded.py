@@ -43,20 +43,19 @@ class Excluded:
         self._words: dict[str, bool] = {}
         written = [name for node in datasets if patterns for name in self._note(node)]
         self.found_any = bool(written)
-        # A decorator in the source can spell out the regex.
-        self._in_text = NameIndex([*patterns, *(shorter_names(name)[-1] for name in written)])
+        self._in_text = NameIndex(shorter_names(name)[-1] for name in written)
 
     def covers(self, node: object) -> bool:
         """Whether a node is an excluded dataset, an alias or a column of one, or its asset."""
         return any(map(self._matches, self._names_of(node)))
 
     def is_named_in(self, text: str) -> bool:
-        if self._in_text.is_in(text):
+        source = text.replace("\\\\", "\\")  # a decorator there can spell out the regex
+        if self._in_text.is_in(text) or any(pattern.text in source for pattern in self._patterns):
             return True
-        if "://" in text:
-            for uri in _URI.findall(text):
-                if self._matches(uri) or any(map(self._matches, self._names_of_uri(uri))):
-                    return True
+        for uri in _URI.findall(text) if "://" in text else ():
+            if self._matches(uri) or any(map(self._matches, self._names_of_uri(uri))):
+                return True
         return bool(self._endings) and any(map(self._is_ending, _names_of_files_and_tables(text)))
 
     def _note(self, node: object) -> Iterator[str]:
@@ -64,26 +63,20 @@ class Excluded:
         own = Name.of(node)
         links = (each for key in ALIAS_FACETS for each in tree.items_at(node, "facets", key, "identifiers"))
         aliases = list(filter(None, map(Name.of, links)))
-        is_excluded = self.covers(node) or any(map(self._covers_name, aliases))
+        is_excluded = self.covers(node) or any(map(self.covers, aliases))
         if is_excluded:
             self._verdicts.update(dict.fromkeys(self._names_of(node), True))
             yield own.bare.name if own else uris.bare(uri_of(node))
         for other in (*aliases, *locations_of(node, "input"), *locations_of(node, "output")):
-            if is_excluded or self._covers_name(other):
+            if is_excluded or self.covers(other):
                 yield other.name
 
-    def _covers_name(self, name: Name) -> bool:
-        return any(map(self._matches, self._forms(name)))
-
     def _names_of(self, node: object) -> list[str]:
-        if name := Name.of(node):
-            return self._forms(name)
+        if old := Name.of(node):
+            new = self._new_names.of(old)
+            return old.forms + new.forms if new else old.forms
         uri = uri_of(node)
         return self._names_of_uri(uri) if uri else []
-
-    def _forms(self, old: Name) -> list[str]:
-        new = self._new_names.of(old)
-        return old.forms + new.forms if new else old.forms
 
     def _names_of_uri(self, uri: str) -> list[str]:
         new = self._new_names.of_uri(uri)

@@ -13,7 +13,7 @@ from ol_authoring._redaction import tree
 from ol_authoring._redaction.datasets.excluded import Excluded
 from ol_authoring._redaction.facts import Facts, databases_in
 from ol_authoring._redaction.guesses import errors, sql, sql_literals
-from ol_authoring._redaction.masks import Edit, Masks, edited, spellings
+from ol_authoring._redaction.masks import Masks, edited, spellings
 from ol_authoring._redaction.plan import Plan
 from ol_authoring._redaction.position import Position
 
@@ -106,7 +106,7 @@ class Texts:
         return any(command in text for command in self._commands) or errors.is_from_subprocess(text)
 
     def _frames_of(self, trace: str) -> str | None:
-        cuts = [Edit(*cut) for cut in errors.all_but_frames(trace)]
+        cuts = list(errors.all_but_frames(trace))
         frames = edited(trace, cuts)
         if not frames or self.names_withheld(frames):
             return None
