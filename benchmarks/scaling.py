@@ -15,7 +15,7 @@ from benchmarks.measuring import Numbers, by_turns
 Sizes = dict[str, int]
 #: The size of all that does not grow. It is small, so that a ratio shows the growth.
 _LEAST = dict.fromkeys(workloads.SIZES, 2)
-#: It closes the error. If it arrives, the text was searched, and not withheld whole at some first match.
+#: It closes a long text in a facet. If it arrives, that was searched to its end.
 _END = "That is the last line."
 
 
@@ -36,15 +36,16 @@ _CONTROLS: dict[str, tuple[Callable[[Sizes], Any], str]] = {
     "mask_patterns": (lambda s: [r"Customer \d+", r"part-\d+", *_more(s, r"E{}-\d+")], "Customer 0"),
     "hide_silenced_tasks": (lambda s: True, "silent_0"),
     "include_source_code": (lambda s: False, "export.py"),
-    "include_sql": (lambda s: False, "Customer 0"),
-    "include_error_details": (lambda s: False, _END),
+    "include_sql": (lambda s: False, "THEN 0"),
+    "include_error_details": (lambda s: False, "differs"),
     "include_run_conf": (lambda s: False, "part-0"),
     "mask=secrets": (lambda s: ["secrets"], "hunter0"),
     "mask=emails": (lambda s: ["emails"], "zoe0@"),
     "mask=cards": (lambda s: ["cards"], "4111111111111111"),
-    "mask=sql_literals": (lambda s: ["sql_literals"], "Customer 0"),
+    "mask=sql_literals": (lambda s: ["sql_literals"], "THEN 0"),
     "max_event_bytes": (lambda s: None, ""),
 }
+_WITHHOLDING_FACETS = ("include_only", "include_run_conf")
 _WITH_LISTS = list(_CONTROLS)[:7]
 
 
@@ -64,6 +65,7 @@ def _instance(sizes: Sizes) -> Any:
     script = "".join(f"python export.py {_finds(number)} s3://acme-lake/{number}\n" for number in lines)
     found.job_facets["sql"] = sql_job.SQLJobFacet(sql.replace("PATHS", "', '".join(conf["paths"])))
     found.job_facets["sourceCode"] = source_code_job.SourceCodeJobFacet("bash", script)
+    found.run_facets["harmless"] = {"text": "".join(f"Step {number} went well.\n" for number in lines) + _END}
     for number in range(sizes["facets"]):
         found.run_facets[f"acme_{number}"] = {"rows": number, "note": f"note_{number} {_finds(number)}"}
 
@@ -84,7 +86,7 @@ def _error(sizes: Sizes) -> str:
     lines = [f"The total of {_finds(number)} differs" for number in range(sizes["text"])]
     lines += [f"No object at {path} for {_finds(n)}" for n, path in enumerate(workloads.paths(sizes["conf"]))]
     lines += [f"No rows in sales.tmp_{number}" for number in range(sizes["datasets"])]
-    return "\n".join([*lines, _END])
+    return "\n".join(lines)
 
 
 def _checked_redactor(control: str, sizes: Sizes, event: Any) -> Callable[[], object]:
@@ -102,7 +104,7 @@ def _checked_redactor(control: str, sizes: Sizes, event: Any) -> Callable[[], ob
         assert len(after) <= value
     else:
         assert secret in before and secret not in after, control
-        assert secret == _END or after.count(_END) == before.count(_END) > 0, control
+        assert (_END in after) is (control not in _WITHHOLDING_FACETS), control
     return redact
 
 
