@@ -201,4 +201,4 @@ def shorter_names(name: str) -> list[str]:
     parts = name.split(".")
     if "/" in name or parts[-1].lower() in ORDINARY:
         return [name]
-    return [".".join(parts[start:]) for start in range(len(parts))]
+    return [".".join(parts[start:]) for start in range(len(parts))[-_LAST_WORDS:]]
