@@ -11,7 +11,7 @@ from ol_authoring._authoring.seams import (
     shipped_source,
     taskflow,
 )
-from ol_authoring._compat import versions
+from ol_authoring._compat import masker, versions
 from ol_authoring._compat.patching import Seam
 from ol_authoring._enforcement import (
     api_calls,
@@ -38,6 +38,7 @@ _LISTS = (
     listener.seams,
     api_calls.seams,
     gate.seams,
+    masker.seams,
     running.seams,
     hook_lineage.seams,
     triggered_runs.seams,

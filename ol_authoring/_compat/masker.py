@@ -5,16 +5,43 @@ from __future__ import annotations
 import copy
 import re
 import sys
+from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from ol_authoring._compat.versions import PROVIDER
+from ol_authoring._compat.patching import Function, Seam
+from ol_authoring._compat.versions import PROVIDER, Release
 
 if TYPE_CHECKING:
     from airflow.providers.openlineage.plugins.adapter import OpenLineageAdapter
 
 _SINGLE = frozenset({str, int, float, bool, type(None)})
 _ESCAPED = re.compile(r"\\(.)", re.DOTALL)
+
+
+def seams(release: Release) -> list[Seam]:
+    if release.task_masks_what_it_fetches:
+        return []
+    module = "airflow.sdk.execution_time.context"
+    return [
+        Seam(module, "_convert_connection_result_conn", _note_secrets),
+        Seam(module, "_convert_variable_result_to_variable", _note_secrets),
+    ]
+
+
+def _note_secrets(original: Function) -> Function:
+    """Tell the task's masker what its supervisor hides of a connection or a Variable from the database."""
+
+    def convert(result: Any, *args: object, **kwargs: object) -> object:
+        with suppress(RuntimeError):  # logging has no masker here, so the provider sends no event
+            masker = sys.modules["airflow.sdk.execution_time.secrets_masker"]._secrets_masker()
+            if hasattr(result, "conn_id"):
+                masker.add_mask([result.password, result.extra])
+            else:
+                masker.add_mask(result.value, result.key)
+        return original(result, *args, **kwargs)
+
+    return convert
 
 
 def known_secrets(adapter: OpenLineageAdapter) -> tuple[str, ...]:

@@ -96,6 +96,8 @@ class Release(NamedTuple):
     sqlite_executor: str = "SequentialExecutor"
     #: Whether the task SDK's runner runs a task, and not the task instance itself.
     has_task_runner: bool = False
+    #: Whether a task's own process learns which of the values that it fetches are secret.
+    task_masks_what_it_fetches: bool = True
     #: What `dag.test()` needs loaded. On Airflow 2, the table of notes has a foreign key to FAB's users.
     test_run_modules: tuple[str, ...] = ("airflow.providers.fab.auth_manager.models",)
     #: Whether `dag.test()` builds an execution API anew for each task.
@@ -145,6 +147,7 @@ AIRFLOW_3_0 = AIRFLOW_2_11._replace(
     pre_import_section="dag_processor",
     sqlite_executor="LocalExecutor",
     has_task_runner=True,
+    task_masks_what_it_fetches=False,
     test_run_modules=("airflow.api_fastapi.execution_api.routes", "airflow.sdk.execution_time.supervisor"),
     execution_api_per_task=True,
 )
@@ -153,6 +156,7 @@ AIRFLOW_3_1 = AIRFLOW_3_0._replace(
     serialized_modules=("airflow.serialization.", "airflow.models.mappedoperator"),
     rebuilds_dags=False,
     bag_stores_itself=False,
+    task_masks_what_it_fetches=True,
     has_plugin_tabs=True,
 )
 AIRFLOW_3_2 = AIRFLOW_3_1._replace(

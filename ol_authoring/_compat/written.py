@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ol_authoring._compat import objects
+from ol_authoring._compat import declared, objects
 from ol_authoring._fields.field import REDACTED
 from ol_authoring._redaction.guesses.outlines import outline_for
 
@@ -22,7 +22,8 @@ _JINJA = re.compile(r"\{[{%#]")
 
 
 class Written(NamedTuple):
-    #: Each template field, as strings, numbers, lists and dicts.
+    #: Each template field, as strings, numbers, lists and dicts. An attribute that the task has set
+    #: itself has a stand-in here.
     templates: dict[str, object]
     #: The other attributes that still hold the single value that the code gave them.
     unchanged: frozenset[str]
@@ -33,7 +34,7 @@ class Written(NamedTuple):
 def of(dag: DAG | None, task: Task | None) -> Written:
     """What cannot be told to be the code's own is left out."""
     texts = [text for name in ("doc_md", "description") if isinstance(text := getattr(dag, name, None), str)]
-    texts += (owner for holder in (dag, task) for owner in str(getattr(holder, "owner", "")).split(","))
+    texts += str(getattr(dag, "owner", "")).split(",")  # those of all its tasks
     if dag is None or task is None:
         return Written({}, frozenset(), texts)
     if function := objects.callable_of(task):
@@ -51,9 +52,17 @@ def of(dag: DAG | None, task: Task | None) -> Written:
     unchanged = [
         name for name, value in given.items() if isinstance(value, _SINGLE) and value is now.get(name, ...)
     ]
+    if not objects.is_serialized(task):
+        reassigned = [name for name, value in given.items() if _differs(value, now.get(name, value))]
+        templates = dict.fromkeys([*reassigned, *declared.changed_in_place(task)], REDACTED) | templates
     if objects.is_mapped(original):
         unchanged += [name for name in _at_their_defaults(task) if name not in given]
     return Written(templates, frozenset(unchanged), texts)
+
+
+def _differs(given: object, now: object) -> bool:
+    """Only for single values, as Airflow copies some of the others."""
+    return isinstance(given, _SINGLE) and not (isinstance(now, _SINGLE) and given == now)
 
 
 def _at_their_defaults(task: Task) -> Iterator[str]:

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
-from ol_authoring._compat import objects
+from ol_authoring._compat import declared, objects
 from ol_authoring._compat.patching import Function, Seam
 from ol_authoring._compat.versions import Release
 from ol_authoring._core.concurrency import delaying_forks
@@ -64,6 +64,7 @@ def _note_start(original: Function) -> Function:
     def run(ti: TaskInstance, *args: object, **kwargs: object) -> object:
         global _find_task
         _find_task = partial(_of_instance, ti)
+        declared.note_start(getattr(ti, "task", None))
         return original(ti, *args, **kwargs)
 
     return run

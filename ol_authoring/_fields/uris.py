@@ -39,7 +39,8 @@ def values_in(uri: str, *, is_dataset_name: bool = False) -> list[Span]:
     scheme = _SCHEME.match(uri)
     assert scheme  # it matches the empty string
     start = scheme.end()
-    if (start or not is_dataset_name) and _PROPERTY_FIRST.match(uri, start):
+    can_be_partition = is_dataset_name and not start and ";" not in uri  # as `dt=2026-01-01/part-0` is
+    if not can_be_partition and _PROPERTY_FIRST.match(uri, start):
         return [(start, len(uri))]
 
     user = _USER_OF_NAME if is_dataset_name else _USER_OF_NAMESPACE

@@ -60,7 +60,10 @@ def receipt_in(event: object) -> Receipt | None:
 
 
 def _fitted(event: T, limit: int, stamp: Receipt | None, warn: Warn) -> T:
-    event, before, after, lost = size.fitted(event, limit, _without)
+    def without(event: T, lost: list[Path]) -> T:
+        return redact(event, Plan(excluded=frozenset(lost)), Facts())
+
+    event, before, after, lost = size.fitted(event, limit, without)
     if before <= limit:
         return event
     warning = f"the event has {before:,} bytes, and max_event_bytes is {limit:,}."
@@ -79,11 +82,6 @@ def _with_receipt(event: T, stamp: Receipt | None) -> T:
     facets = tree.get(event, "run", "facets")
     others = facets if isinstance(facets, dict) else {}
     return tree.changed_at(event, ("run", "facets"), {**others, receipt.FACET: stamp.as_facet()})
-
-
-def _without(event: T, lost: list[Path]) -> T:
-    smaller: T = Redactor(event, Plan(excluded=frozenset(lost)), Facts()).redacted()
-    return smaller
 
 
 def _listed(lost: list[Path]) -> str:

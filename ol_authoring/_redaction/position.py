@@ -28,7 +28,7 @@ class Position(NamedTuple):
     def into(self, key: str) -> Position:
         if not (self.included or self.excluded or self.template is not None):
             return self
-        template = self.template.get(key) if isinstance(self.template, dict) else None
+        template = self.template.get(key) if isinstance(self.template, dict) else self.template
         return self._replace(
             included=self.included.into(key), excluded=self.excluded.into(key), template=template
         )

@@ -87,7 +87,7 @@ class Redactor(Walk[Position]):
         written, as_code = at.template, at._replace(is_code=True)
         if isinstance(value, str) and field.text == "copy":
             written = self._facts.code.written_for(value)
-        if written is None:
+        if written in (None, REDACTED):
             return None
         sent = self.visit(value, field, as_code)
         if tree.is_single(value) and value in (written, str(written)):  # the provider sends a list as text

@@ -17,7 +17,7 @@ _MAX_BITS = 10_000
 
 def get(node: object, *path: str) -> Any:
     for name in path:
-        node = node.get(name) if isinstance(node, dict) else getattr(node, name, None)
+        node = dict.get(node, name) if isinstance(node, dict) else getattr(node, name, None)
     return node
 
 
@@ -53,12 +53,12 @@ def is_single(value: object) -> bool:
 
 
 def with_text_keys(node: dict[Any, Any]) -> dict[Any, Any]:
-    """A dict with its keys as JSON writes them, without any that it cannot. The client fails on a mix."""
-    if {str}.issuperset(map(type, node)):
+    """A plain dict with its keys as JSON writes them, and without any that it cannot."""
+    if type(node) is dict and {str}.issuperset(map(type, node)):
         return node
     return {
         key if isinstance(key, str) else json.dumps(key): value
-        for key, value in node.items()
+        for key, value in parts_of(node)
         if isinstance(key, (str, bool)) or is_number(key) or key is None
     }
 
@@ -81,7 +81,7 @@ def is_deeper(node: object, limit: int) -> bool:
 def parts_of(node: Any) -> Iterable[tuple[Any, Any]]:
     """The named parts of an object, as the OpenLineage client will serialize them."""
     if isinstance(node, dict):
-        return node.items()
+        return dict.items(node)  # the provider's dicts have attributes, and one can be called `items`
     return [(part.name, getattr(node, part.name, None)) for part in node.__attrs_attrs__]
 
 

@@ -10,19 +10,17 @@ from openlineage.client.event_v2 import Dataset
 from tests.dags.markers import Query
 from tests.support.compat import AIRFLOW, DAG, BaseOperator, BashOperator, PythonOperator
 
+CONNECTIONS = {"wh": "generic://etl:conn-7731@db", "common": "generic://etl:postgres@db"}
 #: `region` is no secret, and shows that a rendered value is sent.
-ENVIRONMENT = {
-    "AIRFLOW_CONN_WH": "generic://etl:conn-7731@db",
-    "AIRFLOW_CONN_COMMON": "generic://etl:postgres@db",
-    "AIRFLOW_VAR_FTP_PASSWORD": "variable-7731",
-    "AIRFLOW_VAR_SETTINGS": json.dumps({"api_key": "json-7731", "region": "eu-west-1"}),
-    "GIVEN_TO_MASK": "given-7731",
+VARIABLES = {
+    "ftp_password": "variable-7731",
+    "settings": json.dumps({"api_key": "json-7731", "region": "eu"}),
 }
-USES = (
-    "{{ conn.wh.password }} {{ var.value.ftp_password }} "
-    "{{ var.json.settings.api_key }} {{ var.json.settings.region }}"
-)
-SENT = "*** *** *** eu-west-1"
+ENVIRONMENT = {"GIVEN_TO_MASK": "given-7731"}
+USES = "{{ conn.wh.password }} {{ var.value.ftp_password }} {{ var.json.settings.region }}"
+SENT = "*** *** eu"
+if not (3, 0) <= AIRFLOW < (3, 3):  # those hide no part of a JSON Variable in the log
+    USES, SENT = USES + " {{ var.json.settings.api_key }}", SENT + " ***"
 POLICIES = {"plain": {}, "masked": {"mask": ["secrets"], "include_full_task_info": True}}
 
 

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from tests.dags import known_secrets, markers
+from tests.dags import markers
 from tests.support import markers as checks
 from tests.support.cluster import Cluster
 from tests.support.compat import AIRFLOW
@@ -75,8 +75,7 @@ def cluster(new_home, request):
     (home.path / "rules.json").write_text("[]")
     (home.path / "config").mkdir()
     (home.path / "config/airflow_local_settings.py").write_text(CLUSTER_POLICY)
-    home.add_dags(ROOT / "tests/dags/run_time.py", ROOT / "tests/dags/marker_runs.py", known_secrets.__file__)
-    home.env.update(known_secrets.ENVIRONMENT)
+    home.add_dags(ROOT / "tests/dags/run_time.py", ROOT / "tests/dags/marker_runs.py")
     (home.dags / "renamed.py").write_text(RENAMED)
     (home.dags / "large.py").write_text(LARGE)
     if AIRFLOW >= (3, 4):
@@ -199,15 +198,6 @@ def test_a_dag_that_an_asset_starts_does_not_repeat_the_conf_that_the_writing_ta
     extras = json.dumps([each["run"]["facets"].get("jobDependencies") for each in events])
     assert "conf_producer.writer" in extras and "Ann Lee" in extras
     assert "Zoe" not in json.dumps(events)
-
-
-def test_what_a_real_worker_hides_in_its_log_is_hidden_in_its_events(cluster):
-    cluster.wait_for_dags("known_secrets")
-    cluster.trigger("known_secrets")
-    cluster.wait_for_last_events("known_secrets")
-    known_secrets.assert_hidden([each for each in cluster.events() if "known_secrets" in each["job"]["name"]])
-    (log,) = cluster.home.path.glob("logs/dag_id=known_secrets/*/task_id=plain_command/*.log")
-    assert known_secrets.SENT in log.read_text()
 
 
 def test_the_trigger_forms_defaults_posted_back_change_no_policy(cluster):

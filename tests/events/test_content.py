@@ -68,6 +68,14 @@ def write_file():
     get_hook_lineage_collector().add_output_asset(None, uri="file:///out/" + "lay" + "offs.csv")
 
 
+class ChangesItself(BaseOperator):
+    def execute(self, context):
+        who = context["params"]["who"][::-1]
+        self.outlets.append(Asset("s3://lake/found", extra={"for": who}))
+        self.owner = self.doc_md = self.executor_config["for"] = who
+        self.keys = [who]  # the provider's dict of attributes then has no method of that name
+
+
 class Unlisted(BaseOperator):
     """Only extraction tells that it reads `payslips` and has SQL."""
 
@@ -163,6 +171,9 @@ def build():
         )
         twins("subprocess", PythonOperator, {"include_source_code": False}, python_callable=run_command)
         twins("hook", PythonOperator, NO_CONF, python_callable=query)
+        for name, policy in [("changes", NO_CONF), ("changes_twin", {})]:
+            declared = {"outlets": [Asset("s3://lake/a", extra={"by": "etl"})], "executor_config": {"a": "b"}}
+            ChangesItself(task_id=name, lineage_policy=policy | FULL, **declared)
         sliced = {"map_index_template": "{{ dag_run.conf.who[1:6] }}", "bash_command": "true"}
         for name, policy in [("index", NO_CONF), ("index_twin", {})]:
             BashOperator.partial(task_id=name, lineage_policy=policy, **sliced).expand(cwd=["/"])
@@ -277,6 +288,13 @@ def test_a_slice_of_the_conf_in_the_name_of_a_map_index_is_withheld(events):
 
 def test_a_statement_that_a_hook_reports_goes_in_a_run_with_a_conf(events):
     assert_withheld(events, "hook", "kraP eoZ")
+
+
+def test_what_a_task_writes_into_its_own_attributes_goes_in_a_run_with_a_conf(events):
+    assert_withheld(events, "changes", "kraP eoZ")
+    start, end = (event["run"]["facets"]["airflow"]["task"] for event in events.for_task("changes"))
+    assert "'by': 'etl'" in start["outlets"] and start["executor_config"] == {"a": "b"}
+    assert "s3://lake/found" in end["outlets"]
 
 
 def test_no_outline_shows_a_password_that_a_mask_finds_in_the_rendered_command(events):

@@ -67,6 +67,9 @@ def test_what_airflow_hides_in_the_log_is_hidden_in_events(lineage_events, monke
     warehouse = json.dumps({"conn_type": "sqlite", "host": str(tmp_path / "warehouse.db")})
     for name, value in {**known_secrets.ENVIRONMENT, "AIRFLOW_CONN_WAREHOUSE": warehouse}.items():
         monkeypatch.setenv(name, value)
+    for sort, values in [("CONN", known_secrets.CONNECTIONS), ("VAR", known_secrets.VARIABLES)]:
+        for name, value in values.items():
+            monkeypatch.setenv(f"AIRFLOW_{sort}_{name.upper()}", value)
     known_secrets.assert_hidden(list(lineage_events(known_secrets.build(), expect_failure=True)))
 
 

@@ -29,6 +29,7 @@ PRIVATE_KEY = "-----BEGIN RSA PRIVATE " + "KEY-----\nMIIBOgIBAAJB\nAKj34GkxFhD9\
 MASKED = {
     "secrets": [
         "password=«hunter2»",
+        "curl -u {{ dag_run.conf['user'] }}:«hunter2» ftp://{{ params.user }}:«hunter2»@host",
         "PGPASSWORD=«hunter2» psql -h db -U etl",
         "export DB_PASSWORD='«two words»'; ./load",
         'export API_KEY="«k-7731»" && ./load',

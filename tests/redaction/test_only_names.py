@@ -183,6 +183,7 @@ def name_sent(name, policy):
         ("search?x", "search"),
         ("/in/a#1.csv", "/in/a"),
         ("#tmp", "[redacted]"),
+        ("PWD=x;DSN=hr", "[redacted]"),
         *((plain, plain) for plain in ("img/logo@2x.png", "dt=2026-01-01T10:00/a@b", "hr.public.pay")),
     ],
 )

@@ -38,7 +38,8 @@ MAY_CHANGE = {
     "conf": (
         r"\.task\.(env|op_kwargs|check_results)|\.conf\.|[eE]rrorMessage|\.sql\.query$|\.subset\."
         r"|\.(acme_audit|ownership|tags)\.|\.tests\.(actual|content|description|expected|params)"
-        r"|\.task\.(_\w+|on_\w+_callback|op_args|output_processor|pool|returns_dag_result|subprocess_hook)$"
+        r"|\.task\.(_\w+|on_\w+_callback|deps|op_args|output_processor|pool|returns_dag_result|subprocess_hook)$"
+        r"|\.task\.weight_rule$"
     ),
     "values": (
         r"\.(subset|unknownSourceAttribute)\.|\.tests\.(content|actual)$|\.pool$"

@@ -55,6 +55,7 @@ _URL_LOGIN = re.compile(
       | ://[^\s/:@"'?#\[]{1,200}:(?![\d:]|None\b)([^\s/@"'?#]{1,400})/?\?(?![^\s"'=]{0,400}@)""",
     re.VERBOSE,
 )
+_TEMPLATED_USER = re.compile(r"\{\{[^{}]{0,200}\}\}(?=:)")
 _ELEMENT = re.compile(r"<([\w:.-]{3,80})>([^<\n]{1,400})</")
 #: Between two arguments, in a command line or in a list.
 _GAP = r"""(?:\ |["'],\ ?["'])"""
@@ -106,6 +107,7 @@ def can_be_secret(key: str, value: str) -> bool:
 
 def spans(text: str, names: tuple[str, ...] = ()) -> Iterator[Span]:
     """`names` are the admin's own, which make a key secret."""
+    text = _TEMPLATED_USER.sub(lambda found: "u" * len(found[0]), text) if "}}:" in text else text
     lowered = text.lower()
     if secret_keys.may_be_in(lowered, names) or "identified" in lowered:
         yield from _under_keys(text, names)
