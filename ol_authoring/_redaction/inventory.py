@@ -57,7 +57,7 @@ class _Around:
 
 
 class _Inventory(Walk[_Around]):
-    """A step that changes nothing, and collects the pieces."""
+    """A walk that changes nothing, and collects the pieces."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -8,7 +8,7 @@ from ol_authoring._fields import listed
 from ol_authoring._fields.field import REDACTED, UNKNOWN, Field, free
 from ol_authoring._redaction import tree
 
-#: What a step has to know about the way to a value, such as its path.
+#: What a subclass has to know about the way to a value, such as its path.
 At = TypeVar("At")
 
 #: The levels of objects and lists that are walked, from the event itself. What is deeper goes.
@@ -24,10 +24,10 @@ class _CircleError(Exception):
 
 
 class Walk(Generic[At]):
-    """Goes through lists, objects and single values, and copies only what a step changes.
+    """Goes through lists, objects and single values, and copies only what is changed.
 
     Each method gives a value's replacement: the value itself if it stays, and None if it goes.
-    A step overrides those that it needs.
+    A subclass overrides those that it needs.
     """
 
     def __init__(self) -> None:
