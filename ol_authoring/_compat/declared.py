@@ -18,7 +18,8 @@ def note_start(task: object) -> None:
 def changed_in_place(task: object) -> list[str]:
     """The names of those that differ from when the task in this process started."""
     now = _shown(task)
-    return [name for name, before in _at_start.items() if now[name] != before]
+    changed = [name for name, before in _at_start.items() if now[name] != before]
+    return [*changed, *(f"{name}_list" for name in changed)]  # from 2.21 on, the provider lists assets twice
 
 
 def _shown(task: object) -> dict[str, str]:
