@@ -81,3 +81,10 @@ def test_a_dataset_goes_whose_alias_is_excluded():
 def test_source_does_not_spell_out_the_regex_that_excludes_a_dataset():
     text = '@lineage_policy(exclude_datasets=["db/hr\\\\..*"])\ndef db(): ...'
     assert source(plan(exclude_datasets=[r"db/hr\..*"]), text) == "[redacted]"
+
+
+def test_the_link_to_a_catalog_stays_beside_an_excluded_dataset_unless_it_names_that():
+    links = {"metadataUri": "https://catalog/staff", "warehouseUri": "s3://lake/salaries"}
+    inputs = [Dataset("db", "salaries"), Dataset("db", "staff", facets={"catalog": links})]
+    (sent,) = redacted(plan(exclude_datasets=["db/salaries"]), inputs=inputs)["inputs"]
+    assert sent["facets"]["catalog"] == {"metadataUri": "https://catalog/staff"}

@@ -88,11 +88,11 @@ class Texts:
     def _may_hold_withheld(self, text: str, field: Field, at: Position) -> bool:
         if self.names_withheld(text) or (field.role == "trace" and self.may_hold_conf(field, at)):
             return True
+        if field.text == "names":
+            return False
         if field.role == "document" and self._excluded.found_any:  # it can name a table in parts
             return True
         withheld = self._withheld_in(field, at)
-        if field.text == "names" or not withheld:
-            return False
         if text.startswith("[") and any(withheld & kinds.named(key) for key in _LISTED_KEY.findall(text)):
             return True
         is_error = field.role in ("message", "trace") or "errors" in at.kinds
