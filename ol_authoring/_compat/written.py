@@ -10,14 +10,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ol_authoring._compat import declared, objects
 from ol_authoring._fields.field import REDACTED
-from ol_authoring._redaction.guesses.outlines import outline_for
+from ol_authoring._redaction.guesses.outlines import HOLE, outline_for
 
 if TYPE_CHECKING:
     from ol_authoring._compat.objects import DAG, Task
 
 _SINGLE = (str, int, float, type(None))
 _MAX_DEPTH = 10
-_HOLE = re.compile(rf"\{{\{{.*?\}}\}}|{re.escape(REDACTED)}|\s")
 _JINJA = re.compile(r"\{[{%#]")
 
 
@@ -144,7 +143,8 @@ def _chosen(choices: object, now: object) -> Iterator[object]:
 
 def _own_letters(template: str, result: str) -> int:
     """How much of a result the template's own text gives, or nothing if the two do not fit."""
-    return len(_HOLE.sub("", str(outline_for(template, result) or "")))
+    own = HOLE.sub("", str(outline_for(template, result) or ""))
+    return sum(map(len, own.split()))
 
 
 def _plain(value: object, depth: int = 0) -> object:

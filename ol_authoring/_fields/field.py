@@ -35,6 +35,8 @@ Role = Literal[
     "expression",  # a part of a statement
     "document",  # a URL or a whole document in one string, which an edit would break
 ]
+#: The roles of the objects that are a dataset or an asset.
+DATASET_ROLES: tuple[Role, ...] = ("dataset", "listed")
 
 REDACTED = "[redacted]"
 #: They say what a facet is, also one that the table lacks.

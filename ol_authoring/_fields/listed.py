@@ -6,6 +6,7 @@ import ast
 import re
 
 _STRING_OR_REPR = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|(<[^<>]*>)""")
+_ESCAPE = re.compile(r"\\[nrt]")
 
 
 class _Shown(str):
@@ -26,6 +27,11 @@ def parse(text: str) -> list[object] | None:
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
     return value if isinstance(value, list) else None
+
+
+def with_spaces_for_escapes(text: str) -> str:
+    """In such a text a line break or a tab is an escape, whose letter is joined to the next word."""
+    return _ESCAPE.sub(" ", text)
 
 
 def _value(node: ast.expr) -> object:

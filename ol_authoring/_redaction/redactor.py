@@ -16,7 +16,7 @@ from openlineage.client.serde import Serde
 
 from ol_authoring._fields import kinds
 from ol_authoring._fields.event import EVENT
-from ol_authoring._fields.field import ENVELOPE, LINEAGE, REDACTED, UNKNOWN, Field
+from ol_authoring._fields.field import DATASET_ROLES, ENVELOPE, LINEAGE, REDACTED, UNKNOWN, Field
 from ol_authoring._fields.paths import EVERYWHERE, NOWHERE, Trail
 from ol_authoring._redaction import tree
 from ol_authoring._redaction.datasets.excluded import Excluded
@@ -34,7 +34,6 @@ from ol_authoring._redaction.walk import Walk
 _ANYWHERE = Position(NOWHERE, NOWHERE)
 #: The roles of objects whose very keys can be withheld, or that tell more about their parts.
 _KEYED = frozenset({"facets", "task", "by id", "by instance"})
-_OF_DATASETS = ("dataset", "listed")
 _TIMES = ("logical_date", "execution_date", "run_after")
 
 
@@ -120,7 +119,7 @@ class Redactor(Walk[Position]):
                 new = REDACTED
             kept.append(new)
             previous = item
-        if self._renaming and field.role in _OF_DATASETS:
+        if self._renaming and field.role in DATASET_ROLES:
             return self._renaming.merged(items, kept, are_inputs_or_outputs="facets" in field.parts)
         return tree.with_items(items, kept)
 
@@ -129,7 +128,7 @@ class Redactor(Walk[Position]):
             node = tree.with_text_keys(node)
         if field.role == "dependency" and (job := tree.text_at(node, "job", "name")) in self._plan.upstream:
             return self._under_both_plans(node, field, at, self._plan.upstream[job])
-        is_dataset = field.role in _OF_DATASETS
+        is_dataset = field.role in DATASET_ROLES
         if self._plan.datasets and (is_dataset or field.is_free) and self._excluded.covers(node):
             return None
         if self._renaming and is_dataset:

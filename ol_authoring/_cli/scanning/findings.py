@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from ol_authoring._fields.event import EVENT
-from ol_authoring._fields.field import DATASET_NAME, ENVELOPE, LINEAGE, Field
+from ol_authoring._fields.field import DATASET_NAME, DATASET_ROLES, ENVELOPE, LINEAGE, Field
 from ol_authoring._fields.paths import Path
 from ol_authoring._redaction import tree
 from ol_authoring._redaction.datasets.names import Name
@@ -33,7 +33,7 @@ class _MaskSearch(Walk[Path]):
         self.hits: list[Hit] = []
 
     def visit_object(self, node: Any, field: Field, at: Path) -> Any:
-        if field.role in ("dataset", "listed") and (uri := tree.text_at(node, "uri")):
+        if field.role in DATASET_ROLES and (uri := tree.text_at(node, "uri")):
             self.visit_single(Name.parsed(uri).name, DATASET_NAME, (*at, "uri"))
         self.changes_to(node, field, at)
         return node

@@ -25,7 +25,6 @@ ALIAS_FACETS = ("symlinks", "symlink")
 #: An identifier, or one letter of another script, which may put no spaces between its words.
 _TOKEN = re.compile(r"[a-z0-9_]+|\w")
 _LAST_WORDS = 4
-_ESCAPE = re.compile(r"\\[nrt]")
 _WORD = re.compile(r"[^\W_]+")
 _NAMESPACE = re.compile(r"(?:[^/]*://)?[^/]*")
 
@@ -144,8 +143,7 @@ class NameIndex:
         self._lengths = set(map(len, self._endings))
 
     def is_in(self, text: str) -> bool:
-        # In a list that was turned into text, a line break is joined to the next word.
-        for words in map(_tokens, {text, _ESCAPE.sub(" ", text)} if self._endings else ()):
+        for words in map(_tokens, {text, listed.with_spaces_for_escapes(text)} if self._endings else ()):
             if any(words[at : at + n] in self._endings for n in self._lengths for at in range(len(words))):
                 return True
         return False

@@ -13,13 +13,13 @@ from typing import NamedTuple
 
 from jinja2 import Environment, TemplateSyntaxError
 
+from ol_authoring._fields import listed
 from ol_authoring._fields.field import REDACTED
 from ol_authoring._redaction import tree
 
 _WORD = re.compile(r"[^\W_]+")
 _SQL_COMMENT = re.compile(r"--.*|/\*(?:[^*]|\*(?!/))*(?:\*/)?")
-_HOLE = re.compile(rf"\{{\{{[^{{}}]*\}}\}}|{re.escape(REDACTED)}")
-_ESCAPE = re.compile(r"\\[nrt]")
+HOLE = re.compile(rf"\{{\{{[^{{}}]*\}}\}}|{re.escape(REDACTED)}")
 _JINJA = Environment(keep_trailing_newline=True)
 #: How each tag changes the number of open blocks whose text a result can lack.
 _NESTING = {"if": 1, "for": 1, "macro": 1, "endif": -1, "endfor": -1, "endmacro": -1}
@@ -65,10 +65,9 @@ def outline_for(written: object, result: object) -> object:
     outline = _outlined(written)
     parts = [part for single in tree.singles_in(result) for part in single]
     text = "\n".join(str(part) for part in parts if tree.is_single(part))
-    # In a list that the provider has turned into text, a line break is an escape.
-    words = {*_WORD.findall(text), *_WORD.findall(_ESCAPE.sub(" ", text))}
+    words = {*_WORD.findall(text), *_WORD.findall(listed.with_spaces_for_escapes(text))}
     own = (str(part) for single in tree.singles_in(outline) for part in single if part is not None)
-    for piece in (piece for each in own for piece in _HOLE.split(each)):
+    for piece in (piece for each in own for piece in HOLE.split(each)):
         for word in _WORD.finditer(piece):
             can_be_joined = word.start() == 0 or word.end() == len(piece)  # as in `EMP{{ number }}`
             if word[0] not in words and not (can_be_joined and word[0] in text):

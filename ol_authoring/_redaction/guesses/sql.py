@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from ol_authoring._fields import listed
+
 _NAME = r"""[\w"`\[\].{}$%@#:-]{1,200}"""
 _OBJECT = (
     r"(?:(?:or\s+(?:replace|alter)|temp|temporary|transient|global|local|unique|unlogged|materialized"
@@ -40,11 +42,10 @@ _STATEMENT = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-_BREAK = re.compile(r"\\[nrt]")
 #: Between the parts of a statement that code writes as several strings.
 _JOINT = re.compile(r"""["']\s{0,200}\+?\s{0,200}[fFrR]{0,2}["']""")
 
 
 def may_hold(text: str) -> bool:
-    text = _BREAK.sub(" ", text)
+    text = listed.with_spaces_for_escapes(text)
     return any(map(_STATEMENT.search, {text, _JOINT.sub("", text)}))
