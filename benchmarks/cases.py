@@ -192,9 +192,10 @@ def _count_dags(file: str) -> int:
 
 
 def check_folder(folder: str, rules: str) -> Numbers:
-    from ol_authoring._cli import arguments, run
+    from ol_authoring._cli import run
+    from ol_authoring._cli.arguments import parse
 
-    assert run("check", arguments.parse(["check", "--strict", folder, "--rules", rules])) == 0
+    assert run("check", parse(["check", "--strict", folder, "--rules", rules])) == 0
     return {}
 
 

@@ -67,7 +67,7 @@ def redact(file: str, rules: str) -> Numbers:
 
 def worst_growth(texts: int) -> Numbers:
     """The times for 2,000 and 20,000 characters, of the detector and the random text that grow most."""
-    from ol_authoring._redaction.guesses import sql_literals
+    from ol_authoring._redaction import sql_literals
     from ol_authoring._redaction.masks import DETECTORS
 
     searches: list[Callable[[str], object]] = [

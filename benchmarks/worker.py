@@ -91,8 +91,7 @@ def event_of(ti: RuntimeTaskInstance, error: str | None = None) -> RunEvent:
 
 def redactor(task: Any, run: Any, event: RunEvent) -> Callable[[], RunEvent]:
     """Our whole share of an event: the decision and the redaction, without the adapter and the client."""
-    from ol_authoring._enforcement import issuing
-    from ol_authoring._enforcement.sending import transport
+    from ol_authoring._enforcement import issuer, transport
 
     keeping = Keeping()
     adapter = OpenLineageAdapter(OpenLineageClient(transport=keeping))
@@ -101,7 +100,7 @@ def redactor(task: Any, run: Any, event: RunEvent) -> Callable[[], RunEvent]:
         sender.get_or_create_openlineage_client().transport.emit(event)
 
     def decide_and_redact() -> RunEvent:
-        permit = issuing.for_task(task, task.dag_id, task.task_id, run)
+        permit = issuer.for_task(task, task.dag_id, task.task_id, run)
         assert permit.emit
         transport.emit(to_transport, adapter, event, permit)
         return keeping.events.pop()

@@ -28,11 +28,11 @@ __all__ = [
 _ON_FIRST_USE = {
     "Explanation": "ol_authoring._resolution.explain",
     "explain": "ol_authoring._resolution.explain",
-    "redact": "ol_authoring._redaction.public",
+    "redact": "ol_authoring._redaction.redactor",
 }
 
 if TYPE_CHECKING:
-    from ol_authoring._redaction.public import redact
+    from ol_authoring._redaction.redactor import redact
     from ol_authoring._resolution.explain import Explanation, explain
 else:
 

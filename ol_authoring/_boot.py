@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from airflow.policies import hookimpl
 
-from ol_authoring._authoring import defaults, ignored
+from ol_authoring._authoring import layering, mistakes
 from ol_authoring._compat import patching
 
 if TYPE_CHECKING:
@@ -24,10 +24,10 @@ except Exception:  # `import airflow` must go on; a DAG that uses a policy then 
 @hookimpl(trylast=True)  # after the admin's cluster policies, so that their mistakes are seen too
 def dag_policy(dag: DAG) -> None:
     # A policy can have been put into `default_args` after the DAG was made.
-    defaults.replace_with_layer(dag.default_args, "DAG", defaults.file_of(dag))
-    ignored.warn_about(dag)
+    layering.replace_with_layer(dag.default_args, "DAG", layering.file_of(dag))
+    mistakes.warn_about_dag(dag)
 
 
 @hookimpl(trylast=True)
 def task_policy(task: Task) -> None:
-    ignored.warn_about_task(task)
+    mistakes.warn_about_task(task)

@@ -69,8 +69,7 @@ from ol_authoring._authoring.marks import KEYWORD
 from ol_authoring._compat.versions import spellings
 from ol_authoring._core import controls as table
 from ol_authoring._core.errors import did_you_mean
-from ol_authoring._core.values import Strings
-from ol_authoring._core.values.shaping import ByteLimit, RenameTable
+from ol_authoring._core.values import ByteLimit, RenameTable, Strings
 
 Call = FunctionContext | MethodContext
 Hook = Callable[[Call], Type]

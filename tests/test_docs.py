@@ -15,12 +15,12 @@ from ol_authoring import Policy
 from ol_authoring._compat import transports
 from ol_authoring._core import record
 from ol_authoring._core.controls import NAMES
-from ol_authoring._core.target import Target
-from ol_authoring._decisions import hooks
 from ol_authoring._decisions.backends import Backend, tightened
+from ol_authoring._decisions.decision import hook_filters
 from ol_authoring._decisions.rulebook import Rulebook, Sources
-from ol_authoring._enforcement import issuing
-from ol_authoring._redaction.event import redact
+from ol_authoring._enforcement import issuer
+from ol_authoring._redaction.redactor import redact_event
+from ol_authoring._rules.scopes import Target
 from ol_authoring._seams import all_seams
 from tests.support.docs import PAGES, blocks, is_part_of
 from tests.support.home import ROOT
@@ -61,7 +61,7 @@ def check_rules(block, _):
     for rule in book.rules:
         decisions = tightened(book.decide(target_of(rule)), Backend((str(rule.backend),)))
         assert (
-            hooks.filters_of(decisions)
+            hook_filters(decisions)
             if "hook" in rule.scope
             else all(decisions[control].value == value for control, value in rule.controls.items())
         )
@@ -92,8 +92,8 @@ def check_before_and_after(block, namespace):
     def sent_under(policy):
         task = namespace["payroll"](policy).get_task("pay")
         run = DagRun("payroll", "manual__2026-03-01T00:00:00+00:00", conf=conf)
-        permit = issuing.for_task(task, "payroll", "pay", run)
-        return redact(before, permit.plan, permit.facts) if permit.plan else before
+        permit = issuer.for_task(task, "payroll", "pay", run)
+        return redact_event(before, permit.plan, permit.facts) if permit.plan else before
 
     policy = eval(f"Policy({block.heading.strip('`')})", {"Policy": Policy})
     assert sent_under(policy) == after != before

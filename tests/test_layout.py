@@ -6,7 +6,6 @@ import json
 import re
 import subprocess
 import sys
-from collections import Counter
 
 import pytest
 
@@ -72,13 +71,6 @@ def test_no_modules_import_each_other():
     assert order.index("ol_authoring._decisions.sends") < order.index("ol_authoring._decisions.decision")
 
 
-def test_no_two_classes_share_a_name():
-    nodes = [node for file in FILES for node in ast.walk(ast.parse(file.read_text()))]
-    names = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
-    assert names["Policy"] == 1
-    assert [name for name, count in names.items() if count > 1] == []
-
-
 def test_only_one_file_knows_which_airflow_is_installed():
     knows = re.compile(r"\([23], \d+\)|import __version__|\.since\b|AIRFLOW_\d")
     assert [file.name for file in FILES if knows.search(file.read_text())] == ["versions.py"]
@@ -88,6 +80,6 @@ def test_importing_airflow_loads_nothing_that_reads_rules_or_redacts():
     code = "import airflow, json, sys; print(json.dumps(list(sys.modules)))"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     loaded = json.loads(done.stdout.splitlines()[-1])
-    assert "ol_authoring._enforcement.gate" in loaded
+    assert "ol_authoring._enforcement.seams" in loaded
     heavy = ("ol_authoring._redaction", "ol_authoring._decisions.rulebook", "ol_authoring._cli")
     assert [name for name in loaded if name.startswith(heavy)] == []

@@ -12,9 +12,8 @@ from ol_authoring._answers import words
 from ol_authoring._core.caching import cached_property
 from ol_authoring._core.controls import DEFAULTS
 from ol_authoring._core.text import counted
-from ol_authoring._core.values.spelling import keys_of, spell, without
-from ol_authoring._decisions.decision import LACKS_BASES, Decision, Decisions
-from ol_authoring._decisions.origin import Origin
+from ol_authoring._core.values import keys_of, spell, without
+from ol_authoring._decisions.decision import LACKS_BASES, Decision, Decisions, Origin
 from ol_authoring._decisions.sends import Fate, masks_on
 from ol_authoring._fields.kinds import KINDS
 from ol_authoring._rules.rule import Rule

@@ -7,9 +7,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from ol_authoring._core.text import listed
-from ol_authoring._decisions.decision import Decisions
-from ol_authoring._decisions.hooks import filters_of
-from ol_authoring._decisions.origin import Origin
+from ol_authoring._decisions.decision import Decisions, Origin, hook_filters
 from ol_authoring._rules.rule import Rule
 from ol_authoring._rules.scopes import HOOK
 
@@ -94,7 +92,7 @@ def for_origin(origin: Origin) -> str:
 def about_hooks(decided: Iterable[Decisions]) -> list[str]:
     """A sentence on each rule with a `hook` that bears on any of the tasks."""
     sentences = set()
-    for each in (hook_filter for decisions in decided for hook_filter in filters_of(decisions)):
+    for each in (hook_filter for decisions in decided for hook_filter in hook_filters(decisions)):
         hook = f"a hook that matches {each.rule.scope[HOOK]}" if each.rule.regex else each.rule.scope[HOOK]
         what = f"the datasets that match {' or '.join(each.datasets)}"
         what = "every dataset and query" if each.drops_all else what

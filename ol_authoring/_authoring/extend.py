@@ -7,10 +7,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
 from ol_authoring._authoring import marks
-from ol_authoring._authoring.given import new_layer, warn_if_about_dag_events
+from ol_authoring._authoring.layering import new_layer, warn_if_about_dag_events
 from ol_authoring._compat import objects
-from ol_authoring._core.errors import PolicyError, brief
-from ol_authoring._core.places import Place, author_place, warn_at
+from ol_authoring._core.errors import Place, PolicyError, author_place, brief, warn_at
 from ol_authoring._core.policy import Controls, Layer, PolicyLike
 
 if TYPE_CHECKING:
@@ -58,11 +57,11 @@ def _objects_in(obj: object, place: Place) -> Iterator[object]:
             yield from _objects_in(item, place)
     elif objects.is_serialized(obj):
         raise PolicyError(f"{place}: {brief(obj)} comes from the database. Set its policy in DAG code.")
-    elif dag := objects.dag_behind(obj):
+    elif dag := objects.dag_of(obj):
         yield dag
     elif objects.is_group(obj):
         yield obj
-    elif tasks := objects.tasks_behind(obj):
+    elif tasks := objects.tasks_of(obj):
         yield from tasks
     else:
         raise PolicyError(

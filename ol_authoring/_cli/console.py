@@ -10,8 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple, TextIO, TypeVar
 
-from ol_authoring._core.errors import PolicyError
-from ol_authoring._core.findings import Finding
+from ol_authoring._core.errors import Finding, PolicyError
 from ol_authoring._core.text import printable
 
 T = TypeVar("T")

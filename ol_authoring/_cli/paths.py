@@ -8,8 +8,7 @@ import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from ol_authoring._core.errors import PolicyError, closest
-from ol_authoring._core.findings import Finding
+from ol_authoring._core.errors import Finding, PolicyError, closest
 
 
 def existing(given: str | Path) -> Path:

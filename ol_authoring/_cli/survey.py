@@ -13,21 +13,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ol_authoring._answers.model import DagAnswer
-from ol_authoring._cli import paths, startup
+from ol_authoring._cli import bundles, dag_loader, paths, startup
 from ol_authoring._cli.console import Console
-from ol_authoring._cli.loading import bundles, processor
-from ol_authoring._cli.loading.dag_file import PlainDag
-from ol_authoring._compat import config, installation
-from ol_authoring._core.errors import PolicyError
-from ol_authoring._core.findings import Finding
-from ol_authoring._core.places import Place
-from ol_authoring._core.target import Target
+from ol_authoring._cli.dag_loader import PlainDag
+from ol_authoring._compat import config, patching
+from ol_authoring._core.errors import Finding, Place, PolicyError
 from ol_authoring._core.text import counted
-from ol_authoring._decisions.decision import Decisions
-from ol_authoring._decisions.origin import Origin
+from ol_authoring._decisions.decision import Decisions, Origin
 from ol_authoring._decisions.rulebook import Rulebook
-from ol_authoring._resolution.asked_backend import AskedBackend
-from ol_authoring._resolution.decide import Question
+from ol_authoring._resolution.decide import DecisionInputs
+from ol_authoring._resolution.explain import BackendChoice
+from ol_authoring._rules.scopes import Target
 
 #: Airflow names a DAG file's module after a hash of its absolute path.
 PATH_HASH = re.compile(r"(?<=^unusual_prefix_)[0-9a-f]{40}")
@@ -40,7 +36,7 @@ class Subject(NamedTuple):
     target: Target
     decisions: Decisions
     dag: PlainDag
-    question: Question
+    question: DecisionInputs
 
     def place_of(self, origin: Origin) -> Place:
         """The provider's own functions leave no line behind, so their place is the DAG's file."""
@@ -69,19 +65,19 @@ class Survey:
     def __init__(self, options: Namespace, console: Console) -> None:
         """With an empty list of paths, it loads Airflow's bundles. With None it loads no DAG."""
         self.book = self.book_as_set = book = rulebook(options)
-        if fault := installation.first_fault():
+        if fault := patching.first_fault():
             raise PolicyError(f"no policy is enforced in this installation: {fault}")
         if book.sources.disabled:  # CI often switches OpenLineage off, which would hide what the rules do
             self.book = Rulebook(replace(book.sources, disabled=""), config.provider_controls)
         to_judge, not_judged = bundles.of_airflow() if options.paths == [] else ([], [])
         to_judge += bundles.of_paths(options.paths or ())
-        self.asked = AskedBackend(book.backend_rules, getattr(options, "backend", None))
+        self.asked = BackendChoice(book.backend_rules, getattr(options, "backend", None))
         self.from_here, self._err = paths.from_here(), console.err
         top = os.path.commonpath([paths.folder_of(bundle.path) for bundle in to_judge] or [Path.cwd()])
         self.portable = paths.portable(
             Path(top), list(book.sources.files), [*sys.path, startup.dags_folder()]
         )
-        loaded = processor.load(to_judge, console)
+        loaded = dag_loader.load_dags(to_judge, console)
 
         self.findings = [*map(book.with_consequence, book.findings), *not_judged, *loaded.findings]
         #: Sorted by id, each DAG before its tasks.

@@ -1,10 +1,14 @@
-"""The names under which an Airflow asset appears in events."""
+"""The names under which an asset appears in events, and the collector in which hooks report assets."""
 
 from __future__ import annotations
 
+import sys
 import warnings
+from collections.abc import Callable
 from functools import lru_cache
-from typing import Protocol
+from typing import Any, Protocol
+
+from ol_authoring._compat import versions
 
 
 class Asset(Protocol):
@@ -31,3 +35,32 @@ def names_of_uri(uri: str) -> tuple[str, ...]:
             return (uri, *names_of(assets.Asset(uri=uri)))
     except ValueError:  # no valid asset, so it has no other name
         return (uri,)
+
+
+_STORES = ("_inputs", "_outputs", "_input_counts", "_output_counts", "_extra", "_extra_counts")
+
+
+def collected_assets() -> list[tuple[Asset, object]]:
+    """Each input and output, with the hook that has reported it."""
+    return [*_collector_store("_inputs").values(), *_collector_store("_outputs").values()]
+
+
+def hooks_with_queries() -> list[object]:
+    return [hook for _, _, hook in _collector_store("_extra").values()]
+
+
+def discard_assets(is_withheld: Callable[[Asset, object], bool]) -> None:
+    for store in (_collector_store("_inputs"), _collector_store("_outputs")):
+        for key, (asset, hook) in list(store.items()):
+            if is_withheld(asset, hook):
+                del store[key]
+
+
+def clear_collector() -> None:
+    for name in _STORES:
+        _collector_store(name).clear()
+
+
+def _collector_store(name: str) -> dict[object, Any]:
+    module = sys.modules.get(versions.modules().hook_lineage)
+    return getattr(module.get_hook_lineage_collector(), name, {}) if module else {}

@@ -13,7 +13,7 @@ from pathlib import Path
 from ol_authoring._compat import versions
 from ol_authoring._core.errors import UnreadableError
 from ol_authoring._decisions.rulebook import Rulebook, Sources
-from ol_authoring._rules import legacy, rules_file
+from ol_authoring._rules import legacy, parsing
 
 #: How long the last reading is reused, unless the caller asks for a fresh one.
 _MAX_AGE_SECONDS = 1.0
@@ -109,7 +109,7 @@ def _with_files(sources: Sources, paths: Sequence[str]) -> Sources:
     faults = list(sources.faults)
     for path in paths:
         try:
-            files[path] = rules_file.load(path)
+            files[path] = parsing.load_file(path)
         except UnreadableError as error:
             faults.append((path, str(error)))
     return replace(sources, files=files, faults=tuple(faults))

@@ -1,12 +1,20 @@
-"""Recognises Airflow's objects and reads them, whichever version made them."""
+"""Recognises Airflow's DAGs, groups, tasks and decorators, and reads them, whichever version made them."""
 
 from __future__ import annotations
 
+import functools
 import sys
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, TypeGuard
+import types
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeGuard
+
+import attrs
 
 from ol_authoring._compat import versions
+from ol_authoring._compat.patching import Function
+from ol_authoring._rules.scopes import Target
 
 if TYPE_CHECKING:
     # Airflow 2's classes and the serialized ones have the members that these stubs declare, too.
@@ -58,7 +66,7 @@ def is_operator_class(obj: object) -> TypeGuard[type]:
     return isinstance(obj, type) and issubclass(obj, base)
 
 
-def dag_behind(obj: object) -> DAG | None:
+def dag_of(obj: object) -> DAG | None:
     """The DAG itself, or the one that an `@asset` made."""
     if is_dag(obj):
         return obj
@@ -70,10 +78,10 @@ def dag_behind(obj: object) -> DAG | None:
 
 
 def is_built(obj: object) -> bool:
-    return is_dag(obj) or is_group(obj) or bool(tasks_behind(obj))
+    return is_dag(obj) or is_group(obj) or bool(tasks_of(obj))
 
 
-def tasks_behind(obj: object) -> list[Task]:
+def tasks_of(obj: object) -> list[Task]:
     """The task itself, or each task whose output an XComArg stands for."""
     if is_xcom_arg(obj):
         return list({id(task): task for task, _ in obj.iter_references()}.values())
@@ -153,3 +161,179 @@ def running_context() -> Mapping[str, Any] | None:
     if not contexts:
         return None
     return contexts[-1]
+
+
+_MAX_FRAMES = 20
+
+
+class ContainerInProgress(NamedTuple):
+    """A DAG or a group, and the decorated function that is filling it."""
+
+    container: object
+    body: object
+
+
+def with_function(factory: Any, change: Callable[[Function], Function]) -> object | None:
+    """A copy of a `@task`, `@task_group` or `@dag` around a changed function; None for anything else."""
+    copy: object = None
+    if is_instance(factory, versions.modules().task_decorator, "_TaskDecorator"):
+        copy = attrs.evolve(factory, function=change(factory.function), kwargs=dict(factory.kwargs))
+    elif _is_group_factory(factory):
+        copy = attrs.evolve(factory, function=change(factory.function))
+    elif type(factory) is types.FunctionType and _is_dag_factory(factory.__code__, factory.__globals__):
+        copy = _rebuilt_dag_factory(factory, change)
+    return copy
+
+
+def _rebuilt_dag_factory(factory: types.FunctionType, change: Callable[[Function], Function]) -> Function:
+    # Wrapping the factory from outside would make our file the DAG's `fileloc`.
+    cells = dict(zip(factory.__code__.co_freevars, factory.__closure__ or (), strict=True))
+    function = change(cells["f"].cell_contents)
+    cells["f"] = types.CellType(function)
+    rebuilt = types.FunctionType(factory.__code__, factory.__globals__, closure=tuple(cells.values()))
+    functools.update_wrapper(rebuilt, factory)
+    vars(rebuilt)["__wrapped__"] = function
+    return rebuilt
+
+
+def container_in_progress(frame: types.FrameType | None) -> ContainerInProgress | None:
+    """What the nearest `@dag` or `@task_group` above `frame` is building."""
+    for _ in range(_MAX_FRAMES):
+        if frame is None:
+            break
+        code, module = frame.f_code, frame.f_globals
+        if _is_dag_factory(code, module):
+            return ContainerInProgress(frame.f_locals.get("dag_obj"), frame.f_locals["f"])
+        if _defines_groups(module) and (building := _group_built_in(frame)):
+            return building
+        frame = frame.f_back
+    return None
+
+
+def _defines_groups(module: Mapping[str, object]) -> bool:
+    return str(module.get("__name__")).startswith(
+        ("airflow.sdk.definitions.", versions.modules().group_decorator)
+    )
+
+
+def _group_built_in(frame: types.FrameType) -> ContainerInProgress | None:
+    """The group and its body, if the frame has a `@task_group` at hand and a group to fill.
+
+    Airflow runs the body from one function for a call or `.expand`, and from another for `.loop`. Going by
+    what a frame holds, and not by its name, also covers the next such function.
+    """
+    held = list(frame.f_locals.values())
+    group = next(filter(is_group, held), None)
+    factory = next(filter(_is_group_factory, held), None)
+    if group is None or factory is None:
+        return None
+    return ContainerInProgress(group, factory.function)
+
+
+def _is_group_factory(obj: object) -> bool:
+    return is_instance(obj, versions.modules().group_decorator, "_TaskGroupFactory")
+
+
+def _is_dag_factory(code: types.CodeType, module: Mapping[str, object]) -> bool:
+    return code.co_name == "factory" and module.get("__name__") == versions.modules().dag
+
+
+def published_as(obj: object) -> object:
+    """What an object's module holds under the object's name."""
+    found: object = sys.modules.get(getattr(obj, "__module__", ""))
+    for name in getattr(obj, "__qualname__", "").split("."):
+        found = getattr(found, name, None)
+    return found
+
+
+_CACHE_SIZE = 1024
+
+Bases = Mapping[str, tuple[str, ...]]
+
+
+def dag_target(dag: DAG, dag_id: str) -> Target:
+    # `dag.owner` would fail on a task whose owner is None.
+    of_all = {owner for task in dag.task_dict.values() for owner in owners_of(task)}
+    return Target(dag_id, tags=_tags(dag), owners=tuple(sorted(of_all)))
+
+
+def task_target(task: Task, dag_id: str, task_id: str, recorded: Bases | None = None) -> Target:
+    """A deserialized task has no class. For one, `recorded` is what its DAG's record lists."""
+    operator = _operator_name(task)
+    if recorded is not None:
+        bases = recorded.get(operator)
+    elif is_serialized(task):
+        bases = None
+    else:
+        bases = _bases(class_of(task), operator)
+    return Target(dag_id, task_id, operator, bases, _tags(task.get_dag()), owners_of(task), group_ids(task))
+
+
+def bases_in(dag: DAG) -> Bases:
+    """Those of a live DAG's operators, by the name that each has once it is deserialized."""
+    found: dict[str, set[tuple[str, ...]]] = {}
+    for task in dag.task_dict.values():
+        cls = class_of(task)
+        # Where a class overrides `task_type`, Airflow 3 stores that, and Airflow 2 the class's own name.
+        for operator in (full_name(cls), f"{cls.__module__}.{task.task_type}"):
+            found.setdefault(operator, set()).add(_bases(cls, operator))
+    # A factory can make unlike classes of one name. Their bases then count as not known.
+    return {operator: variants.pop() for operator, variants in found.items() if len(variants) == 1}
+
+
+def group_ids(task: Task) -> tuple[str, ...]:
+    """The ids of the groups around a task, the nearest first."""
+    return tuple([group_id for group in groups_around(task) if (group_id := group.group_id)])
+
+
+def _operator_name(task: Task) -> str:
+    """The concrete class's full name, as the provider spells it."""
+    if is_serialized(task) or is_mapped(task):
+        return f"{task._task_module}.{task.task_type}"  # type: ignore[union-attr]
+    return full_name(type(task))
+
+
+@lru_cache(_CACHE_SIZE)
+def _bases(cls: type, operator: str) -> tuple[str, ...]:
+    """Every other name that the class goes by, those of mixins too."""
+    names = dict.fromkeys(full_name(base) for base in cls.__mro__[:-1])
+    return tuple(name for name in names if name != operator)
+
+
+def full_name(cls: type) -> str:
+    return f"{cls.__module__}.{cls.__name__}"
+
+
+def _tags(dag: DAG | None) -> tuple[str, ...]:
+    if dag is None or not dag.tags:
+        return ()
+    return tuple(dag.tags)
+
+
+def owners_of(task: Task) -> tuple[str, ...]:
+    owner = task.owner or ""
+    # `str()` of an enum's member would give its name, and Airflow stores its value.
+    listed = owner if isinstance(owner, str) else str(owner)
+    return tuple([name.strip() for name in listed.split(",") if name.strip()])
+
+
+#: Those whose content events send as the DAG's code.
+_SHARED = ("inlets", "outlets", "executor_config")
+_at_start: dict[str, str] = {}
+
+
+def note_shared_attributes(task: object) -> None:
+    _at_start.update(dict.fromkeys(_SHARED, ""))
+    with suppress(Exception):  # a user's repr must not fail the task. All then count as changed
+        _at_start.update(_shared_attributes(task))
+
+
+def changed_in_place(task: object) -> list[str]:
+    """The names of those that differ from when the task in this process started."""
+    now = _shared_attributes(task)
+    changed = [name for name, before in _at_start.items() if now[name] != before]
+    return [*changed, *(f"{name}_list" for name in changed)]  # from 2.21 on, the provider lists assets twice
+
+
+def _shared_attributes(task: object) -> dict[str, str]:
+    return {name: repr(getattr(task, name, None) or None) for name in _SHARED}

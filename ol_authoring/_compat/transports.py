@@ -19,7 +19,7 @@ class AsAsked(FileTransport):
     """The fixture's. It stands for the backend of its name, or without a name for the common decision."""
 
 
-def inside(transport: Transport) -> list[Transport]:
+def children_of(transport: Transport) -> list[Transport]:
     if isinstance(transport, CompositeTransport):
         return transport.transports
     if isinstance(transport, TransformTransport):
@@ -27,7 +27,7 @@ def inside(transport: Transport) -> list[Transport]:
     return []
 
 
-def with_inside(transport: Transport, inner: list[Transport]) -> Transport:
+def with_children(transport: Transport, inner: list[Transport]) -> Transport:
     twin = copy.copy(transport)
     if isinstance(twin, TransformTransport):
         (twin.transport,) = inner
@@ -37,7 +37,7 @@ def with_inside(transport: Transport, inner: list[Transport]) -> Transport:
 
 
 def leaves(transport: Transport) -> list[Transport]:
-    return [leaf for inner in inside(transport) for leaf in leaves(inner)] or [transport]
+    return [leaf for inner in children_of(transport) for leaf in leaves(inner)] or [transport]
 
 
 def backends_of(transport: Transport) -> list[Backend | None]:
@@ -52,17 +52,17 @@ def as_composite(transport: Transport) -> Transport:
     if not isinstance(transport, TransformTransport):
         return transport
     composite = as_composite(transport.transport)
-    return with_inside(composite, [with_inside(transport, [part]) for part in inside(composite)])
+    return with_children(composite, [with_children(transport, [part]) for part in children_of(composite)])
 
 
-def behind_transformers(
+def wrap_transformed_leaves(
     transport: Transport, wrap: Callable[[Transport], Transport], *, is_behind: bool = False
 ) -> Transport:
     """A copy with each leaf wrapped that a transformer stands in front of."""
     is_behind |= isinstance(transport, TransformTransport)
-    if inner := inside(transport):
-        return with_inside(
-            transport, [behind_transformers(each, wrap, is_behind=is_behind) for each in inner]
+    if inner := children_of(transport):
+        return with_children(
+            transport, [wrap_transformed_leaves(each, wrap, is_behind=is_behind) for each in inner]
         )
     return wrap(transport) if is_behind else transport
 
@@ -102,7 +102,7 @@ class _TransportNode(NamedTuple):
 
 
 def _node_of_transport(transport: Transport) -> _TransportNode:
-    return _TransportNode(transport.name, inside(transport), isinstance(transport, CompositeTransport))
+    return _TransportNode(transport.name, children_of(transport), isinstance(transport, CompositeTransport))
 
 
 def _node_of_settings(settings: dict[str, Any]) -> _TransportNode:

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from ol_authoring._core import values
 from ol_authoring._core.errors import brief, closest, did_you_mean
-from ol_authoring._core.values import Exclusions, Flag, Value, ValueType, typos
-from ol_authoring._core.values.selections import EVERYTHING, AllowList, FieldExclusions, misspelt_step
-from ol_authoring._core.values.shaping import MASKS, ByteLimit, MaskList, MaskPatterns, Renames, RenameTable
+from ol_authoring._core.values import EVERYTHING, MASKS, Flag, Renames, Value, ValueType
 
 
 class Control(NamedTuple):
@@ -24,8 +23,8 @@ class Control(NamedTuple):
     acts_on_building: bool = False
 
 
-_ALLOW_LIST = AllowList(typo_in=misspelt_step)
-_FIELDS = FieldExclusions(typo_in=misspelt_step)
+_ALLOW_LIST = values.AllowList(typo_in=values.misspelt_step)
+_FIELDS = values.FieldExclusions(typo_in=values.misspelt_step)
 _TABLE = (
     Control("emit", Flag(strict=False), True, on_dag_events=True),
     Control("extract_operator_metadata", Flag(strict=False), True, acts_on_building=True),
@@ -36,14 +35,19 @@ _TABLE = (
     Control("include_error_details", Flag(strict=False), True, on_dag_events=True),
     Control("include_run_conf", Flag(strict=False), True, on_dag_events=True),
     Control("hide_silenced_tasks", Flag(strict=True), False),
-    Control("exclude_datasets", Exclusions(regex=True, typo_in=typos.glob_for_regex), (), on_dag_events=True),
-    Control("exclude_facets", Exclusions(typo_in=typos.misspelt_facet), (), on_dag_events=True),
+    Control(
+        "exclude_datasets",
+        values.Exclusions(regex=True, typo_in=values.glob_for_regex),
+        (),
+        on_dag_events=True,
+    ),
+    Control("exclude_facets", values.Exclusions(typo_in=values.misspelt_facet), (), on_dag_events=True),
     Control("include_only", _ALLOW_LIST, (EVERYTHING,), on_dag_events=True, record_format=2),
     Control("exclude_fields", _FIELDS, (), on_dag_events=True, record_format=2),
-    Control("mask", MaskList(), (), on_dag_events=True, record_format=2),
-    Control("mask_patterns", MaskPatterns(), (), on_dag_events=True, record_format=2),
-    Control("rename_datasets", RenameTable(), Renames(), on_dag_events=True, record_format=2),
-    Control("max_event_bytes", ByteLimit(), None, on_dag_events=True, record_format=2),
+    Control("mask", values.MaskList(), (), on_dag_events=True, record_format=2),
+    Control("mask_patterns", values.MaskPatterns(), (), on_dag_events=True, record_format=2),
+    Control("rename_datasets", values.RenameTable(), Renames(), on_dag_events=True, record_format=2),
+    Control("max_event_bytes", values.ByteLimit(), None, on_dag_events=True, record_format=2),
 )
 
 #: What is decided for each task and DAG. Here `emit` means the object's own events.

@@ -8,10 +8,8 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Literal, NoReturn, TypedDict
 
 from ol_authoring._core import controls as table
-from ol_authoring._core.errors import PolicyError, brief
-from ol_authoring._core.places import Place, author_place, warn_at
-from ol_authoring._core.values import Value
-from ol_authoring._core.values.shaping import Mask
+from ol_authoring._core.errors import Place, PolicyError, author_place, brief, warn_at
+from ol_authoring._core.values import Mask, Value
 from ol_authoring._fields.kinds import Kind
 
 if TYPE_CHECKING:

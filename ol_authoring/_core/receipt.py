@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from ol_authoring._core.errors import PolicyError
-from ol_authoring._core.values.shaping import MASKS
+from ol_authoring._core.values import MASKS
 from ol_authoring._fields.kinds import KINDS
 
 FACET = "olAuthoring_receipt"

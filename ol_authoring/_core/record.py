@@ -14,8 +14,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple, get_args
 
 from ol_authoring._core import controls as table
-from ol_authoring._core.errors import PolicyError, brief
-from ol_authoring._core.places import Place
+from ol_authoring._core.errors import Place, PolicyError, brief
 from ol_authoring._core.policy import Layer, Layers, Level, trusted
 
 #: The latest format that this release reads and writes.

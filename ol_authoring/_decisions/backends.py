@@ -1,4 +1,4 @@
-"""Which rules a backend gets, and how they tighten the common decision for its copy of an event."""
+"""What differs by backend: the rules that tighten its copy of an event, and the tasks hidden from it."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from ol_authoring._core.patterns import compiled
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._decisions.merge import tightened_by
 from ol_authoring._rules.rule import Rule
+from ol_authoring._rules.scopes import Target
 
 _PLAIN_NAME = re.compile(r"[\w -]*")
 
@@ -41,7 +42,7 @@ def _is_among(rule: Rule, names: Iterable[str]) -> bool:
     return any(map(pattern.may_match, names))
 
 
-def named(name: str, configured: Iterable[Backend]) -> Backend:
+def backend_named(name: str, configured: Iterable[Backend]) -> Backend:
     """The backend or composite that someone asks about. It need not be configured here."""
     for backend in configured:
         if name.lower() in (names := [each.lower() for each in backend.names]):
@@ -54,7 +55,9 @@ def _names_exactly(rule: Rule) -> bool:
     return not rule.regex or bool(_PLAIN_NAME.fullmatch(rule.backend or ""))
 
 
-def about_unknown(rules: Iterable[Rule], backends: Sequence[Backend]) -> Iterator[tuple[Rule, str]]:
+def unknown_backend_warnings(
+    rules: Iterable[Rule], backends: Sequence[Backend]
+) -> Iterator[tuple[Rule, str]]:
     """Each rule that names none of a client's backends, with a warning."""
     in_use = sorted({name for backend in backends for name in backend.in_use or ()})
     fix = "Give each transport a name."
@@ -73,3 +76,40 @@ def tightened(decisions: Decisions, backend: Backend | None) -> Decisions:
     if backend is None:
         return decisions
     return tightened_by(decisions, tuple(filter(backend.gets, decisions.backend_rules)))
+
+
+class Hidden(NamedTuple):
+    dag_id: str = ""
+    #: The ids of the hidden tasks, and of the groups that hold no other.
+    ids: frozenset[str] = frozenset()
+    #: The ids of all other tasks and groups. None if they are not known.
+    shown: frozenset[str] | None = None
+
+    def covers_instance(self, task_id: str) -> bool:
+        """Whether a run's states must not name a task. One that the DAG has lost counts as hidden."""
+        return task_id in self.ids or (self.shown is not None and task_id not in self.shown)
+
+
+NONE_HIDDEN = Hidden()
+
+
+class DecidedTasks(NamedTuple):
+    """All tasks of a DAG, or None if nothing can hide one. A task that cannot be decided has None."""
+
+    dag_id: str = ""
+    tasks: Sequence[tuple[Target, Decisions | None]] | None = None
+
+    def hidden(self, backend: Backend | None = None) -> Hidden:
+        if self.tasks is None:
+            return NONE_HIDDEN
+        hidden: set[str] = set()
+        shown: set[str] = set()
+        for target, decisions in self.tasks:
+            ids = hidden if is_hidden(decisions, backend) else shown
+            ids.update((str(target.task_id), *target.groups))
+        return Hidden(self.dag_id, frozenset(hidden - shown), frozenset(shown))
+
+
+def is_hidden(decisions: Decisions | None, backend: Backend | None) -> bool:
+    """A task that cannot be decided is silent, and may be meant to be hidden."""
+    return decisions is None or tightened(decisions, backend).hidden

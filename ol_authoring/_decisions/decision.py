@@ -1,23 +1,50 @@
-"""The decision on one control, and all those for one task or DAG."""
+"""The decision on one control, where it comes from, and all decisions for one task or DAG."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from operator import attrgetter
-from typing import NamedTuple, cast
+from typing import Literal, NamedTuple, cast
 
 from ol_authoring._core import controls as table
 from ol_authoring._core.caching import cached_property
-from ol_authoring._core.controls import CONTROLS
-from ol_authoring._core.findings import Finding
-from ol_authoring._core.places import Place
-from ol_authoring._core.values import Value
-from ol_authoring._core.values.shaping import Renames
-from ol_authoring._core.values.spelling import as_code, items_of, spell
-from ol_authoring._decisions.origin import Origin, Source
+from ol_authoring._core.controls import CONTROLS, TASK_EVENTS
+from ol_authoring._core.errors import Finding, Place
+from ol_authoring._core.patterns import compiled
+from ol_authoring._core.policy import Layer, Level
+from ol_authoring._core.values import Renames, Value, as_code, items_of, keys_of, spell
 from ol_authoring._decisions.sends import Sends, sends_of
 from ol_authoring._rules.rule import Matched, Rule
+from ol_authoring._rules.scopes import HOOK
+
+Source = Literal["default", "legacy", "admin", "author"]
+
+
+class Origin(NamedTuple):
+    """A rule, an author's layer, or neither: the provider's opt-in, or a reason to send nothing."""
+
+    source: Source
+    place: Place
+    rule: Rule | None = None
+    #: For a layer, what its policy was put on.
+    level: Level | None = None
+
+    @classmethod
+    def of_rule(cls, rule: Rule) -> Origin:
+        return cls(rule.source, rule.position.place, rule=rule)
+
+    @classmethod
+    def of_layer(cls, layer: Layer) -> Origin:
+        return cls("author", layer.place, level=layer.level)
+
+    @property
+    def where(self) -> str:
+        """`file:line`, or a rule's position and text."""
+        if self.rule:
+            return self.rule.where
+        return str(self.place)
+
 
 _LABEL = attrgetter("label")
 _REMOVE = "Remove the override, or ask an admin to narrow the rule."
@@ -268,3 +295,28 @@ class Decisions:
                 origins=(origin,),
             )
         return replace(self, by_control=by_control, lacks_bases=False)
+
+
+class HookFilter(NamedTuple):
+    """As for a backend's rule, no author and no exception loosens it."""
+
+    rule: Rule
+
+    @property
+    def drops_all(self) -> bool:
+        return self.rule.controls.get("hook_lineage") is False
+
+    @property
+    def datasets(self) -> tuple[str, ...]:
+        return keys_of(self.rule.controls.get("exclude_datasets"))
+
+    def covers(self, hook: str) -> bool:
+        """`hook` is a class's full name."""
+        text = self.rule.scope[HOOK]
+        return compiled((text,))[0].matches(hook) if self.rule.regex else text == hook
+
+
+def hook_filters(decisions: Decisions) -> list[HookFilter]:
+    """One for each rule with a `hook` that withholds anything."""
+    filters = (HookFilter(rule) for rule in decisions.rules if HOOK in rule.scope)
+    return [each for each in filters if (each.drops_all or each.datasets) and decisions.events == TASK_EVENTS]

@@ -8,12 +8,10 @@ from itertools import pairwise
 
 from ol_authoring._core import controls as table
 from ol_authoring._core.controls import CONTROLS, Control
-from ol_authoring._core.places import Place
+from ol_authoring._core.errors import Place
 from ol_authoring._core.policy import Layers
-from ol_authoring._core.values import Value
-from ol_authoring._core.values.spelling import keys_of, without
-from ol_authoring._decisions.decision import Decision, Decisions, Setting
-from ol_authoring._decisions.origin import Origin
+from ol_authoring._core.values import Value, keys_of, without
+from ol_authoring._decisions.decision import Decision, Decisions, Origin, Setting
 from ol_authoring._rules.rule import Matched, Rule
 from ol_authoring._rules.scopes import SCOPE_KEYS
 
@@ -27,7 +25,7 @@ def merge(events: str, rules: Matched, layers: Layers, opted_in: bool = False) -
     """Decide every control. `events` says whether `emit` is about a task's events or a DAG's."""
     backend_rules = tuple(rule for rule in rules if rule.backend is not None)
     rules = tuple(rule for rule in rules if rule.backend is None)
-    by_control, layers = dict(_DEFAULTS), _without_echoes(layers)
+    by_control, layers = dict(_DEFAULTS), _drop_duplicate_decorator_layers(layers)
     for name, control in CONTROLS.items():
         key = table.expanded_name(name, events)
         admins, authors = _set_by_rules(control, key, rules), _set_by_layers(key, layers)
@@ -56,7 +54,7 @@ def tightened_by(decisions: Decisions, rules: Matched) -> Decisions:
             value, applied = _with_stricter(control, old.value, list(old.applied), [setting])
             if applied:  # a setting that asks for nothing new counts: it would withhold without the others
                 applied = list(dict.fromkeys([*applied, setting]))
-                by_control[name] = _made_of(control, old, value, applied, [setting, *old.asked])
+                by_control[name] = _decision_from(control, old, value, applied, [setting, *old.asked])
     rules = tuple(dict.fromkeys(rules + decisions.rules))
     return replace(decisions, by_control=by_control, rules=rules).unless_broken()
 
@@ -71,7 +69,7 @@ def with_possible(decisions: Decisions, possible: Matched) -> Decisions:
     return replace(result, backend_rules=(*result.backend_rules, *(rule for rule in unsure if rule.backend)))
 
 
-def _without_echoes(layers: Layers) -> Layers:
+def _drop_duplicate_decorator_layers(layers: Layers) -> Layers:
     """A decorator on a DAG or a group makes two layers: its own, and a block just outside. It counts once."""
     kept = list(layers[:1])
     for inner, outer in pairwise(layers):
@@ -125,7 +123,7 @@ def _decide(control: Control, admins: list[Setting], authors: list[Setting], loc
     # A setting that a nearer one overrules, as a rename with the same regex does, is not the lock's doing.
     wanted = [each for each in nearest if control.type.fulfils(_combined(control, nearest), each.value)]
     return replace(
-        _made_of(control, _DEFAULTS[control.name], value, winners, authors + admins),
+        _decision_from(control, _DEFAULTS[control.name], value, winners, authors + admins),
         locked=lock is not None,
         floor=lock in floors,
         lock=lock,
@@ -167,7 +165,7 @@ def _with_stricter(
     return value, stricter + winners
 
 
-def _made_of(
+def _decision_from(
     control: Control, decision: Decision, value: Value, applied: list[Setting], asked: list[Setting]
 ) -> Decision:
     # One line of code can make several layers, as a shared decorator does. It counts once.

@@ -12,19 +12,15 @@ from functools import lru_cache
 from ol_authoring._core import receipt
 from ol_authoring._core.caching import cached_property
 from ol_authoring._core.controls import DAG_EVENTS, TASK_EVENTS
-from ol_authoring._core.errors import UnreadableError
-from ol_authoring._core.findings import Finding
-from ol_authoring._core.places import Place
+from ol_authoring._core.errors import Finding, Place, UnreadableError
 from ol_authoring._core.policy import Layers
-from ol_authoring._core.target import Target
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._decisions.merge import merge, with_possible
-from ol_authoring._rules import legacy, rules_file
-from ol_authoring._rules.document import Document
-from ol_authoring._rules.index import RuleIndex
-from ol_authoring._rules.json_text import read_json
-from ol_authoring._rules.reading import ProviderControls, rules_in
-from ol_authoring._rules.rule import OPTION, Matched, Rule
+from ol_authoring._rules import legacy, parsing
+from ol_authoring._rules.parsing import Document, read_json
+from ol_authoring._rules.rule import OPTION, Matched, Rule, RuleIndex
+from ol_authoring._rules.scopes import Target
+from ol_authoring._rules.validation import ProviderControls, rules_in
 
 _CACHE_SIZE = 1024
 
@@ -153,7 +149,7 @@ class Rulebook:
             self.lenient = documents[OPTION].lenient
         for path, content in sources.files.items():
             with self._reading(path, is_file=True):
-                documents[path] = Document([]) if content is None else rules_file.parse(path, content)
+                documents[path] = Document([]) if content is None else parsing.parse_file(path, content)
         for holder, document in [*documents.items(), ("rules", Document(sources.entries))]:
             rules += rules_in(document, holder, self._provider_controls, self.findings.append)
         with self._reading("[ol_authoring] strict"):

@@ -7,10 +7,9 @@ from functools import lru_cache
 from types import MappingProxyType
 from typing import Literal, cast
 
-from ol_authoring._core.values import Value
-from ol_authoring._core.values.selections import EVERYTHING
+from ol_authoring._core.values import EVERYTHING, Value
 from ol_authoring._fields import paths
-from ol_authoring._fields.below import kinds_below
+from ol_authoring._fields.event import kinds_below
 from ol_authoring._fields.kinds import KINDS, Kinds
 
 Values = Mapping[str, Value]

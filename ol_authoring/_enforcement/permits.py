@@ -7,14 +7,13 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from ol_authoring._compat import installation
+from ol_authoring._compat import patching
 
 if TYPE_CHECKING:
     from ol_authoring._core.receipt import Receipt
+    from ol_authoring._decisions.backends import DecidedTasks
     from ol_authoring._decisions.decision import Decisions
-    from ol_authoring._decisions.hidden import DecidedTasks
-    from ol_authoring._redaction.facts import Facts
-    from ol_authoring._redaction.plan import Plan
+    from ol_authoring._redaction.plan import Facts, Plan
     from ol_authoring._rules.rule import Rule
 
 T = TypeVar("T")
@@ -88,6 +87,6 @@ def call_under(permit: Permit, function: Callable[..., T], /, *args: object, **k
 
 def enter(permit: Permit, original: Callable[..., object], /, *args: object, **kwargs: object) -> object:
     """Call the provider under a permit. While a seam is missing, it is not trusted to stop by itself."""
-    if not permit.emit and installation.missing_seam():
+    if not permit.emit and patching.missing_seam():
         return None
     return call_under(permit, original, *args, **kwargs)

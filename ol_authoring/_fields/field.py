@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
-from ol_authoring._fields import shapes, uris
+from ol_authoring._fields import shapes
 from ol_authoring._fields.kinds import Kind, Kinds
 
 #: What a field's text can hold besides its own kinds, and so what it is searched for.
@@ -72,7 +72,7 @@ class Field:
     stand_in: object = None
     otherwise: Otherwise | None = None
     #: Finds the parts of its text that are of the kind `values`, such as a URI's query string.
-    values_in: Callable[[str], list[uris.Span]] | None = None
+    values_in: Callable[[str], list[shapes.Span]] | None = None
     #: Whether no control touches a single value here, short of a path to it or values in it.
     is_mere_lineage: bool = field(init=False)
 
@@ -112,9 +112,9 @@ NAME = of("lineage", text="names")
 UNKNOWN = free("unknown")
 VALUES = free("values")
 
-URI = replace(LINEAGE, values_in=uris.values_in)
-DATASET_NAME = replace(LINEAGE, role="dataset name", values_in=uris.values_in_name)
-LINK = Field(frozenset({"links"}), role="document", values_in=uris.values_in)
+URI = replace(LINEAGE, values_in=shapes.values_in_uri)
+DATASET_NAME = replace(LINEAGE, role="dataset name", values_in=shapes.values_in_name)
+LINK = Field(frozenset({"links"}), role="document", values_in=shapes.values_in_uri)
 EXPRESSION = of("sql", text="run", role="expression")
 
 

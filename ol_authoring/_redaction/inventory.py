@@ -8,17 +8,18 @@ from functools import cache, lru_cache
 from json.encoder import encode_basestring_ascii
 from typing import Any, NamedTuple
 
-from ol_authoring._fields import kinds, listed
+from ol_authoring._fields import kinds, shapes
 from ol_authoring._fields.event import EVENT
-from ol_authoring._fields.field import ENVELOPE, LINEAGE, REDACTED, UNKNOWN, VALUES, Field
+from ol_authoring._fields.field import ENVELOPE, LINEAGE, REDACTED, UNKNOWN, VALUES, Field, free
 from ol_authoring._fields.kinds import Kinds
 from ol_authoring._fields.paths import ANY, Path
-from ol_authoring._redaction.walk import UNREADABLE_LIST
 
+#: Text that should be a list of assets, and cannot be read as one. It may hold their extras.
+UNREADABLE_LIST = free("unknown", "values")
 _LINEAGE = LINEAGE.kinds
 _NO_KINDS: Kinds = frozenset()
 #: An event has each such list twice.
-_parsed = lru_cache(64)(listed.parse)
+_parsed = lru_cache(64)(shapes.parse_list)
 _EMPTY = ("", "[]", REDACTED)
 
 

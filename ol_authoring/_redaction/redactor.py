@@ -1,37 +1,52 @@
-"""The one walk that redacts an event. It decides each part by the original, and never by another's result.
+"""The redaction of one event: one walk over it, then its receipt, and last the limit on its size.
 
-That is why adding a control cannot reveal a character: no control can hide what another looks for.
+The walk decides each part by the original, and never by another's result. That is why adding a control
+cannot reveal a character: no control can hide what another looks for.
 """
 
 from __future__ import annotations
 
 import copy
 import json
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 from enum import Enum
-from typing import Any
+from typing import Any, TypeVar
 from uuid import UUID
 
 from openlineage.client.serde import Serde
 
+from ol_authoring._core import receipt
+from ol_authoring._core.controls import DAG_EVENTS, TASK_EVENTS
+from ol_authoring._core.errors import Place, PolicyError, author_place, brief
 from ol_authoring._core.patterns import SlowPatternError
-from ol_authoring._fields import kinds
+from ol_authoring._core.policy import Controls, Layer, Policy, as_policy
+from ol_authoring._core.receipt import Receipt, ReceiptError
+from ol_authoring._decisions.merge import merge
+from ol_authoring._fields import kinds, paths, shapes
 from ol_authoring._fields.event import EVENT
 from ol_authoring._fields.field import DATASET_ROLES, ENVELOPE, LINEAGE, REDACTED, UNKNOWN, Field
-from ol_authoring._fields.paths import EVERYWHERE, NOWHERE, Trail
-from ol_authoring._redaction import tree
-from ol_authoring._redaction.datasets.excluded import Excluded
-from ol_authoring._redaction.datasets.names import NewNames, datasets_in, uri_of
-from ol_authoring._redaction.datasets.renames import Renaming
-from ol_authoring._redaction.facts import Facts
-from ol_authoring._redaction.guesses.outlines import outline_for
-from ol_authoring._redaction.guesses.texts import Texts
+from ol_authoring._fields.paths import EVERYWHERE, NOWHERE, Path, Trail
+from ol_authoring._redaction import inventory, size, tree
+from ol_authoring._redaction.datasets import ExcludedDatasets, NewNames, datasets_in, uri_of
 from ol_authoring._redaction.masks import Masks
-from ol_authoring._redaction.plan import Plan
-from ol_authoring._redaction.position import Position
-from ol_authoring._redaction.walk import Walk
+from ol_authoring._redaction.outlines import outline_for
+from ol_authoring._redaction.plan import Facts, Plan, facts_of_event, is_dag_event, plan_for
+from ol_authoring._redaction.renames import Renaming
+from ol_authoring._redaction.texts import Position, Texts
 
+T = TypeVar("T")
+#: Is given what the log should say about an event. That quotes none of its content.
+Warn = Callable[[str], object]
+
+_NAMED_IN_A_WARNING = 20
+_RUN_ID = frozenset(paths.with_copies([paths.parsed("run.facets.airflow.dagRun.run_id")]))
+#: The levels of objects and lists that are walked, from the event itself. What is deeper goes.
+MAX_DEPTH = 64
+#: Most values have one of these very types, which is quicker to test than their bases.
+_OF_JSON = frozenset({dict, list, str, int, float, bool})
 #: Where no path leads and no key has added a kind.
 _ANYWHERE = Position(NOWHERE, NOWHERE)
 #: The roles of objects whose very keys can be withheld, or that tell more about their parts.
@@ -39,9 +54,87 @@ _KEYED = frozenset({"facets", "task", "by id", "by instance"})
 _TIMES = ("logical_date", "execution_date", "run_after")
 
 
-class Redactor(Walk[Position]):
+def redact_event(
+    event: T, plan: Plan, facts: Facts, stamp: Receipt | None = None, warn: Warn = lambda _: None
+) -> T:
+    """An event, of the client's classes or of plain JSON, as the plan lets it leave.
+
+    It gets the receipt `stamp`, or else keeps the one that it has.
+    """
+    stamp = stamp or receipt_in(event)
+    if facts.has_conf and "conf" in plan.withheld and not shapes.is_generated_run_id(facts.run_id):
+        plan = replace(plan, excluded=plan.excluded | _RUN_ID)
+    redactor = Redactor(event, plan, facts)
+    sent: T = _with_receipt(redactor.redacted(), stamp)
+    if redactor.has_cut:
+        warn(
+            f"a part of the event is nested over {MAX_DEPTH} deep or holds itself, and is withheld. With "
+            "full task info, a function that takes the whole context as **kwargs causes this."
+        )
+    for pattern, length in sorted(redactor.masks.too_slow.items()):
+        warn(
+            f"the regex {brief(pattern)} of mask_patterns took too long on a text of {length:,} "
+            "characters, which is withheld whole. A regex is slow if it has a repeat or overlapping "
+            "choices inside a repeat, or on long text if it starts with a repeat."
+        )
+    return _within_size_limit(sent, plan.max_bytes, stamp, warn) if plan.max_bytes else sent
+
+
+def receipt_in(event: object) -> Receipt | None:
+    facet = tree.get(event, "run", "facets", receipt.FACET)
+    try:
+        return None if facet is None else receipt.read(facet)
+    except ReceiptError:  # it is then a facet like any other
+        return None
+
+
+def _within_size_limit(event: T, limit: int, stamp: Receipt | None, warn: Warn) -> T:
+    def without(event: T, lost: list[Path]) -> T:
+        return redact_event(event, Plan(excluded=frozenset(lost)), Facts())
+
+    event, before, after, lost = size.fit_to_limit(event, limit, without)
+    if before <= limit:
+        return event
+    warning = f"the event has {before:,} bytes, and max_event_bytes is {limit:,}."
+    if lost:
+        event = _with_receipt(event, stamp and stamp._replace(trimmed=True))  # a byte shorter
+        warning += f" It is sent with {after:,}, without {_names_of_lost(lost)}."
+    if after > limit:
+        warning += " The rest is lineage, which is sent although it is too large."
+    warn(warning)
+    return event
+
+
+def _with_receipt(event: T, stamp: Receipt | None) -> T:
+    if stamp is None or not tree.is_object(tree.get(event, "run")):
+        return event
+    facets = tree.get(event, "run", "facets")
+    others = facets if isinstance(facets, dict) else {}
+    return tree.changed_at(event, ("run", "facets"), {**others, receipt.FACET: stamp.as_facet()})
+
+
+def _names_of_lost(lost: list[Path]) -> str:
+    """The first and the last fields that went, by name. The last are those that a catalog misses most."""
+    gone = set(lost)
+    outermost = [path for path in lost if not any(path[:end] in gone for end in range(1, len(path)))]
+    names = [".".join(path) for path in outermost]
+    half = _NAMED_IN_A_WARNING // 2
+    if len(names) > _NAMED_IN_A_WARNING:
+        names[half:-half] = [f"{len(names) - 2 * half} more fields"]
+    return ", ".join(names)
+
+
+class _CircleError(Exception):
+    """A value holds itself. It has that value's id."""
+
+
+class Redactor:
+    """Goes through an event's lists, objects and single values, and copies only what is changed.
+
+    Each `visit` method gives a value's replacement: the value itself if it stays, and None if it goes.
+    """
+
     def __init__(self, event: object, plan: Plan, facts: Facts) -> None:
-        super().__init__()
         self._event = event
         self._plan = plan
         self._facts = facts
@@ -49,12 +142,16 @@ class Redactor(Walk[Position]):
         datasets = datasets_in(event) if plan.datasets or plan.renames else []
         uris = [*facts.asset_uris, *filter(None, map(uri_of, datasets))]
         new_names = NewNames(plan.renames, facts.asset_names, uris, final=facts.already_sent)
-        self._excluded = Excluded(plan.datasets, datasets, facts.asset_names, new_names)
+        self._excluded = ExcludedDatasets(plan.datasets, datasets, facts.asset_names, new_names)
         changes_names = bool(plan.renames) or self.masks.cover_names
         self._renaming = Renaming(event, new_names, self.masks) if changes_names else None
         self._texts = Texts(event, plan, facts, self._excluded, self.masks)
         #: How many fields the paths of `include_only` have led to.
         self._arrivals = 0
+        #: The lists and objects around the value that is being visited, by their ids.
+        self._around: dict[int, Field] = {}
+        #: Whether a part has gone because it is too deep, or holds itself.
+        self.has_cut = False
 
     def redacted(self) -> Any:
         event = self._renaming.with_source_moved(self._event) if self._renaming else self._event
@@ -81,7 +178,45 @@ class Redactor(Walk[Position]):
             self._arrivals += 1
         elif at.is_barred or not own.isdisjoint(self._plan.unlisted):
             return self._only_included(value, field, at)
-        return super().visit(value, field, at)
+        return self._visit_by_type(value, field, at)
+
+    def _visit_by_type(self, value: Any, field: Field, at: Position) -> Any:
+        kind = type(value)
+        is_list = kind is list or (kind not in _OF_JSON and isinstance(value, tree.SEQUENCES))
+        if is_list and not value:
+            return value
+        if is_list or kind is dict or (kind not in _OF_JSON and tree.is_object(value)):
+            identity = id(value)
+            if identity in self._around or len(self._around) >= MAX_DEPTH:
+                return self._cut(identity, field)
+            self._around[identity] = field
+            try:
+                return self.visit_items(value, field, at) if is_list else self.visit_object(value, field, at)
+            except _CircleError as circle:
+                if circle.args != (identity,):
+                    raise
+                return REDACTED
+            finally:
+                del self._around[identity]
+        if field.role == "listed" and isinstance(value, str):
+            return self._visit_listed(value, field, at)
+        if field.needs_parts:  # the value is not what the table describes
+            return self.visit(value, UNKNOWN, at)
+        return self.visit_single(value, field, at)
+
+    def _cut(self, identity: int, field: Field) -> str | None:
+        """An argument that holds itself, such as the DAG in a task's context, goes whole."""
+        self.has_cut = True
+        if identity in self._around and self._around[identity].is_free:
+            raise _CircleError(identity)
+        return REDACTED if field.is_free else None
+
+    def _visit_listed(self, text: str, field: Field, at: Position) -> Any:
+        items = shapes.parse_list(text)
+        if items is None:
+            return self.visit(text, inventory.UNREADABLE_LIST, at)
+        new = self.visit(items, field, at)
+        return text if new is items else str(new or [])
 
     def _code_or_outline(self, value: Any, field: Field, at: Position) -> Any:
         """Of what may hold conf, code stays, a rendered template becomes its outline, and all else goes."""
@@ -103,13 +238,8 @@ class Redactor(Walk[Position]):
         if not at.included or not (isinstance(value, tree.SEQUENCES) or tree.is_object(value)):
             return None
         before = self._arrivals
-        kept = super().visit(value, field, at._replace(is_barred=True))
-        if self._arrivals == before:
-            return None
-        return kept
-
-    def needs_lineage(self, field: Field, at: Position) -> bool:
-        return at != _ANYWHERE or field.role in _KEYED
+        kept = self._visit_by_type(value, field, at._replace(is_barred=True))
+        return kept if self._arrivals > before else None
 
     def visit_items(self, items: Any, field: Field, at: Position) -> Any:
         kept, previous = [], None
@@ -135,7 +265,7 @@ class Redactor(Walk[Position]):
             return None
         if self._renaming and is_dataset:
             node = self._renaming.renamed(node)
-        changes = self.changes_to(node, field, at)
+        changes = self._changes_to(node, field, at)
         for key, new in changes.items():
             if new is None and key in field.parts and field.parts[key].is_required:
                 changes[key] = self._stand_in(node, key, field.parts[key], at.excluded)
@@ -143,7 +273,27 @@ class Redactor(Walk[Position]):
                     return None
         return self.masks.with_masked_keys(tree.changed(node, changes), field)
 
+    def _changes_to(self, node: Any, field: Field, at: Position) -> dict[Any, Any]:
+        """The replacement for each part of an object that does not stay as it is."""
+        # Plain names and numbers are most of an event, and only a path or their key can withhold them.
+        skipped = field.parts if at == _ANYWHERE and field.role not in _KEYED else {}
+        changes = {}
+        for key, value in node.items() if type(node) is dict else tree.parts_of(node):
+            if value is None:
+                continue
+            if key in skipped and (entry := skipped[key]).is_mere_lineage:
+                if type(value) is str:
+                    if not (entry.values_in and entry.values_in(value)):
+                        continue
+                elif tree.is_single(value):
+                    continue
+            new = self.visit_part(node, str(key), value, field, at)
+            if new is not value:
+                changes[key] = new
+        return changes
+
     def visit_part(self, node: Any, key: str, value: Any, parent: Field, at: Position) -> Any:
+        """One part of the object `node`. `parent` and `at` are those of the object."""
         if tree.is_lazy(value) or self._is_withheld_key(node, key, parent):
             return None
         at = at.into(key)
@@ -237,3 +387,58 @@ def _as_sent(value: object) -> object:
         return json.loads(Serde.to_json({"value": value})).get("value")
     except (TypeError, ValueError):
         return None
+
+
+def redact(
+    event: Mapping[str, Any], policy: Policy | Controls | Mapping[str, object]
+) -> dict[str, Any] | None:
+    """A copy of an OpenLineage event, without what a policy withholds.
+
+    It runs the code that redacts events in Airflow, and reads no configuration and no rules. Controls
+    that act while Airflow builds an event have no effect: `extract_operator_metadata`, `hook_lineage`,
+    `include_full_task_info` and `hide_silenced_tasks`.
+
+    Args:
+        event: An event from any producer, as `json.loads` gives it. It is not changed.
+        policy: A `Policy`, or a dict of controls.
+
+    Returns:
+        The redacted copy, or None if the policy sends no such event, as under `emit=False`.
+
+    Raises:
+        PolicyError: The policy is wrong, or `event` is no event.
+
+    Example:
+        >>> job = {"namespace": "hr", "name": "pay", "facets": {"sql": {"query": "SELECT 1"}}}
+        >>> redact({"job": job}, Policy(include_sql=False))
+        {'job': {'namespace': 'hr', 'name': 'pay', 'facets': {}}}
+        >>> redact({"job": job}, {"emit": False}) is None
+        True
+    """
+    place = author_place()
+    _check_arguments(event, policy, place)
+    layer = Layer(as_policy(policy, place), "task", place)
+    decisions = merge(DAG_EVENTS if is_dag_event(event) else TASK_EVENTS, (), (layer,))
+    if not decisions.flag("emit"):
+        return None
+    given = dict(event)
+    sent = redact_event(given, plan_for(decisions), facts_of_event(given))
+    if "job" not in sent and "dataset" not in sent:  # it told of an excluded dataset alone
+        return None
+    return copy.deepcopy(sent)
+
+
+def _check_arguments(event: object, policy: object, place: Place) -> None:
+    if not isinstance(event, Mapping):
+        raise PolicyError(
+            f"{place}: redact() takes one event as a dict, not a {type(event).__name__}. For text, pass "
+            "json.loads(text). For an object of the OpenLineage client, pass Serde.to_dict(event). "
+            "For several events, call it once for each."
+        )
+    if not any(isinstance(event.get(key), Mapping) for key in ("job", "dataset")):
+        raise PolicyError(
+            f"{place}: this dict is no OpenLineage event, as it has no object under 'job' or 'dataset'. "
+            "Pass one whole event first, and the policy second."
+        )
+    if policy is None:  # as from a lookup that missed, which must not let everything out
+        raise PolicyError(f"{place}: redact() got None as the policy. To withhold nothing, pass Policy().")

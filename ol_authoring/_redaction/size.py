@@ -12,7 +12,7 @@ from openlineage.client.serde import Serde
 from ol_authoring._fields import paths
 from ol_authoring._fields.paths import Path
 from ol_authoring._redaction import inventory, tree
-from ol_authoring._redaction.datasets.names import Name
+from ol_authoring._redaction.datasets import Name
 
 T = TypeVar("T")
 
@@ -45,7 +45,7 @@ class _Loss(NamedTuple):
     dataset: Name | None = None
 
 
-def fitted(event: T, limit: int, without: Callable[[T, list[Path]], T]) -> Fitted:
+def fit_to_limit(event: T, limit: int, without: Callable[[T, list[Path]], T]) -> Fitted:
     """`without` gives a copy of an event that lacks the fields at some paths."""
     text = Serde.to_json(event)
     before = len(text.encode())
@@ -60,7 +60,7 @@ def fitted(event: T, limit: int, without: Callable[[T, list[Path]], T]) -> Fitte
     # The sizes are estimates. While the result is too large, the aim rises by ever more.
     aim, factor = before - limit, 1
     while True:
-        going = _enough(losses, aim)
+        going = _pick_fields_to_drop(losses, aim)
         smaller = without(
             _without_facets(event, going), [each.path for each in going if each.dataset is None]
         )
@@ -71,7 +71,7 @@ def fitted(event: T, limit: int, without: Callable[[T, list[Path]], T]) -> Fitte
         factor *= 2
 
 
-def _enough(losses: list[_Loss], aim: int) -> list[_Loss]:
+def _pick_fields_to_drop(losses: list[_Loss], aim: int) -> list[_Loss]:
     """The first that save so many bytes, without each that a later and larger one makes needless."""
     taken, spare = [], -aim
     for loss in losses:

@@ -63,21 +63,6 @@ def with_text_keys(node: dict[Any, Any]) -> dict[Any, Any]:
     }
 
 
-def is_deeper(node: object, limit: int) -> bool:
-    """Whether plain JSON has more levels of objects and lists than the limit."""
-    level: list[Any] = [node]
-    for _ in range(limit):
-        level = [
-            part
-            for each in level
-            for part in (each.values() if type(each) is dict else each)
-            if type(part) in (dict, list)
-        ]
-        if not level:
-            return False
-    return True
-
-
 def parts_of(node: Any) -> Iterable[tuple[Any, Any]]:
     """The named parts of an object, as the OpenLineage client will serialize them."""
     if isinstance(node, dict):

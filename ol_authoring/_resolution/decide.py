@@ -6,21 +6,21 @@ from datetime import date, timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
 from ol_authoring._authoring import layering, marks
-from ol_authoring._compat import objects, targets
+from ol_authoring._compat import objects
 from ol_authoring._core.policy import Layers
 from ol_authoring._core.record import Record
-from ol_authoring._core.target import Target
+from ol_authoring._decisions.backends import DecidedTasks
 from ol_authoring._decisions.decision import Decisions
-from ol_authoring._decisions.hidden import DecidedTasks
 from ol_authoring._decisions.merge import with_possible
 from ol_authoring._decisions.rulebook import Rulebook
-from ol_authoring._resolution import provider_flags, recording
+from ol_authoring._resolution import recording
+from ol_authoring._rules.scopes import Target
 
 if TYPE_CHECKING:
     from ol_authoring._compat.objects import DAG, Task
 
 
-class Question(NamedTuple):
+class DecisionInputs(NamedTuple):
     """The arguments of `Rulebook.decide` for one task or DAG. It is plain data, and can be asked later."""
 
     target: Target
@@ -28,44 +28,46 @@ class Question(NamedTuple):
     opted_in: bool = False
 
 
-def about_task(task: Task, dag_id: str, task_id: str) -> Question:
+def task_inputs(task: Task, dag_id: str, task_id: str) -> DecisionInputs:
     dag = task.get_dag()
-    flags = provider_flags.of_task(task, dag)
+    flags = recording.task_flags(task, dag)
     if dag is not None and objects.is_serialized(dag):
-        record = recording.read(dag)
-        target = targets.of_task(task, dag_id, task_id, record.bases)
+        record = recording.read_record(dag)
+        target = objects.task_target(task, dag_id, task_id, record.bases)
         layers = record.tasks.get(task.task_id, record.dag)
     else:
-        target = targets.of_task(task, dag_id, task_id)
-        layers = layering.of_task(task, dag)
-    return Question(target, _with_flags(layers, flags.layers), flags.opted_in)
+        target = objects.task_target(task, dag_id, task_id)
+        layers = layering.task_layers(task, dag)
+    return DecisionInputs(target, _with_flags(layers, flags.layers), flags.opted_in)
 
 
-def about_dag(dag: DAG, dag_id: str) -> Question:
-    flags = provider_flags.of_dag(dag)
+def dag_inputs(dag: DAG, dag_id: str) -> DecisionInputs:
+    flags = recording.dag_flags(dag)
     opted_in = flags.opted_in or _any_task_opted_in(dag)
-    return Question(targets.of_dag(dag, dag_id), _with_flags(_dag_layers(dag), flags.layers), opted_in)
+    return DecisionInputs(
+        objects.dag_target(dag, dag_id), _with_flags(_dag_layers(dag), flags.layers), opted_in
+    )
 
 
-def about_all(dag: DAG) -> list[Question]:
+def all_inputs(dag: DAG) -> list[DecisionInputs]:
     """The DAG's own, then those of its tasks by id."""
-    of_tasks = [about_task(task, dag.dag_id, task_id) for task_id, task in sorted(dag.task_dict.items())]
-    return [about_dag(dag, dag.dag_id), *of_tasks]
+    of_tasks = [task_inputs(task, dag.dag_id, task_id) for task_id, task in sorted(dag.task_dict.items())]
+    return [dag_inputs(dag, dag.dag_id), *of_tasks]
 
 
 def for_task(book: Rulebook, task: Task, dag_id: str, task_id: str) -> Decisions:
     if objects.is_mapped_instance(task) and (dag := task.get_dag()) and not objects.is_serialized(dag):
-        return _for_instance(book, task, dag, targets.of_task(task, dag_id, task_id))
-    return book.decide(*about_task(task, dag_id, task_id))
+        return _for_instance(book, task, dag, objects.task_target(task, dag_id, task_id))
+    return book.decide(*task_inputs(task, dag_id, task_id))
 
 
 def for_dag(book: Rulebook, dag: DAG | None, dag_id: str) -> Decisions:
     if dag is None:
         return book.decide(Target(dag_id))
-    return book.decide(*about_dag(dag, dag_id))
+    return book.decide(*dag_inputs(dag, dag_id))
 
 
-def after_each_end(book: Rulebook, question: Question) -> dict[date, Decisions]:
+def after_each_end(book: Rulebook, question: DecisionInputs) -> dict[date, Decisions]:
     """By the last day of each rule that matches, the decisions that hold after it."""
     today = book.decide(*question)
     days = sorted({rule.expires for rule in today.rules + today.backend_rules if rule.expires} - {date.max})
@@ -77,7 +79,7 @@ def all_tasks(book: Rulebook, dag: DAG | None) -> DecidedTasks:
     if dag is None or not (book.may_hide or "hide_silenced_tasks" in _record_of(dag).controls):
         return DecidedTasks()
     tasks = [
-        (Target(dag.dag_id, task_id, groups=targets.group_ids(task)), for_task_or_none(book, dag, task_id))
+        (Target(dag.dag_id, task_id, groups=objects.group_ids(task)), for_task_or_none(book, dag, task_id))
         for task_id, task in dag.task_dict.items()
     ]
     return DecidedTasks(dag.dag_id, tasks)
@@ -92,16 +94,16 @@ def for_task_or_none(book: Rulebook, dag: DAG, task_id: str) -> Decisions | None
 
 def _record_of(dag: DAG) -> Record:
     if objects.is_serialized(dag):
-        return recording.read(dag)
+        return recording.read_record(dag)
     return layering.record_of(dag)
 
 
 def _for_instance(book: Rulebook, task: Task, dag: DAG, target: Target) -> Decisions:
     """Decide one instance of a mapped task. It may be in no group, and may have got its owner at run time."""
-    flags = provider_flags.of_task(task, dag)
+    flags = recording.task_flags(task, dag)
     mapped = dag.task_dict.get(task.task_id, task)
-    layers = _with_flags(layering.of_task(mapped, dag), flags.layers)
-    declared = target._replace(owners=targets.owners(mapped), groups=targets.group_ids(mapped))
+    layers = _with_flags(layering.task_layers(mapped, dag), flags.layers)
+    declared = target._replace(owners=objects.owners_of(mapped), groups=objects.group_ids(mapped))
     layers = _run_time_layers(task, book.decide(declared, layers, flags.opted_in)) + layers
     decisions = book.decide(declared, layers, flags.opted_in)
     if target.owners == declared.owners:
@@ -110,7 +112,7 @@ def _for_instance(book: Rulebook, task: Task, dag: DAG, target: Target) -> Decis
 
 
 def _any_task_opted_in(dag: DAG) -> bool:
-    return any(provider_flags.of_task(task, dag).opted_in for task in dag.task_dict.values())
+    return any(recording.task_flags(task, dag).opted_in for task in dag.task_dict.values())
 
 
 def _run_time_layers(instance: Task, otherwise: Decisions) -> Layers:
@@ -121,8 +123,8 @@ def _run_time_layers(instance: Task, otherwise: Decisions) -> Layers:
 
 def _dag_layers(dag: DAG) -> Layers:
     if objects.is_serialized(dag):
-        return recording.read(dag).dag
-    return layering.of_dag(dag)
+        return recording.read_record(dag).dag
+    return layering.dag_layers(dag)
 
 
 def _with_flags(layers: Layers, flags: Layers) -> Layers:

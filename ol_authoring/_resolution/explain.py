@@ -1,23 +1,80 @@
-"""`explain()`: the decisions for one task or DAG, and why."""
+"""`explain()`: the decisions for one task or DAG, for the backend that is asked about, and why."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from ol_authoring._answers import why
 from ol_authoring._answers.model import DagAnswer, answer_for, as_lines, row_for
-from ol_authoring._compat import config, objects
+from ol_authoring._compat import config, objects, transports
 from ol_authoring._core.controls import DAG_EVENTS
-from ol_authoring._core.errors import PolicyError, brief, did_you_mean
-from ol_authoring._core.places import author_place
+from ol_authoring._core.errors import Finding, PolicyError, author_place, brief, did_you_mean
 from ol_authoring._core.text import counted
+from ol_authoring._decisions import backends
 from ol_authoring._decisions.decision import Decision, Decisions
 from ol_authoring._decisions.rulebook import Rulebook
 from ol_authoring._decisions.sends import Sends
-from ol_authoring._resolution import decide, rule_warnings
-from ol_authoring._resolution.asked_backend import AskedBackend
+from ol_authoring._resolution import audit, decide
+from ol_authoring._rules.rule import Rule
 from ol_authoring._rules.scopes import HOOK
+
+
+class BackendChoice:
+    """Without a name, it stands for the common decision. It tells of no rules but those that it is given."""
+
+    def __init__(self, rules: Collection[Rule], name: str | None) -> None:
+        if name is not None and not (isinstance(name, str) and name):
+            raise PolicyError(f"the backend must be the name of a transport, not {brief(name)}.")
+        self.name = name
+        self._rules = rules
+        self.configured = transports.configured() if rules or name else []
+        self.backend = None if name is None else backends.backend_named(name, self.configured)
+        named = [backend._replace(in_use=None) for backend in self.configured if backend.names]
+        names = [backend.names[-1] for backend in named]
+        names += [str(rule.backend) for rule in rules if not any(each.gets(rule) for each in named)]
+        #: By name, the backends that are configured here, and what else the rules name.
+        self.choices = {name: backends.backend_named(name, self.configured) for name in sorted(names)}
+
+    def tighten(self, decisions: Decisions) -> Decisions:
+        return backends.tightened(decisions, self.backend)
+
+    def getting_less(self, common: Collection[Decisions]) -> list[str]:
+        """Those of the choices for which a rule changes one of these decisions."""
+        return [
+            name
+            for name, backend in self.choices.items()
+            if any(backends.tightened(each, backend).values != each.values for each in common)
+        ]
+
+    def notes(self, common: Collection[Decisions], how_to_ask: str) -> Iterator[str]:
+        """`how_to_ask` has {} for a backend's name."""
+        if self.backend is None and (less := self.getting_less(common)):
+            yield (
+                f"This is the common decision. These backends get less: {', '.join(less)}. "
+                f"Ask about one with {how_to_ask.format(less[0])}."
+            )
+        yield from self.warnings()
+
+    def about_unknown_name(self) -> str:
+        if not self.backend or self.backend.in_use is not None or any(map(self.backend.gets, self._rules)):
+            return ""
+        known = f"The known names are: {', '.join(self.choices)}." if self.choices else "None is known."
+        return f"No rule or transport here names {self.backend}, so this is the common decision. {known}"
+
+    def warnings(self) -> Iterator[str]:
+        """On a name that nothing has, and on transports that get more rules than name them."""
+        yield from filter(None, [self.about_unknown_name()])
+        if self._rules and any(not backend.names for backend in self.configured):
+            yield "A transport that is configured here has no name, so it gets the rules of every backend."
+        yield from dict.fromkeys(finding.message for finding in self.dead_rules())
+
+    def dead_rules(self) -> Iterator[Finding]:
+        """One for each valid rule that names none of the transports here. Nothing, if none has a name."""
+        if any(backend.names for backend in self.configured):
+            for rule, warning in backends.unknown_backend_warnings(self._rules, self.configured):
+                if not rule.fault:
+                    yield rule.finding("dead-rule", warning)
 
 
 class Explanation(Mapping[str, Decision]):
@@ -73,7 +130,7 @@ class Explanation(Mapping[str, Decision]):
             >>> explain(DAG("payroll", schedule=None)).why("conf")
             'Run conf may be sent, because no rule or policy withholds it.'
         """
-        text, fate = why.about(self._decisions, why.checked(kind)), self._decisions.sends[kind]
+        text, fate = why.sentences_for(self._decisions, why.checked_kind(kind)), self._decisions.sends[kind]
         whole = self._whole()
         if others := sum(len(ids) for each, ids in whole.tasks.items() if each.decisions.sends[kind] != fate):
             share = f"{others} of {counted(whole.senders[kind].all_tasks, 'task')}"
@@ -144,14 +201,14 @@ def explain(
         raise PolicyError(
             f"{author_place()}: `rules` must be a list of rules or the path of a file, not {brief(rules)}."
         )
-    obj = objects.dag_behind(obj) or obj
-    if not objects.is_dag(obj) and len(objects.tasks_behind(obj)) != 1:
+    obj = objects.dag_of(obj) or obj
+    if not objects.is_dag(obj) and len(objects.tasks_of(obj)) != 1:
         raise PolicyError(
             f"{author_place()}: explain() takes a DAG, a task, or the XComArg of one task, not {brief(obj)}. "
             "For a decorated function, pass what calling it returns."
         )
-    rule_warnings.log_findings(book)
-    asked = AskedBackend(book.backend_rules, backend)
+    audit.log_findings(book)
+    asked = BackendChoice(book.backend_rules, backend)
     name, common = _named_decisions(book, obj)
 
     def of_tasks() -> dict[str, Decisions]:
@@ -175,7 +232,7 @@ def explain(
 def _named_decisions(book: Rulebook, obj: object) -> tuple[str, Decisions]:
     if objects.is_dag(obj):
         return obj.dag_id, decide.for_dag(book, obj, obj.dag_id)
-    (task,) = objects.tasks_behind(obj)
+    (task,) = objects.tasks_of(obj)
     dag = task.get_dag()
     if dag is None:
         return task.task_id, decide.for_task(book, task, "", task.task_id)

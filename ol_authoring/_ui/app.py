@@ -11,9 +11,9 @@ from fastapi import Depends, FastAPI, HTTPException, Request
 from fastapi.exception_handlers import http_exception_handler
 from fastapi.responses import HTMLResponse, Response
 
-from ol_authoring._compat import config, stored
-from ol_authoring._ui import overview, page, tab
-from ol_authoring._ui.notices import Notice
+from ol_authoring._compat import config, database
+from ol_authoring._ui import page, views
+from ol_authoring._ui.views import Notice
 
 User = Annotated[object, Depends(get_user)]
 
@@ -35,7 +35,7 @@ def all_dags(
 ) -> Response:
     readable = get_auth_manager().get_authorized_dag_ids(user=user)
     book = config.rulebook(fresh=True)
-    found = overview.of_stored_dags(book, readable, backend or None, with_causes=_may_read_config(user))
+    found = views.overview_of(book, readable, backend or None, with_causes=_may_read_config(user))
     if format == "html" or found.rows is None:
         status = 200 if format == "html" else 503
         return HTMLResponse(page.render_overview(found, _root_of(request)), status, page.HEADERS)
@@ -47,13 +47,13 @@ def all_dags(
 def one_dag(dag_id: str, user: User, backend: str = "") -> HTMLResponse:
     if dag_id == "~":  # Airflow has then checked the permission for no DAG in particular
         raise HTTPException(400, "Name one DAG.")
-    dag = stored.latest(dag_id)
+    dag = database.latest(dag_id)
     if dag is None:
         text = f"{dag_id!r} is not in Airflow's database. Check its file for import errors."
-        missing = tab.Tab(dag_id, [Notice("error", "No such DAG.", text)])
+        missing = views.Tab(dag_id, [Notice("error", "No such DAG.", text)])
         return HTMLResponse(page.render("tab.html", page=missing), 404, page.HEADERS)
     book = config.rulebook(fresh=True)
-    found = tab.of_dag(book, dag, backend or None, with_causes=_may_read_config(user))
+    found = views.tab_of(book, dag, backend or None, with_causes=_may_read_config(user))
     return HTMLResponse(page.render("tab.html", page=found), headers=page.HEADERS)
 
 

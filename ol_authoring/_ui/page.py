@@ -15,7 +15,7 @@ import jinja2
 from ol_authoring._answers import why, words
 from ol_authoring._core.text import counted, listed, printable
 from ol_authoring._fields.kinds import KINDS
-from ol_authoring._ui.overview import Overview
+from ol_authoring._ui.views import Overview
 
 #: The DAG's tags have the name `tags`, and a reader by name would lose one of two such columns.
 _OF_KINDS = ["kind_tags" if kind == "tags" else kind for kind in KINDS]

@@ -60,7 +60,7 @@ class LineageEvents:
         from ol_authoring._compat import objects
         from ol_authoring.testing import _runner
 
-        dag = objects.dag_behind(dag) or dag
+        dag = objects.dag_of(dag) or dag
         if not objects.is_dag(dag):
             pytest.fail(f"lineage_events() takes a DAG, not {dag!r}. For a @dag function, call it first.")
         if backend is not None and not (isinstance(backend, str) and backend):

@@ -9,11 +9,11 @@ import pytest
 
 from ol_authoring import Policy, PolicyError, explain
 from ol_authoring._answers import why
-from ol_authoring._core.places import Place
+from ol_authoring._core.errors import Place
 from ol_authoring._core.policy import Layer
-from ol_authoring._core.target import Target
 from ol_authoring._decisions.backends import Backend, tightened
 from ol_authoring._decisions.rulebook import Rulebook, Sources
+from ol_authoring._rules.scopes import Target
 from tests.cli.project import lifting, rule
 from tests.support.compat import DAG, bash
 
@@ -194,7 +194,7 @@ def test_without_all_that_it_names_the_fate_of_a_kind_changes():
         rules, layers = seeded_settings(rng)
         decisions = decided(rules, layers)
         for kind in ("sql", "docs"):
-            fate, text = decisions.sends[kind], why.about(decisions, kind)
+            fate, text = decisions.sends[kind], why.sentences_for(decisions, kind)
             first = text.partition(". ")[0]
             assert (" withheld" in first) == (fate == "withheld")
             assert ("are masked by" in text) == (fate == "masked")

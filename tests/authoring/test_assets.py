@@ -5,7 +5,7 @@ import pytest
 from ol_authoring import PolicyError, explain
 from ol_authoring import extend_global_openlineage_emission_policy as extend
 from ol_authoring._boot import dag_policy
-from ol_authoring._compat.objects import dag_behind
+from ol_authoring._compat.objects import dag_of
 from tests.support.compat import AIRFLOW, Asset
 
 pytestmark = [pytest.mark.every_version, pytest.mark.skipif(AIRFLOW < (3, 0), reason="it has no @asset")]
@@ -23,12 +23,12 @@ def test_each_form_covers_the_dag_and_its_task(assets, silent):
     assert len(defined) == 8
     for name, definition in defined.items():
         emits = name.startswith("on_")
-        dag_policy(dag_behind(definition))
+        dag_policy(dag_of(definition))
         assert (explain(definition, rules=[]).subject, explain(definition, rules=[])["emit"].value) == (
             name,
             emits,
         )
-        assert silent(dag_behind(definition)) == (set() if emits else {"DAG", name})
+        assert silent(dag_of(definition)) == (set() if emits else {"DAG", name})
 
 
 def test_an_asset_that_makes_no_dag_is_refused():

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from ol_authoring._core.findings import ERRORS, WARNINGS
+from ol_authoring._core.errors import ERRORS, WARNINGS
 from tests.cli.project import lifting, rule
 from tests.support.home import ROOT, today
 

@@ -7,7 +7,7 @@ import airflow
 import airflow.providers
 import pytest
 
-from ol_authoring._compat import installation, patching
+from ol_authoring._compat import patching
 from ol_authoring._seams import all_seams
 from tests.cli.project import rule
 from tests.support.backends import composite
@@ -100,7 +100,7 @@ def test_an_optional_seam_that_failed_is_a_fault_but_refuses_no_policy(project, 
     done = project.run("doctor")
     assert done.status == 1
     assert f"MISSING {seam.attribute}" in done.words
-    assert installation.first_fault() is None
+    assert patching.first_fault() is None
 
 
 def test_an_optional_seam_is_left_out_only_if_its_module_is_not_installed(monkeypatch, tmp_path):
@@ -109,6 +109,6 @@ def test_an_optional_seam_is_left_out_only_if_its_module_is_not_installed(monkey
     seam = next(seam for seam in all_seams() if seam.optional)
     absent = seam._replace(module="airflow.providers.not_installed.utils")
     broken = seam._replace(module="airflow.providers.broken")
-    found = installation.inspect_seams([absent, broken])
+    found = patching.inspect_seams([absent, broken])
     assert list(found) == [broken]
     assert "division by zero" in found[broken]

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from ol_authoring._cli.arguments import COMMANDS
-from ol_authoring._core.findings import ERRORS
+from ol_authoring._core.errors import ERRORS
 from tests.support import docs
 from tests.support.compat import AIRFLOW
 from tests.support.docs import is_part_of

@@ -5,7 +5,7 @@ import json
 import pytest
 import time_machine
 
-from ol_authoring.testing import Events
+from ol_authoring.testing._events import Events
 from tests.cli.project import lifting, rule
 from tests.support.home import ROOT
 from tests.support.scanning import event, lines

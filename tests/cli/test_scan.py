@@ -8,7 +8,7 @@ import shutil
 
 import pytest
 
-from ol_authoring._cli.scanning import reading
+from ol_authoring._cli import captures
 from tests.cli.project import rule, run_and_list_imports
 from tests.support.home import ROOT
 from tests.support.scanning import event, lines, spots
@@ -180,7 +180,7 @@ def test_a_linked_folder_is_read_too_and_a_loop_of_links_once(project, report):
 def test_standard_input_is_read_without_importing_airflow(report, environment):
     done, imported = run_and_list_imports(environment, "scan", "-", "--format=json", given=PLAIN)
     assert (done.returncode, json.loads(done.stdout)) == (1, report(PLAIN))
-    assert "ol_authoring._cli.scanning.tally" in imported
+    assert "ol_authoring._cli.commands.scan" in imported
     assert imported.isdisjoint({"airflow", "sqlglot", "openlineage"})
 
 
@@ -192,7 +192,7 @@ def test_standard_input_is_read_without_importing_airflow(report, environment):
         ("INFO - sending an event", "no OpenLineage event"),
         ('{"level": "info"}', "no OpenLineage event"),
         ('{"a":' * 100_000, "nested too deep"),
-        (f'{{"a": "{"x" * reading.MAX_CHARACTERS}"}}', "longer than 10,000,000 characters"),
+        (f'{{"a": "{"x" * captures.MAX_CHARACTERS}"}}', "longer than 10,000,000 characters"),
     ],
     ids=lambda text: text[:20],
 )

@@ -7,7 +7,7 @@ import pytest
 import time_machine
 import yaml
 
-from ol_authoring._cli.scanning.reading import MAX_CHARACTERS
+from ol_authoring._cli.captures import MAX_CHARACTERS
 from tests.cli.project import rule
 from tests.support.home import ROOT
 from tests.support.scanning import event, lines, spots

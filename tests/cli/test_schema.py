@@ -8,7 +8,7 @@ import yaml
 from ol_authoring._cli.commands.schema import of_rules_file
 from ol_authoring._core.controls import NAMES
 from ol_authoring._decisions.rulebook import Rulebook, Sources
-from ol_authoring._rules import model
+from ol_authoring._rules import validation
 from ol_authoring._rules.scopes import SCOPE_KEYS
 from tests.support.home import ROOT
 
@@ -26,7 +26,7 @@ def test_the_command_prints_the_schema_that_is_shipped(project):
 def test_every_key_is_offered_and_described():
     rule = SCHEMA["definitions"]["rule"]["properties"]
     offered = [rule, *(rule[part]["properties"] for part in ("scope", "controls", "lifts"))]
-    assert [*map(tuple, offered)] == [model.RULE_KEYS, tuple(SCOPE_KEYS), NAMES, model.LIFTABLE]
+    assert [*map(tuple, offered)] == [validation.RULE_KEYS, tuple(SCOPE_KEYS), NAMES, validation.LIFTABLE]
     assert all(key["description"].endswith(".") for keys in offered for key in keys.values())
 
 

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from ol_authoring._compat import config
-from ol_authoring._enforcement import issuing
-from ol_authoring._rules import rules_file
+from ol_authoring._enforcement import issuer
+from ol_authoring._rules import parsing
 from tests.support.compat import DAG, bash, round_trip
 
 HOUR = 3600
@@ -37,7 +37,7 @@ class Clock:
 @pytest.fixture
 def clock(monkeypatch):
     clock = Clock()
-    monkeypatch.setattr(rules_file, "time", clock)
+    monkeypatch.setattr(parsing, "time", clock)
     return clock
 
 
@@ -62,13 +62,13 @@ def scheduler_sends(dag_id):
     """The same for a DAG's event and for a state that the scheduler sets on a task."""
     dag = round_trip(new_task(dag_id).dag)
     run = SimpleNamespace(dag=dag, dag_id=dag_id, conf={})
-    sends = issuing.for_dag(run).emit
-    assert issuing.for_task(dag.get_task("t"), dag_id, "t", run).emit == sends
+    sends = issuer.for_dag(run).emit
+    assert issuer.for_task(dag.get_task("t"), dag_id, "t", run).emit == sends
     return sends
 
 
 def worker_sends(dag_id):
-    return issuing.for_task(new_task(dag_id), dag_id, "t", run=None).emit
+    return issuer.for_task(new_task(dag_id), dag_id, "t", run=None).emit
 
 
 in_any_process = pytest.mark.parametrize("sends", [scheduler_sends, worker_sends])

@@ -13,11 +13,11 @@ from airflow.providers.openlineage.utils import emission_policy as provider
 from airflow.providers.openlineage.utils import utils as provider_utils
 
 from ol_authoring import explain
-from ol_authoring._cli.analysis import configuration
+from ol_authoring._cli.commands import doctor
 from ol_authoring._compat import config
 from ol_authoring._core import record
-from ol_authoring._enforcement import audit, issuing, permits
-from ol_authoring._resolution import rule_warnings
+from ol_authoring._enforcement import issuer, permits
+from ol_authoring._resolution import audit
 from tests.support.compat import DAG, BashOperator, bash, round_trip
 
 BASH = f"{BashOperator.__module__}.BashOperator"
@@ -27,7 +27,7 @@ SILENCE = json.dumps([{"scope": {}, "controls": {"emit": False}}])
 @pytest.fixture
 def log(caplog, monkeypatch):
     """Gives our log lines of one level."""
-    monkeypatch.setattr(rule_warnings, "_logged_options", set())
+    monkeypatch.setattr(audit, "_logged_options", set())
     monkeypatch.setattr(audit.log, "handlers", [caplog.handler])
     monkeypatch.setattr(audit.log, "propagate", False)
     caplog.set_level(logging.INFO, "ol_authoring")
@@ -42,7 +42,7 @@ def new_task(**policy):
 
 def resolve(task):
     """The provider's answer at the start of one of the task's events."""
-    with permits.under(issuing.for_task(task, "d", "t", run=None)):
+    with permits.under(issuer.for_task(task, "d", "t", run=None)):
         return provider.resolve_task_emission_policy(operator=task, dag_id="d", task_id="t")
 
 
@@ -184,9 +184,9 @@ def test_a_relative_rules_file_is_looked_for_in_airflows_home(configure):
 
 def test_an_option_under_a_name_that_nothing_reads_is_found(configure):
     configure(ol_authoring__strict="False", openlineage__namespace="x", other__rules_file="x")
-    assert list(configuration.misplaced_options()) == []
+    assert list(doctor.misplaced_options()) == []
     configure(**{"ol-authoring__rules_file": "x"}, ol_authoring__rule_file="x", openlineage__rules_file="x")
-    assert [f.message.endswith("[ol_authoring] rules_file?") for f in configuration.misplaced_options()] == [
+    assert [f.message.endswith("[ol_authoring] rules_file?") for f in doctor.misplaced_options()] == [
         True
     ] * 3
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from ol_authoring._compat import installation, patching, versions
+from ol_authoring._compat import patching, versions
 from ol_authoring._seams import all_seams
 from tests.support.compat import AIRFLOW
 from tests.support.home import ROOT, copy_source
@@ -18,7 +18,7 @@ PROVIDER = Path(importlib.util.find_spec(versions.PROVIDER).origin).parent
 
 @pytest.mark.every_version
 def test_every_seam_is_in_place_and_installing_twice_is_harmless():
-    found = installation.inspect_seams(all_seams())
+    found = patching.inspect_seams(all_seams())
     assert {str(seam): fault for seam, fault in found.items() if fault} == {}
     assert set(found) == {seam for seam in all_seams() if not seam.module.startswith("dagfactory.")}
     resolver = sys.modules[f"{versions.PROVIDER}.utils.emission_policy"]

@@ -1,6 +1,6 @@
 import pytest
 
-from ol_authoring._compat import targets
+from ol_authoring._compat import objects
 from tests.support.compat import DAG, BaseOperator, BashOperator, TaskGroup, bash, round_trip, task
 
 pytestmark = pytest.mark.every_version
@@ -24,7 +24,7 @@ def live():
 
 
 def target(dag, task_id):
-    return targets.of_task(dag.get_task(task_id), "d", task_id)
+    return objects.task_target(dag.get_task(task_id), "d", task_id)
 
 
 @pytest.mark.parametrize("task_id", ["classic", "mapped"])
@@ -46,19 +46,19 @@ def test_a_deserialized_task_gives_the_same_target_if_its_bases_were_recorded(li
     stored = round_trip(live)
     assert len(live.task_dict) == 4
     for task_id in live.task_dict:
-        without = targets.of_task(stored.get_task(task_id), "d", task_id, {})
+        without = objects.task_target(stored.get_task(task_id), "d", task_id, {})
         assert without == target(live, task_id)._replace(bases=None)
-        assert targets.of_task(stored.get_task(task_id), "d", task_id, targets.bases_in(live)) == target(
+        assert objects.task_target(stored.get_task(task_id), "d", task_id, objects.bases_in(live)) == target(
             live, task_id
         )
 
 
 def test_a_dag_has_the_owners_of_all_its_tasks(live):
     for dag in (live, round_trip(live)):
-        found = targets.of_dag(dag, "d")
+        found = objects.dag_target(dag, "d")
         assert (found.is_dag, found.tags, sorted(found.owners)) == (True, ("pii",), ["hr", "ops", "payroll"])
 
 
 def test_a_task_whose_owner_is_none_has_no_owners():
     task = bash("t", dag=DAG("d", schedule=None, default_args={"owner": None}))
-    assert targets.of_dag(task.dag, "d").owners == target(task.dag, "t").owners == ()
+    assert objects.dag_target(task.dag, "d").owners == target(task.dag, "t").owners == ()

@@ -76,7 +76,7 @@ def test_a_regex_that_re_warns_of_is_valid_whatever_the_filters():
 def test_only_a_process_that_matches_a_regex_imports_the_engine():
     code = """if True:
         import sys
-        from ol_authoring._core.target import Target
+        from ol_authoring._rules.scopes import Target
         from ol_authoring._decisions.rulebook import Rulebook, Sources
         rule = dict(scope={"dag_id": "hr_.*"}, match_mode="regex", controls={"exclude_datasets": ["a.*"]})
         book = Rulebook(Sources(entries=[rule]))

@@ -1,7 +1,7 @@
 import pytest
 
 from ol_authoring import Policy
-from ol_authoring._core.places import Place
+from ol_authoring._core.errors import Place
 from ol_authoring._core.policy import Layer
 from ol_authoring._core.record import Record, RecordError, decode, encode
 

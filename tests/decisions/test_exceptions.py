@@ -3,9 +3,9 @@
 import pytest
 
 from ol_authoring import explain
-from ol_authoring._core.target import Target
 from ol_authoring._decisions.backends import Backend, tightened
 from ol_authoring._decisions.rulebook import Rulebook, Sources
+from ol_authoring._rules.scopes import Target
 from tests.cli.project import lifting
 from tests.decisions.test_merge import decide, rule
 from tests.support.compat import DAG

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ol_authoring._core.controls import CONTROLS
-from ol_authoring._core.target import Target
 from ol_authoring._decisions.rulebook import Rulebook, Sources
+from ol_authoring._rules.scopes import Target
 from tests.decisions.test_merge import LIMITS, SCOPES, controls, decide, layers_of, rule, valid
 
 pytestmark = pytest.mark.once

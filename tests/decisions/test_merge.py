@@ -4,10 +4,10 @@ from hypothesis import strategies as st
 
 from ol_authoring import Policy
 from ol_authoring._core.controls import CONTROLS, NAMES, TYPES
-from ol_authoring._core.places import Place
+from ol_authoring._core.errors import Place
 from ol_authoring._core.policy import Layer
-from ol_authoring._core.target import Target
 from ol_authoring._decisions.rulebook import Rulebook, Sources
+from ol_authoring._rules.scopes import Target
 
 pytestmark = pytest.mark.once
 

@@ -12,7 +12,7 @@ from openlineage.client.event_v2 import InputDataset, Job, Run, RunEvent, RunSta
 from openlineage.client.facet_v2 import sql_job
 
 from ol_authoring._compat import transports
-from ol_authoring._enforcement import issuing, permits
+from ol_authoring._enforcement import issuer, permits
 from ol_authoring._redaction.redactor import Redactor
 from tests.cli.project import _forget_transport, rule
 from tests.support.backends import BOXES, RECEIPT, box, composite, receipt_of, transformed
@@ -49,7 +49,7 @@ def send(configure):
                 ),
                 inputs=[InputDataset("s3://lake", "staff")],
             )
-            with permits.under(pickle.loads(pickle.dumps(issuing.for_task(task, "d", "t", run)))):
+            with permits.under(pickle.loads(pickle.dumps(issuer.for_task(task, "d", "t", run)))):
                 OpenLineageAdapter().emit(event)
         return {name: text for name, (text,) in BOXES.items()}
 

@@ -11,7 +11,7 @@ from tests.support.home import ROOT
 # The alarm only ends a child that hangs.
 FORK_BESIDE_A_THREAD = """
 import os, signal, sys, threading
-from ol_authoring._core.target import Target
+from ol_authoring._rules.scopes import Target
 from ol_authoring._decisions.rulebook import Rulebook, Sources
 
 RULES = b"- {scope: {dag_id: hr}, controls: {emit: false}}"
@@ -47,13 +47,13 @@ def test_a_child_decides_wherever_the_other_thread_stood(function):
 ISSUE_A_PERMIT = """
 import sys
 import airflow.providers.openlineage.plugins.listener
-from ol_authoring._enforcement import issuing
+from ol_authoring._enforcement import issuer
 from tests.support.compat import DAG, bash
 
 for policy in ({"mask": ["secrets"]}, {"mask_patterns": ["E-1"]}, {"mask": ["sql_literals"]}):
     task = bash("t", dag=DAG("d", schedule=None), lineage_policy=policy)
     task.sql = "SELECT 1"
-    assert issuing.for_task(task, "d", "t", None).emit
+    assert issuer.for_task(task, "d", "t", None).emit
     print("loaded:", *(name for name in ("regex", "sqlglot") if name in sys.modules))
 """
 

@@ -13,13 +13,11 @@ from airflow.providers.openlineage.plugins.listener import get_openlineage_liste
 from airflow.providers.openlineage.utils import spark
 from openlineage.client import OpenLineageClient
 
-from ol_authoring._compat import stored
+from ol_authoring._compat import database
 from ol_authoring._decisions import backends
-from ol_authoring._enforcement import asking, running
-from ol_authoring._enforcement.sending import upstream
-from ol_authoring._redaction.event import redact
-from ol_authoring._redaction.facts import Facts
-from ol_authoring._redaction.plan import NOTHING
+from ol_authoring._enforcement import current_task, hand_offs
+from ol_authoring._redaction.plan import NOTHING, Facts
+from ol_authoring._redaction.redactor import redact_event
 from tests.cli.project import rule
 from tests.support.backends import composite, transformed
 from tests.support.compat import DAG, bash, round_trip
@@ -40,8 +38,8 @@ def in_task(configure):
     def enter(policy=None, *rules, conf=None, params=None):
         configure(openlineage__emission_policy=json.dumps(rules))
         task = bash("t", dag=DAG("d", schedule=None, params=params), lineage_policy=policy)
-        now = running.Running(task.dag, task, DagRun(conf=conf))
-        with running._noted(lambda: now):
+        now = current_task.CurrentTask(task.dag, task, DagRun(conf=conf))
+        with current_task._noted(lambda: now):
             yield now
 
     return enter
@@ -55,10 +53,10 @@ def mark(*rules, version=1):
 def test_the_stored_mark_of_version_1_is_what_is_written_and_still_opens(in_task):
     for_vendor = rule({"backend": "vendor.*"}, regex=True, include_only=["lineage"])
     with in_task({"mask": ["emails"], "mask_patterns": [r"E-\d+"]}, for_vendor):
-        assert asking.conf_to_hand_on(CUSTOMER, None) == STORED
+        assert hand_offs.conf_to_hand_on(CUSTOMER, None) == STORED
     with in_task(conf=STORED) as now:
         company, vendor = (
-            backends.tightened(asking.decided(now), backends.Backend((name,)))
+            backends.tightened(hand_offs.current_decisions(now), backends.Backend((name,)))
             for name in ("company", "vendor2")
         )
     assert (company.flag("include_run_conf"), vendor.flag("include_run_conf")) == (True, False)
@@ -90,7 +88,7 @@ def test_the_stored_mark_of_version_1_is_what_is_written_and_still_opens(in_task
 )
 def test_a_damaged_mark_withholds_the_conf_and_no_event(in_task, conf):
     with in_task(conf=conf) as now:
-        decisions = asking.decided(now)
+        decisions = hand_offs.current_decisions(now)
     assert set(decisions.changed) == {"include_run_conf", "exclude_fields"}  # the second is for the mark
 
 
@@ -102,7 +100,7 @@ def test_no_mark_makes_anything_looser(in_task):
         for _ in range(200):
             names = chance.sample(sorted(controls), chance.randint(1, 3))
             entry = rule(**{name: chance.choice(controls[name]) for name in names}) | chance.choice(extras)
-            decisions = asking.decided(now._replace(run=DagRun(conf=mark(entry))))
+            decisions = hand_offs.current_decisions(now._replace(run=DagRun(conf=mark(entry))))
             assert not decisions.flag("include_run_conf") and "emails" in decisions.names("mask"), entry
 
 
@@ -112,7 +110,7 @@ def test_only_a_lock_that_forces_sending_beats_the_mark(in_task, locked, inherit
     with in_task(
         {"include_run_conf": True}, rule(locked=locked, include_run_conf=True, mask=[]), conf=conf
     ) as now:
-        decisions = backends.tightened(asking.decided(now), backends.Backend(("vendor",)))
+        decisions = backends.tightened(hand_offs.current_decisions(now), backends.Backend(("vendor",)))
     assert (not decisions.flag("include_run_conf"), bool(decisions.names("mask"))) == (inherited, inherited)
     assert decisions.contradictions == ()
 
@@ -131,23 +129,23 @@ def test_only_a_lock_that_forces_sending_beats_the_mark(in_task, locked, inherit
 )
 def test_a_conf_stays_as_it_is_where_nothing_can_be_passed_on(in_task, policy, conf, run_id):
     with in_task(policy):
-        assert asking.conf_to_hand_on(conf, run_id) == conf
+        assert hand_offs.conf_to_hand_on(conf, run_id) == conf
 
 
 def test_a_conf_stays_as_it_is_outside_a_task_and_with_lineage_switched_off(in_task, configure):
-    running.forget_task()
+    current_task.forget_task()
     configure(openlineage__emission_policy=json.dumps([NO_CONF]))
-    assert asking.conf_to_hand_on(CUSTOMER, None) == CUSTOMER
+    assert hand_offs.conf_to_hand_on(CUSTOMER, None) == CUSTOMER
     with in_task({}, NO_CONF):
-        assert asking.conf_to_hand_on(json.dumps(CUSTOMER), None) == CUSTOMER | mark(NO_CONF)
+        assert hand_offs.conf_to_hand_on(json.dumps(CUSTOMER), None) == CUSTOMER | mark(NO_CONF)
         configure(openlineage__disabled=True)
-        assert asking.conf_to_hand_on(CUSTOMER, None) == CUSTOMER
+        assert hand_offs.conf_to_hand_on(CUSTOMER, None) == CUSTOMER
 
 
 def test_a_forwarded_mark_stays_in_force_and_does_not_grow(in_task):
     with in_task({"include_run_conf": False}):
-        once = asking.conf_to_hand_on(STORED, None)
-        assert asking.conf_to_hand_on(once, None) == once
+        once = hand_offs.conf_to_hand_on(STORED, None)
+        assert hand_offs.conf_to_hand_on(once, None) == once
     earlier = json.loads(b64decode(STORED["openlineage"]["olAuthoring_mark"]["rules"]))
     assert once == CUSTOMER | mark(*earlier, NO_CONF)
 
@@ -156,15 +154,15 @@ def test_a_password_param_that_the_task_masks_makes_the_other_run_withhold_its_c
     from airflow.providers.common.compat.sdk import Param
 
     with in_task({"mask": ["secrets"]}, params={"pin": Param("p-7731", type="string", format="password")}):
-        conf = asking.conf_to_hand_on({"code": "p-7731"}, None)
+        conf = hand_offs.conf_to_hand_on({"code": "p-7731"}, None)
     assert conf == {"code": "p-7731"} | mark(rule(include_run_conf=False, mask=["secrets"]))
 
 
 def test_a_fault_hands_on_a_withheld_conf_and_no_parent(in_task, monkeypatch):
-    monkeypatch.setattr(asking, "decided", lambda now: 1 / 0)
+    monkeypatch.setattr(hand_offs, "current_decisions", lambda now: 1 / 0)
     parent = {"openlineage": {"parentJobName": "d.t", "rootParentRunId": "1"}}
     with in_task():
-        assert asking.conf_to_hand_on(CUSTOMER | parent, None) == CUSTOMER | mark(NO_CONF)
+        assert hand_offs.conf_to_hand_on(CUSTOMER | parent, None) == CUSTOMER | mark(NO_CONF)
 
 
 def http(host, **settings):
@@ -226,7 +224,7 @@ def test_sparks_facets_are_switched_off_by_kind(in_task, inject, policy, conf, o
 
 
 def test_a_fault_injects_nothing_into_spark(in_task, inject, monkeypatch):
-    monkeypatch.setattr(asking, "decided", lambda now: 1 / 0)
+    monkeypatch.setattr(hand_offs, "current_decisions", lambda now: 1 / 0)
     with in_task():
         assert inject(http("cut")) == {}
 
@@ -238,12 +236,14 @@ def consume(monkeypatch, configure):
     def entry_under(theirs, *, ours=NOTHING, job="p.t", run_id="r", conf=None, uri="s3://kyc/c-7731/id.png"):
         configure(openlineage__emission_policy="[]")
         dag = round_trip(bash("t", dag=DAG("p", schedule=None), lineage_policy=theirs).dag)
-        monkeypatch.setattr(stored, "tasks_named", lambda name: [(dag, name[2:])] if name[:2] == "p." else [])
-        monkeypatch.setattr(stored, "confs_of", lambda dag_id, ids: [conf or {} for _ in ids])
+        monkeypatch.setattr(
+            database, "tasks_named", lambda name: [(dag, name[2:])] if name[:2] == "p." else []
+        )
+        monkeypatch.setattr(database, "confs_of", lambda dag_id, ids: [conf or {} for _ in ids])
         asset_event = {"asset_uri": uri, "asset_event_extra": {"rows": "mk_extra"}, "dag_run_id": run_id}
         entry = {"job": {"namespace": "default", "name": job}, "airflow": {"asset_events": [asset_event]}}
         event = {"run": {"facets": {"jobDependencies": {"upstream": [entry]}}}}
-        return json.dumps(redact(event, upstream.with_producers(ours, event, None), Facts()))
+        return json.dumps(redact_event(event, hand_offs.with_producers(ours, event, None), Facts()))
 
     return entry_under
 

@@ -10,7 +10,8 @@ from airflow.providers.openlineage.utils.emission_policy import resolve_task_emi
 from openlineage.client import OpenLineageClient
 from openlineage.client.event_v2 import Job, Run, RunEvent, RunState
 
-from ol_authoring._enforcement import audit, issuing, permits
+from ol_authoring._enforcement import issuer, permits
+from ol_authoring._resolution import audit
 from tests.support.compat import DAG, bash
 
 SILENCE = json.dumps([{"scope": {}, "controls": {"emit": False}}])
@@ -40,7 +41,7 @@ def hand_over(tmp_path):
 
 
 def test_the_providers_answer_is_that_of_the_permit_even_if_the_rules_have_changed(configure, task):
-    permit = issuing.for_task(task, "d", "t", run=None)
+    permit = issuer.for_task(task, "d", "t", run=None)
     configure(openlineage__emission_policy=SILENCE)
     with permits.under(permit):
         assert resolve(task, "d", "t").emit
@@ -54,11 +55,11 @@ def test_an_event_that_no_seam_has_decided_is_withheld(task, hand_over, caplog, 
     assert not hand_over()
     assert "without asking for a decision" in caplog.records[-1].getMessage()
     assert caplog.records[-1].levelno == logging.ERROR
-    with permits.under(issuing.for_task(task, "d", "t", run=None)):
+    with permits.under(issuer.for_task(task, "d", "t", run=None)):
         assert hand_over()
 
 
 def test_the_gate_withholds_what_the_provider_emits_against_a_permit(configure, task, hand_over):
     configure(openlineage__emission_policy=SILENCE)
-    with permits.under(issuing.for_task(task, "d", "t", run=None)):
+    with permits.under(issuer.for_task(task, "d", "t", run=None)):
         assert not hand_over()

@@ -6,8 +6,8 @@ import pickle
 import pytest
 
 from ol_authoring._core.patterns import Pattern, SlowPatternError
-from ol_authoring._enforcement import audit, issuing
-from ol_authoring._resolution import decide
+from ol_authoring._enforcement import issuer
+from ol_authoring._resolution import audit, decide
 from tests.support.compat import DAG, bash
 
 SLOW = r"(a|aa)+\d+"
@@ -35,7 +35,7 @@ def test_a_thousand_tasks_are_withheld_and_share_one_wait(configure, caplog, mon
         twins = [bash("aaa1"), bash("load")]
 
     def sends(task):
-        return issuing.for_task(task, "d", task.task_id, run=None).emit
+        return issuer.for_task(task, "d", task.task_id, run=None).emit
 
     assert decide.for_task(book, tasks[0], "d", tasks[0].task_id).hidden
     assert not any(map(sends, tasks + tasks))

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from ol_authoring import redact
-from ol_authoring.testing import Events
+from ol_authoring.testing._events import Events
 from tests.cli.project import Project, rule
 from tests.dags import markers
 from tests.support import catalog

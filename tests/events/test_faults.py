@@ -6,7 +6,7 @@ from ol_authoring._authoring import layering
 from ol_authoring._core import record
 from ol_authoring._decisions.rulebook import Rulebook
 from ol_authoring._redaction.redactor import Redactor
-from ol_authoring._rules.index import RuleIndex
+from ol_authoring._rules.rule import RuleIndex
 from ol_authoring.testing import _runner
 from tests.support.compat import AIRFLOW, DAG, bash
 
@@ -32,7 +32,7 @@ def result(tmp_path_factory, pytestconfig):
     slow = {"dag_id": "faults", "task_id": "slow_regex_(a|aa)+b"}
     rules = [{"scope": slow, "match_mode": "regex", "controls": {"emit": True}}]
     with pytest.MonkeyPatch.context() as patch:
-        break_when(patch, layering, "of_task", lambda task, _: task.task_id == "record", "record")
+        break_when(patch, layering, "task_layers", lambda task, _: task.task_id == "record", "record")
         break_when(patch, RuleIndex, "matching", lambda _, target: target.task_id == "rules", "rules")
         break_when(patch, Rulebook, "decide", lambda _, target, *__: target.task_id == "merge", "merge")
         break_when(

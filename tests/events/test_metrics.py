@@ -55,7 +55,7 @@ FAULTS = """
 import airflow, os
 from airflow.providers.openlineage.utils.emission_policy import resolve_dag_emission_policy
 from ol_authoring._compat import patching
-from ol_authoring._enforcement import gate, issuing
+from ol_authoring._enforcement import issuer, seams
 from ol_authoring._seams import all_seams
 from tests.support.compat import DAG, bash, round_trip
 
@@ -63,14 +63,14 @@ dag = DAG("d", schedule=None)
 slow, quiet = bash("slow_" + "a" * 60, dag=dag), bash("quiet", dag=dag, lineage_policy={"emit": False})
 redacted = bash("redacted", dag=dag, lineage_policy={"include_sql": False})
 for task in (slow, slow, quiet, redacted):
-    issuing.for_task(task, "d", task.task_id, None)
+    issuer.for_task(task, "d", task.task_id, None)
 stored = round_trip(dag)
 stored.default_args = {"_ol_authoring": "{"}
 resolve_dag_emission_policy("d", stored)
-patching._faults.update({seam: "gone" for seam in all_seams() if seam.wrap is gate._gate})
-issuing.for_task(redacted, "d", "redacted", None)
+patching._faults.update({seam: "gone" for seam in all_seams() if seam.wrap is seams._gate})
+issuer.for_task(redacted, "d", "redacted", None)
 os.environ["AIRFLOW__OL_AUTHORING__RULES_FILE"] = "absent.yaml"
-issuing.for_task(redacted, "d", "redacted", None)
+issuer.for_task(redacted, "d", "redacted", None)
 """
 
 

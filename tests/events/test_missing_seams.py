@@ -11,8 +11,8 @@ from openlineage.client import OpenLineageClient
 from openlineage.client.event_v2 import Dataset, Job, Run, RunEvent
 from openlineage.client.transport import Config, ConsoleTransport
 
-from ol_authoring._compat import installation, patching
-from ol_authoring._enforcement import gate, permits, running
+from ol_authoring._compat import patching
+from ol_authoring._enforcement import current_task, permits, seams
 from ol_authoring._seams import all_seams
 from ol_authoring.testing import _runner
 from tests.support.compat import AIRFLOW, DAG, PythonOperator, bash
@@ -46,7 +46,7 @@ def build():
 
 def remove(patch, attributes):
     """Put each original back wherever it was imported to, as if patching it had failed."""
-    installation.inspect_seams(all_seams())
+    patching.inspect_seams(all_seams())
     for seam in [seam for seam in all_seams() if seam.attribute in attributes]:
         *path, name = seam.attribute.split(".")
         owner = functools.reduce(getattr, path, sys.modules[seam.module])
@@ -133,12 +133,12 @@ def test_without_the_seams_of_the_api_no_event_that_is_handed_to_it_is_sent(run_
 
 def test_a_pool_that_has_kept_another_dags_permit_sends_nothing_under_it(monkeypatch):
     sent = []
-    emit = gate._gate(lambda adapter, event: sent.append(event.job.name))
+    emit = seams._gate(lambda adapter, event: sent.append(event.job.name))
     adapter = OpenLineageAdapter(OpenLineageClient(transport=ConsoleTransport(Config())))
     events = [
         RunEvent(eventTime="2026-01-01T00:00:00Z", run=Run(RUN_ID), job=Job("ns", name)) for name in "ab"
     ]
-    running.forget_task()
+    current_task.forget_task()
     remove(monkeypatch, [POOL])
     with permits.under(permits.Permit("a", flags=(True,))):
         for event in events:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ol_authoring.testing import Events
+from ol_authoring.testing._events import Events
 from tests.cli.project import rule
 from tests.support.backends import composite, receipt_of, transformed
 from tests.support.cluster import Cluster, Receiver, free_port
@@ -45,7 +45,7 @@ import copy
 from openlineage.client import OpenLineageClient
 from openlineage.client.transport import HttpConfig, HttpTransport
 from ol_authoring._enforcement import permits
-from ol_authoring._enforcement.sending import transport
+from ol_authoring._enforcement import transport
 
 emit = transport.emit
 

@@ -16,7 +16,7 @@ from openlineage.client.serde import Serde
 from pendulum import datetime
 
 from ol_authoring._fields.event import EVENT
-from ol_authoring.testing import _dag_test
+from ol_authoring.testing import _runner
 from tests.dags import broad
 from tests.support.compat import AIRFLOW, DAG, Asset, round_trip
 from tests.support.fields import assert_all_are_listed, uncovered
@@ -24,7 +24,7 @@ from tests.support.fields import assert_all_are_listed, uncovered
 pytestmark = [pytest.mark.every_version, pytest.mark.filterwarnings("ignore:Setting email")]
 
 
-class WithDagStart(_dag_test._PoolRenewal):
+class WithDagStart(_runner._PoolRenewal):
     """The fixture's listener. It has the provider send the DAG's START too, which only a scheduler would."""
 
     @pluggy.HookimplMarker("airflow")
@@ -39,7 +39,7 @@ def events(request, lineage_events, tmp_path_factory):
     rules = [{"scope": {}, "controls": {"include_full_task_info": True}}] if request.param else []
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AIRFLOW_CONN_WAREHOUSE", json.dumps(connection))
-        patch.setattr(_dag_test, "_PoolRenewal", WithDagStart)
+        patch.setattr(_runner, "_PoolRenewal", WithDagStart)
         return lineage_events(broad.build(), rules=rules, conf={"day": 2}, expect_failure=True)
 
 

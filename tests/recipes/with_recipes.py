@@ -9,7 +9,7 @@ from airflow.providers.openlineage.plugins.listener import OpenLineageListener
 
 from ol_authoring import Policy, PolicyError, explain
 from ol_authoring._decisions.rulebook import Rulebook, Sources
-from ol_authoring._ui import page, tab
+from ol_authoring._ui import page, views
 from tests.cli.project import Project, rule
 from tests.support.compat import DAG, bash, round_trip
 
@@ -51,7 +51,7 @@ def test_a_number_is_checked_layered_locked_recorded_and_shown():
         str(explain(stored.get_task("t"), rules=[lock])).split()
     )
     html = page.render(
-        "tab.html", page=tab.of_dag(Rulebook(Sources(text=json.dumps([lock]))), stored, with_causes=True)
+        "tab.html", page=views.tab_of(Rulebook(Sources(text=json.dumps([lock]))), stored, with_causes=True)
     )
     assert "max_rows=5 (the task&#39;s own policy) has no effect" in html and "locks it to 900" in html
 

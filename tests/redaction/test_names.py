@@ -5,7 +5,7 @@ import json
 import pytest
 from openlineage.client.event_v2 import Dataset
 
-from ol_authoring._decisions.hidden import Hidden
+from ol_authoring._decisions.backends import Hidden
 from ol_authoring._redaction.plan import Plan
 from tests.support.redaction import PlanAndFacts, error, plan, redacted, source, task_info
 

@@ -13,7 +13,7 @@ from lazy_object_proxy import Proxy
 from openlineage.client.serde import Serde
 
 from ol_authoring import redact
-from ol_authoring._redaction.walk import MAX_DEPTH
+from ol_authoring._redaction.redactor import MAX_DEPTH
 from tests.support.redaction import plan, warnings_for
 
 pytestmark = [pytest.mark.once, pytest.mark.usefixtures("usual_stack")]

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ol_authoring import redact
-from ol_authoring._fields import shapes, uris
+from ol_authoring._fields import shapes
 
 pytestmark = pytest.mark.once
 ALLOW_LIST, NO_SQL, NO_VALUES = (
@@ -150,7 +150,7 @@ def test_a_uri_loses_its_password_and_reads_the_same_in_every_field(policy, uri,
     ],
 )
 def test_this_uri_is_all_name(uri):
-    assert uris.bare(uri) == uri
+    assert shapes.bare_uri(uri) == uri
 
 
 @pytest.mark.parametrize("policy", [ALLOW_LIST, SECRETS])

@@ -16,7 +16,7 @@ import pytest
 from openlineage.client import facet_v2 as facets
 from openlineage.client.event_v2 import Dataset
 
-from ol_authoring._redaction.guesses import sql_literals
+from ol_authoring._redaction import sql_literals
 from tests.support.redaction import error, plan, redacted, source, task_info
 
 pytestmark = pytest.mark.every_version
@@ -162,7 +162,7 @@ def test_withholding_sql_beats_masking_it():
 START_TASKS = """
 import sys
 from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator as Query
-from ol_authoring._enforcement import issuing
+from ol_authoring._enforcement import issuer
 from tests.support.compat import DAG, bash
 
 MASKED = {"mask": ["sql_literals"]}
@@ -174,7 +174,7 @@ with DAG("d", schedule=None):
     ]
 loaded = []
 for task in tasks:
-    assert issuing.for_task(task, "d", task.task_id, None).emit
+    assert issuer.for_task(task, "d", task.task_id, None).emit
     loaded.append("sqlglot" in sys.modules)
 print(loaded)
 """

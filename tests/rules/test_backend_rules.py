@@ -7,9 +7,9 @@ import pytest
 from jsonschema import Draft7Validator
 
 from ol_authoring._cli.commands.schema import of_rules_file
-from ol_authoring._core.target import Target
 from ol_authoring._decisions.backends import Backend, tightened
 from ol_authoring._decisions.rulebook import Rulebook, Sources
+from ol_authoring._rules.scopes import Target
 from tests.cli.project import lifting, rule
 
 pytestmark = pytest.mark.once

@@ -6,8 +6,8 @@ import random
 import pytest
 import yaml
 
-from ol_authoring._core.target import Target
 from ol_authoring._decisions.rulebook import Rulebook, Sources
+from ol_authoring._rules.scopes import Target
 from tests.support.home import ROOT
 from tests.support.typos import each_typo
 

@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from ol_authoring._core.target import Target
 from ol_authoring._decisions.rulebook import Rulebook, Sources
+from ol_authoring._rules.scopes import Target
 
 pytestmark = pytest.mark.once
 

@@ -6,9 +6,9 @@ import time
 import pytest
 
 from ol_authoring._core.errors import UnreadableError
-from ol_authoring._core.target import Target
 from ol_authoring._decisions.rulebook import Rulebook, Sources
-from ol_authoring._rules import rules_file
+from ol_authoring._rules import parsing
+from ol_authoring._rules.scopes import Target
 
 pytestmark = pytest.mark.once
 
@@ -203,10 +203,10 @@ def test_a_key_given_twice_in_yaml_makes_its_rule_invalid():
 def test_a_yaml_file_is_read_only_once_its_writer_has_stopped(tmp_path, monkeypatch):
     path, half = tmp_path / "r.yaml", YAML.index("- scope:")
     path.write_text(YAML[:half])
-    monkeypatch.setattr(rules_file, "_SETTLE_SECONDS", 2)
+    monkeypatch.setattr(parsing, "_SETTLE_SECONDS", 2)
     writer = threading.Thread(target=lambda: (time.sleep(0.2), path.write_text(YAML)))
     writer.start()
-    assert rules_file.load(str(path)) == YAML.encode()
+    assert parsing.load_file(str(path)) == YAML.encode()
     writer.join()
 
 
@@ -214,4 +214,4 @@ def test_what_is_no_readable_file_is_refused_without_waiting(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     for name, message in [("missing", "No such file"), (".", "no regular file"), ("pipe", "no regular file")]:
         with pytest.raises(UnreadableError, match=message):
-            rules_file.load(str(tmp_path / name))
+            parsing.load_file(str(tmp_path / name))

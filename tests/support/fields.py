@@ -1,6 +1,6 @@
 """Finds the fields of real events that the table covers only by a catch-all."""
 
-from ol_authoring._fields import kinds, listed
+from ol_authoring._fields import kinds, shapes
 from ol_authoring._fields.event import EVENT
 
 #: Attributes that only full task info shows, and for which `values` is right: settings and arguments.
@@ -26,7 +26,7 @@ def _uncovered(value, field, path):
     if field.is_free:
         return
     if field.role == "listed" and isinstance(value, str):
-        value = listed.parse(value)
+        value = shapes.parse_list(value)
     if isinstance(value, list):
         for item in value:
             yield from _uncovered(item, field, path)

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from ol_authoring.testing import Events
+from ol_authoring.testing._events import Events
 from tests.dags import markers
 from tests.support import catalog
 from tests.support.compat import AIRFLOW

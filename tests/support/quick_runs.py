@@ -9,12 +9,12 @@ import gc
 import pytest
 
 from ol_authoring._compat import versions
-from ol_authoring.testing import _dag_test
+from ol_authoring.testing import _runner
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _quick_runs():
-    original = _dag_test.preload
+    original = _runner._preload
 
     @functools.cache
     def preload():
@@ -22,10 +22,10 @@ def _quick_runs():
         if versions.release().has_task_runner:
             from airflow.sdk.execution_time import supervisor
 
-            _dag_test._share_execution_api()
+            _runner._share_execution_api()
             supervisor.in_process_api_server().app._cadwyn_initialize()
         gc.freeze()  # or a collection in each fork would copy all of that memory
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_dag_test, "preload", preload)
+        patch.setattr(_runner, "_preload", preload)
         yield

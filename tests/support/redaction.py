@@ -8,14 +8,13 @@ from openlineage.client.facet_v2 import error_message_run, source_code_job
 from openlineage.client.serde import Serde
 
 from ol_authoring import Policy
-from ol_authoring._core.places import Place
+from ol_authoring._core.errors import Place
 from ol_authoring._core.policy import Layer
-from ol_authoring._core.target import Target
 from ol_authoring._decisions.rulebook import Rulebook, Sources
-from ol_authoring._redaction import event as redaction
-from ol_authoring._redaction.facts import Facts, is_conf, of_operator
-from ol_authoring._redaction.guesses.outlines import Code
-from ol_authoring._redaction.plan import Plan, plan_for
+from ol_authoring._redaction import redactor as redaction
+from ol_authoring._redaction.outlines import Code
+from ol_authoring._redaction.plan import Facts, Plan, facts_of_operator, is_conf, plan_for
+from ol_authoring._rules.scopes import Target
 
 RUN_ID = "01a2ad05-6b6f-72f6-8b22-86c6a4e0592d"
 
@@ -28,12 +27,12 @@ class PlanAndFacts(NamedTuple):
 def plan(attributes=None, renderers=None, conf=None, run_id="", code=Code(), **controls):  # noqa: B008
     layer = Layer(Policy(**controls), "task", Place("dag.py", 1))
     decisions = Rulebook(Sources()).decide(Target("d", "t", "op"), (layer,))
-    facts = of_operator(attributes or {}, renderers or {})
+    facts = facts_of_operator(attributes or {}, renderers or {})
     return PlanAndFacts(plan_for(decisions), facts._replace(has_conf=is_conf(conf), run_id=run_id, code=code))
 
 
 def redact(event, plan):
-    return redaction.redact(event, *plan)
+    return redaction.redact_event(event, *plan)
 
 
 def _event(run=None, job=None, inputs=()):
@@ -56,7 +55,7 @@ def redacted(plan, run=None, job=None, inputs=()):
 
 def warnings_for(plan, **parts):
     warnings = []
-    redaction.redact(_event(**parts), *plan, warn=warnings.append)
+    redaction.redact_event(_event(**parts), *plan, warn=warnings.append)
     return warnings
 
 

@@ -2,7 +2,7 @@
 
 import string
 
-from ol_authoring._core.values.shaping import MASKS
+from ol_authoring._core.values import MASKS
 from ol_authoring._fields.kinds import KINDS
 
 FIXED_WORDS = {*KINDS, *MASKS, "floor", "regex", "true", "false"}

@@ -2,7 +2,7 @@ import pytest
 from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
 
 from ol_authoring import PolicyWarning
-from ol_authoring.testing import Events
+from ol_authoring.testing._events import Events
 from tests.support.compat import AIRFLOW, DAG, bash, dag
 
 

@@ -11,7 +11,7 @@ import threading
 import pytest
 
 from ol_authoring._core import controls
-from ol_authoring._core.values.selections import EVERYTHING
+from ol_authoring._core.values import EVERYTHING
 from ol_authoring._fields.kinds import KINDS
 
 CURSOR = "|"

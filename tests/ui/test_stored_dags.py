@@ -17,7 +17,7 @@ from airflow.models.dag import DagModel
 from airflow.utils.session import create_session
 from ol_authoring._compat import config
 from ol_authoring._core import record
-from ol_authoring._ui import overview
+from ol_authoring._ui import views
 from tests.support.compat import DAG, bash
 from tests.support.stored import store
 
@@ -25,7 +25,7 @@ def dag(dag_id, policy=None):
     return bash("t", dag=DAG(dag_id, schedule=None), lineage_policy=policy).dag
 
 def sql_of_each():
-    found = overview.of_stored_dags(config.rulebook(), {"a", "b", "c"}, None, with_causes=False)
+    found = views.overview_of(config.rulebook(), {"a", "b", "c"}, None, with_causes=False)
     return {it.target.dag_id: [it.answer and str(it.answer.senders["sql"]), it.fault] for it in found.rows}
 
 store([dag("a"), dag("b"), dag("other")])

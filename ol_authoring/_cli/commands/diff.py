@@ -7,25 +7,14 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ol_authoring._answers import words
+from ol_authoring._answers import why, words
 from ol_authoring._cli.commands import snapshot
-from ol_authoring._cli.commands.snapshot import (
-    FOR_ALL,
-    HOOKS,
-    OTHER_TASKS,
-    Entries,
-    Entry,
-    Snapshot,
-    in_force,
-)
+from ol_authoring._cli.commands.snapshot import FOR_ALL, HOOKS, OTHER_TASKS, Entries, Entry, in_force
 from ol_authoring._cli.console import Console
 from ol_authoring._cli.survey import Survey
 from ol_authoring._core.controls import DEFAULTS, TYPES
 from ol_authoring._core.text import counted, listed
-from ol_authoring._core.values import Flag
-from ol_authoring._core.values.selections import EVERYTHING, allows
-from ol_authoring._core.values.spelling import items_of, spell
-from ol_authoring._decisions import causes
+from ol_authoring._core.values import EVERYTHING, Flag, allows, items_of, spell
 from ol_authoring._decisions.sends import sends_of
 from ol_authoring._fields.kinds import KINDS
 
@@ -93,7 +82,9 @@ def _in_short(keys: Sequence[str], sizes: Mapping[str, int]) -> str:
     return f"in {listed(names, _NAMED)}"
 
 
-def _between(old: Snapshot, today: Entries, backends: Sequence[str | None]) -> dict[Difference, list[str]]:
+def _between(
+    old: snapshot.Snapshot, today: Entries, backends: Sequence[str | None]
+) -> dict[Difference, list[str]]:
     """Each difference with the keys of all that have it."""
     found: dict[Difference, list[str]] = {}
     known: dict[tuple[int, int], list[Difference]] = {}  # most share their entries
@@ -153,8 +144,8 @@ def _of_states(before: State, after: State, version: int) -> Iterator[Difference
         for loosens, text in _of_values(control, old.value, new.value):
             looser, stricter = (after, before) if loosens else (before, after)
             sign, verb = (MORE, "now sends") if loosens else (LESS, "now withholds")
-            own = [kind for kind in _sent(looser) if control in causes.controls_for(kind)]
-            if kinds := [kind for kind in own if causes.withholds(control, stricter[control].value, kind)]:
+            own = [kind for kind in _sent(looser) if control in why.controls_for(kind)]
+            if kinds := [kind for kind in own if why.withholds(control, stricter[control].value, kind)]:
                 what = f"{verb} {words.for_kinds(kinds)}, as {control} {text}"
             else:
                 sign, what = sign if _matters(control, looser, stricter) else SAME, f"{control} {text}"
@@ -184,7 +175,7 @@ def _matters(control: str, looser: State, stricter: State) -> bool:
     """Whether a change that moves no whole kind bears on any event."""
     if control == "hide_silenced_tasks":
         return not stricter["emit"].value
-    if not any(control in causes.controls_for(kind) for kind in KINDS):
+    if not any(control in why.controls_for(kind) for kind in KINDS):
         return bool(looser["emit"].value)
     moved = set(items_of(looser[control].value) or ()) ^ set(items_of(stricter[control].value) or ())
     return bool(looser["emit"].value and moved - {*KINDS, EVERYTHING})  # a path is no kind

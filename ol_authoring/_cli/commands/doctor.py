@@ -1,24 +1,29 @@
-"""`doctor`: a verdict, then versions, seams and the rules' sources. People paste this into bug reports."""
+"""`doctor`: a verdict, then versions, seams and the rules' sources. People paste this into bug reports.
+
+It looks for other senders without loading a plugin, as one may connect.
+"""
 
 from __future__ import annotations
 
+import importlib
 import os
 import platform
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from importlib import metadata
 
 from ol_authoring._answers import words
 from ol_authoring._cli import paths, startup
-from ol_authoring._cli.analysis import configuration
 from ol_authoring._cli.console import Console, Stream
 from ol_authoring._cli.survey import rulebook
-from ol_authoring._compat import config, installation
+from ol_authoring._compat import config, patching, transports
 from ol_authoring._compat.patching import Seam
+from ol_authoring._core.errors import Finding, Place, closest
 from ol_authoring._core.text import counted, listed
 from ol_authoring._decisions.rulebook import Rulebook
-from ol_authoring._resolution.asked_backend import AskedBackend
+from ol_authoring._resolution.explain import BackendChoice
 from ol_authoring._rules.rule import OPTION
 from ol_authoring._seams import all_seams
 
@@ -28,15 +33,15 @@ _VARIABLE = "AIRFLOW__OPENLINEAGE__EMISSION_POLICY"
 
 def run(options: Namespace, console: Console) -> int:
     book, out = rulebook(options), console.out
-    seams = installation.inspect_seams(all_seams())
-    found = [installation.first_fault(), *seams.values(), *configuration.faults()]
+    seams = patching.inspect_seams(all_seams())
+    found = [patching.first_fault(), *seams.values(), *_sender_faults()]
     of_installation = [fault for fault in dict.fromkeys(found) if fault]
-    unread = list(configuration.misplaced_options())
-    if not installation.first_fault():
-        unread += AskedBackend(book.backend_rules, None).dead_rules()
+    unread = list(misplaced_options())
+    if not patching.first_fault():
+        unread += BackendChoice(book.backend_rules, None).dead_rules()
     of_rules = unread + [finding for finding in book.findings if finding.severity == "error"]
 
-    faults, others = len(of_installation) + len(of_rules), configuration.other_senders()
+    faults, others = len(of_installation) + len(of_rules), other_senders()
     if faults:
         out.line(f"Found {counted(faults, 'fault')}.", "red")
     elif others:
@@ -55,9 +60,9 @@ def run(options: Namespace, console: Console) -> int:
     out.line(f"  {rules}. See Rules below." if of_rules else f"  {rules}.")
     for fault in of_installation:
         out.paragraph(f"Policies cannot be enforced: {fault}", "red", indent=2, hang=2)
-    out.notes(installation.untested())
-    if not installation.first_fault():  # these notes need the provider, which may be what is missing
-        out.notes([*config.notes(book), *configuration.notes()])
+    out.notes(patching.untested_notes())
+    if not patching.first_fault():  # these notes need the provider, which may be what is missing
+        out.notes([*config.notes(book), *_sender_notes()])
 
     _show_versions(out)
     if options.verbose or any(seams.values()):
@@ -66,7 +71,7 @@ def run(options: Namespace, console: Console) -> int:
     for line in _sources(book):
         out.paragraph(paths.from_here()(line), indent=2, hang=2)
     out.findings(paths.shortened([*map(book.with_consequence, book.findings), *unread], paths.from_here()))
-    if book.backend_rules and not installation.first_fault():
+    if book.backend_rules and not patching.first_fault():
         _show_backends(book, out)
     return int(faults > 0)
 
@@ -93,7 +98,7 @@ def _show_seams(seams: Mapping[Seam, str | None], out: Stream) -> None:
 def _show_backends(book: Rulebook, out: Stream) -> None:
     """Names alone, as a transport's other settings can be secret."""
     out.line("Backends", "bold")
-    asked = AskedBackend(book.backend_rules, None)
+    asked = BackendChoice(book.backend_rules, None)
     if not asked.configured:
         out.line("  No transport is configured here. The rules name these:")
     for backend in asked.configured or asked.choices.values():
@@ -118,3 +123,71 @@ def _sources(book: Rulebook) -> Iterator[str]:
         yield f"Fingerprint of the rules in force: {book.fingerprint}"
     if book.lenient:
         yield f"note: {OPTION} is not strict JSON, so an Airflow without ol-authoring would ignore it."
+
+
+_SECTION_OF = {
+    "emission_policy": "openlineage",
+    "rules_file": "ol_authoring",
+    "strict": "ol_authoring",
+    "receipts": "ol_authoring",
+}
+#: By the module that shows it to be installed.
+_SENDERS = {
+    "openlineage.airflow": "the package openlineage-airflow",
+    "openlineage.dbt": "dbt-ol",
+    "airflow_provider_openmetadata": "OpenMetadata's plugin",
+    "airflow.providers.apache.spark": "Spark",
+}
+_INTO_SPARK = ("spark_inject_parent_job_info", "spark_inject_transport_info")
+_OFF = ("false", "f", "0")
+
+
+def _sender_faults() -> Iterator[str]:
+    if patching.find_module("datahub_airflow_plugin") and _option("datahub", "enabled").lower() not in _OFF:
+        yield (
+            "DataHub's Airflow plugin is installed. It sends SQL by itself, under no policy, and by default "
+            "turns the provider's listener off. Uninstall it, or set [datahub] enabled to False."
+        )
+
+
+def other_senders() -> list[str]:
+    """The senders that no policy reaches, as far as they show here."""
+    found = {name for module, name in _SENDERS.items() if patching.find_module(module)}
+    if any(_option("openlineage", option).lower() not in ("", *_OFF) for option in _INTO_SPARK):
+        found.add("Spark")
+    if backend := _option("lineage", "backend"):
+        found.add(f"the [lineage] backend {backend}")
+    return sorted(found)
+
+
+def _sender_notes() -> Iterator[str]:
+    with suppress(Exception):  # another note says that the settings cannot be read
+        settings = transports.Settings().config
+        if settings.filters:
+            yield "The client has `filters`. They drop events that `explain` shows as sent."
+        if any(name in str(settings.transport) for name in ("'async_http'", "AsyncHttpTransport")):
+            yield "The transport async_http loses tasks' events, as the provider's forks end first. Use http."
+
+
+def _option(section: str, option: str) -> str:
+    return str(importlib.import_module("airflow.configuration").conf.get(section, option, fallback=""))
+
+
+def misplaced_options() -> Iterator[Finding]:
+    for section, option in sorted(set(_configured())):
+        if not closest(section, _SECTION_OF.values(), cutoff=0.85):
+            continue
+        meant = closest(option, _SECTION_OF, cutoff=0.8)
+        if meant and (section, option) != (_SECTION_OF[meant], meant):
+            message = f"nothing reads this option. Did you mean [{_SECTION_OF[meant]}] {meant}?"
+            yield Finding("no-effect", Place(f"[{section}] {option}"), message)
+
+
+def _configured() -> Iterator[tuple[str, str]]:
+    from airflow.configuration import conf
+
+    for section in conf.sections():
+        yield from ((section, option) for option in conf.options(section))
+    for name in os.environ:
+        if len(parts := name.lower().split("__")) == 3 and parts[0] == "airflow":
+            yield parts[1], parts[2]

@@ -23,7 +23,7 @@ Lines = tuple[tuple[int, str], ...]
 
 
 def run(options: Namespace, console: Console) -> int:
-    if options.kind is not None and why.checked(options.kind) and options.format == "json":
+    if options.kind is not None and why.checked_kind(options.kind) and options.format == "json":
         raise PolicyError("--kind gives sentences, which the JSON does not hold. Leave out --format json.")
     survey = Survey(options, console)
     status, switch = survey.show_errors(), survey.book_as_set.sources.disabled
@@ -93,7 +93,7 @@ def _show(survey: Survey, subjects: Sequence[Subject], options: Namespace, out: 
 
 def _lines(answer: Answer, options: Namespace) -> Iterator[tuple[int, str]]:
     if options.kind:
-        yield 0, why.about(answer.decisions, options.kind)
+        yield 0, why.sentences_for(answer.decisions, options.kind)
         return
     yield from ((0, line) for line in answer.summary())
     yield from as_lines(answer.rows)

@@ -8,15 +8,14 @@ from collections.abc import Iterator, Sequence
 
 from pydantic_core import to_jsonable_python
 
-from ol_authoring._cli import paths
-from ol_authoring._cli.analysis import unmatched
+from ol_authoring._cli import bundles, paths
+from ol_authoring._cli.commands import check
 from ol_authoring._cli.console import Console
-from ol_authoring._cli.loading import bundles
 from ol_authoring._cli.survey import Survey, by_dag, rulebook
 from ol_authoring._core.errors import PolicyError
 from ol_authoring._decisions.rulebook import Rulebook
-from ol_authoring._rules import rules_file
-from ol_authoring._rules.json_text import read_json
+from ol_authoring._rules import parsing
+from ol_authoring._rules.parsing import read_json
 from ol_authoring._rules.rule import OPTION
 
 _SELECTIVE = (
@@ -48,7 +47,7 @@ def _existing(book: Rulebook, *, from_file: bool) -> Sequence[object]:
     """The rules as they were written, with any control that only the provider knows."""
     if from_file:
         path, content = next(iter(book.sources.files.items()))
-        return rules_file.parse(path, content or b"").entries
+        return parsing.parse_file(path, content or b"").entries
     return read_json(book.sources.text).entries
 
 
@@ -89,6 +88,6 @@ def _judge_dags(survey: Survey, console: Console) -> int:
             text = f"{survey.from_here(dag.file)}: in {dag.dag_id}, these opt in: {', '.join(dag.opted_in)}"
             console.err.paragraph(text, indent=2, hang=2)
     legacy = [rule for rule in survey.book.rules if rule.source == "legacy"]
-    console.err.findings(unmatched.dead_rules(legacy, survey.subjects))
+    console.err.findings(check.dead_rules(legacy, survey.subjects))
     console.err.notes(survey.gaps)
     return survey.show_errors()

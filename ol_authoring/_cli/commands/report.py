@@ -6,9 +6,8 @@ from argparse import Namespace
 
 from ol_authoring._cli.console import Console
 from ol_authoring._cli.survey import Survey, by_dag
-from ol_authoring._ui import notices, page
-from ol_authoring._ui.notices import Notice
-from ol_authoring._ui.overview import DagRow, Overview
+from ol_authoring._ui import page, views
+from ol_authoring._ui.views import DagRow, Notice, Overview
 
 
 def run(options: Namespace, console: Console) -> int:
@@ -20,8 +19,8 @@ def run(options: Namespace, console: Console) -> int:
         for dag, *tasks in by_dag(survey.subjects).values()
     ]
     # The file is read without the command's remarks, so it repeats them.
-    found = list(notices.about_all_events(survey.book, with_causes=False))
-    found += notices.about_broken_rules([row.answer for row in rows if row.answer], with_causes=False)
+    found = list(views.about_all_events(survey.book, with_causes=False))
+    found += views.about_broken_rules([row.answer for row in rows if row.answer], with_causes=False)
     found += [Notice("error", "An error affects this report:", str(error)) for error in survey.errors]
     found += [Notice("note", "", note) for note in notes]
     overview = Overview(found, None if survey.book.unreadable else rows, survey.asked)

@@ -10,12 +10,20 @@ from collections.abc import Iterator
 from ol_authoring._cli.console import Console
 from ol_authoring._core.controls import CONTROLS, DAG_EVENTS, TYPES
 from ol_authoring._core.policy import Controls
-from ol_authoring._core.values import Flag, Strings
-from ol_authoring._core.values.selections import EVERYTHING, AllowList, FieldExclusions
-from ol_authoring._core.values.shaping import MASKS, ByteLimit, MaskList, RenameTable
+from ol_authoring._core.values import (
+    EVERYTHING,
+    MASKS,
+    AllowList,
+    ByteLimit,
+    FieldExclusions,
+    Flag,
+    MaskList,
+    RenameTable,
+    Strings,
+)
 from ol_authoring._fields.event import EVENT
 from ol_authoring._fields.kinds import KINDS
-from ol_authoring._rules import model
+from ol_authoring._rules import validation
 from ol_authoring._rules.scopes import BACKEND, HOOK, SCOPE_KEYS
 
 Schema = dict[str, object]
@@ -32,9 +40,9 @@ def run(options: Namespace, console: Console) -> int:
 
 def of_rules_file() -> Schema:
     """The schema, in draft 7. That is the latest that common editors fully support."""
-    rule = model.ADAPTER.json_schema()
+    rule = validation.ADAPTER.json_schema()
     keys = rule["properties"]
-    for name, description in _attributes_in(model.WrittenRule).items():
+    for name, description in _attributes_in(validation.WrittenRule).items():
         keys[name].update(title=name, description=description)
     # An editor offers only those keys that are listed as properties.
     keys["scope"]["properties"] = {
@@ -47,7 +55,7 @@ def of_rules_file() -> Schema:
         for name, value_type in TYPES.items()
     }
     lists = {**keys["controls"]["properties"], "rename_datasets": _RENAMES_TO_LIFT}
-    keys["lifts"]["properties"] = {name: lists[name] for name in model.LIFTABLE}
+    keys["lifts"]["properties"] = {name: lists[name] for name in validation.LIFTABLE}
     rule.update(title="rule", description="An admin's rule.", allOf=list(_across_keys()))
     reference = {"$ref": "#/definitions/rule"}
     return {
@@ -111,7 +119,10 @@ def _across_keys() -> Iterator[Schema]:
         "if": _holding("scope", {"anyOf": for_tasks}),
         "then": {"properties": {"controls": {"not": {"required": [DAG_EVENTS]}}}},
     }
-    for_a_hook = {"controls": {"propertyNames": {"enum": model.HOOK_CONTROLS}}, "exception": {"const": False}}
+    for_a_hook = {
+        "controls": {"propertyNames": {"enum": validation.HOOK_CONTROLS}},
+        "exception": {"const": False},
+    }
     yield {
         "if": _holding("scope", {"required": [HOOK]}),
         "then": {"properties": for_a_hook},

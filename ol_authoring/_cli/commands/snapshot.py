@@ -18,20 +18,16 @@ from ol_authoring._cli.console import Console
 from ol_authoring._cli.survey import Survey
 from ol_authoring._core.controls import CONTROLS, DEFAULTS, TYPES
 from ol_authoring._core.errors import PolicyError, brief
-from ol_authoring._core.target import Target
 from ol_authoring._core.text import text_of
-from ol_authoring._core.values import sorted_set
-from ol_authoring._core.values.shaping import Renames
-from ol_authoring._core.values.spelling import spell
+from ol_authoring._core.values import Renames, sorted_set, spell
 from ol_authoring._decisions.backends import Backend
-from ol_authoring._decisions.decision import Decision, Decisions
-from ol_authoring._decisions.hooks import filters_of
+from ol_authoring._decisions.decision import Decision, Decisions, hook_filters
 from ol_authoring._decisions.merge import tightened_by
 from ol_authoring._decisions.rulebook import Rulebook
 from ol_authoring._resolution import decide
-from ol_authoring._resolution.decide import Question
+from ol_authoring._resolution.decide import DecisionInputs
 from ol_authoring._rules.rule import Rule
-from ol_authoring._rules.scopes import HOOK
+from ol_authoring._rules.scopes import HOOK, Target
 
 VERSION = 2
 #: It stands beside the controls, as the list of what the rules with a `hook` withhold.
@@ -94,7 +90,7 @@ def backends_in(book: Rulebook) -> set[str]:
 
 def of_today(survey: Survey, backends: Collection[str]) -> Entries:
     """Every DAG and task, for each DAG a task that has no policy but the DAG's, and one that has none."""
-    questions = [Question(Target("*", OTHER_TASKS, bases=()))]
+    questions = [DecisionInputs(Target("*", OTHER_TASKS, bases=()))]
     for target, _, _, question in survey.subjects:
         questions.append(question)
         if target.is_dag:
@@ -135,7 +131,7 @@ def _decided(decisions: Decisions) -> Iterator[Entry]:
     for control, decision in decisions.in_effect.items():
         yield _entry(control, decision)
     by_rule = {}
-    for each in filters_of(decisions):
+    for each in hook_filters(decisions):
         hook = f"/{each.rule.scope[HOOK]}/" if each.rule.regex else each.rule.scope[HOOK]
         by_rule[each.rule] = [f"{hook}: {item}" for item in (("all",) if each.drops_all else each.datasets)]
     items = sorted({item for own in by_rule.values() for item in own})

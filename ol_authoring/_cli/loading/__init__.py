@@ -1,1 +1,0 @@
-"""Loads DAG files as Airflow's DAG processor does: each in its own process, and with no database."""

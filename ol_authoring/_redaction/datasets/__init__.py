@@ -1,1 +1,0 @@
-"""Datasets in an event: their names, and excluding, renaming and merging them."""

@@ -1,1 +1,0 @@
-"""One file for each guess about what a text holds."""
