@@ -4,8 +4,6 @@ import os
 import shutil
 import tempfile
 
-pytest_plugins = ["tests.support.quick_runs"]
-
 _HOME = tempfile.mkdtemp(prefix="ol-authoring-tests-")
 for _name in [name for name in os.environ if name.startswith(("AIRFLOW", "OPENLINEAGE"))]:
     del os.environ[_name]

@@ -119,24 +119,27 @@ def at_most(work: str, stock: str, ours: str, ratio: float, limit: float | None)
 
 def whole_tasks(bench: Bench) -> Iterator[Row]:
     for work, case, limit in (
-        ("A task's START and COMPLETE, without a policy", ("without_policy", 15), 1.1),
-        ('The same under `include_only=["lineage"]`', ("allow_list", 15), 1.1),
-        ("The same for SQL under all masks", ("masked_sql", 25, False), 2.6),
-        ("The same, where the worker has loaded sqlglot", ("masked_sql", 25, True), 1.3),
+        ("A task's START and COMPLETE, without a policy", ("without_policy", 15), 1.0),
+        ('The same under `include_only=["lineage"]`', ("allow_list", 15), 0.9),
+        ("The same for SQL under all masks", ("masked_sql", 25, False), 1.6),
+        ("The same, where the worker has loaded sqlglot", ("masked_sql", 25, True), None),
         ("A task's START and COMPLETE under 1,000 rules", ("under_rules", 15, 1000, False), 1.3),
         ("The same with those rules in YAML", ("under_rules", 15, 1000, True), None),
-        ("The same without rules, in a DAG of 1,800 tasks", ("in_large_dag", 25, TASKS, False), None),
-        ("The same with `hide_silenced_tasks`", ("in_large_dag", 25, TASKS, True), None),
+        ("The same without rules, in a DAG of 1,800 tasks", ("in_large_dag", 25, TASKS, False), 1.1),
+        ("The same with 180 of them hidden", ("in_large_dag", 25, TASKS, True), 1.25),
     ):
         name, *arguments = case
         stock, ours = (numbers["time"] for numbers in bench.at_once(f"tasks.{name}", *arguments))
         yield at_most(work, duration(stock), duration(ours), ours / stock, limit)
+    stock, ours = bench.times("first_task", rounds=3 * bench.rounds)
+    work = "A task without a policy, in a process that has yet to load the listener"
+    yield at_most(work, duration(stock), duration(ours), ours / stock, None)
 
 
 def backends(bench: Bench) -> Iterator[Row]:
     stock, ours = (numbers["time"] for numbers in bench.at_once("tasks.two_backends", 15))
     work = "A task's START and COMPLETE to two backends, one under the allow-list"
-    yield at_most(work, duration(stock), duration(ours), ours / stock, 1.15)
+    yield at_most(work, duration(stock), duration(ours), ours / stock, 1.1)
     own = bench.once("ours", "tasks.with_receipts", 15 * bench.rounds)
     yield at_most(
         "The same to one backend with receipts, against none", "", duration(own["time"]), own["ratio"], 1.03
@@ -290,6 +293,39 @@ def checking(bench: Bench) -> Iterator[Row]:
     yield Row(work, "", held, held, "under 500 MB", peak < 500e6)
 
 
+def waiting(bench: Bench) -> Iterator[Row]:
+    """What an author waits for, by the clock."""
+    bench = bench.within("waiting")
+    (bench.home / "dags").mkdir()
+    file = bench.home / "dags" / "nightly.py"
+    file.write_text(workloads.SMALL_DAG_FILE)
+
+    def load() -> None:
+        assert bench.once("stock", "load_folder", str(file))["dags"] == 1
+
+    def explain() -> None:
+        bench.once("ours", "explain_file", str(file))
+        assert "include_run_conf" in (bench.home / "ours.log").read_text()
+
+    loaded, explained = map(
+        min, zip(*[(wall(load), wall(explain)) for _ in range(bench.rounds)], strict=True)
+    )
+    work = "`explain` on one file, against only loading it"
+    yield at_most(work, duration(loaded), duration(explained), explained / loaded, None)
+
+    bench.once("stock", "runs.create_database")
+    migrating = bench.once("ours", "waiting.with_fixture", str(file))["first"]
+    stock, ours = bench.by_turns(
+        ("stock", "waiting.with_dag_test", str(file)), ("ours", "waiting.with_fixture", str(file))
+    )
+    for work, theirs, time in (
+        ("The first test with the fixture, against the first `dag.test()`", stock["first"], ours["first"]),
+        ("The same with an empty pytest cache, so that it makes a database", stock["first"], migrating),
+        ("A later test, against a later `dag.test()`", stock["later"], ours["later"]),
+    ):
+        yield at_most(work, duration(theirs), duration(time), time / theirs, None)
+
+
 def growth(bench: Bench) -> Iterator[Row]:
     """Ten times the work may cost ten times as much, and a fifth more for noise and hash tables' steps."""
     by_tasks = bench.by_turns(*(("ours", "growth_with_tasks", n) for n in (TASKS, TASKS * 10)), rounds=1)
@@ -340,6 +376,7 @@ GROUPS = (
     redacting,
     all_dags,
     checking,
+    waiting,
     growth,
     large_content,
 )

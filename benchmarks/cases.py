@@ -166,6 +166,15 @@ def import_airflow() -> Numbers:
     return {"time": cpu(lambda: __import__("airflow"))}
 
 
+def first_task() -> Numbers:
+    """As in a pod of its own. A task's process has parsed its DAG by then, which is not counted."""
+    parse(1, "none")
+    loading = cpu(lambda: __import__("airflow.providers.openlineage.plugins.listener"))
+    from benchmarks import tasks
+
+    return {"time": loading + tasks.without_policy(1)["time"]}
+
+
 def load_folder(folder: str) -> Numbers:
     """This and the next two are timed from the outside, as whole processes."""
     from airflow.dag_processing.dagbag import DagBag
@@ -196,6 +205,14 @@ def check_folder(folder: str, rules: str) -> Numbers:
     from ol_authoring._cli.arguments import parse
 
     assert run("check", parse(["check", "--strict", folder, "--rules", rules])) == 0
+    return {}
+
+
+def explain_file(file: str) -> Numbers:
+    from ol_authoring._cli import run
+    from ol_authoring._cli.arguments import parse
+
+    assert run("explain", parse(["explain", file])) == 0
     return {}
 
 

@@ -38,7 +38,7 @@ def drop_test_orders(day: str) -> int:
     return len(orders)
 
 
-def nightly(policy: dict[str, Any] | None = None, more_tasks: int = 0) -> DAG:
+def nightly(policy: dict[str, Any] | None = None, more_tasks: int = 0, silences: bool = False) -> DAG:
     default_args: dict[str, Any] = {"owner": "sales-data", "retries": 2, "retry_delay": timedelta(minutes=5)}
     if policy:
         default_args["lineage_policy"] = policy
@@ -68,5 +68,6 @@ def nightly(policy: dict[str, Any] | None = None, more_tasks: int = 0) -> DAG:
         )
         fetch >> tidy >> Query(task_id="total", sql=workloads.SQL, found=workloads.lineage())
         for number in range(more_tasks):
-            BashOperator(task_id=f"other_{number}", bash_command="true")
+            silent = {"lineage_policy": {"emit": False}} if silences and number % 10 == 0 else {}
+            BashOperator(task_id=f"other_{number}", bash_command="true", **silent)
     return dag

@@ -92,6 +92,7 @@ def under_rules(repeats: int, rules: int, in_yaml: bool) -> Numbers:
 
 
 def in_large_dag(repeats: int, tasks: int, hides: bool) -> Numbers:
+    """With `hides`, every tenth task is silent, by a keyword of its own."""
     policy = {"hide_silenced_tasks": True} if hides else {}
     return _measure(policy, repeats, withheld=[], task_ids=["fetch"], more_tasks=tasks)
 
@@ -106,7 +107,8 @@ def _measure(
     """The mean of the tasks' median times. `withheld` has the tasks whose content the policy takes out."""
     keep_to_one_core()
     get_openlineage_listener()
-    dag = pipeline.nightly(policy if workloads.OURS else {}, more_tasks)
+    policy = policy if workloads.OURS else {}
+    dag = pipeline.nightly(policy, more_tasks, silences="hide_silenced_tasks" in policy)
     instances = {task_id: worker.instance(dag, task_id) for task_id in task_ids or _EXPECTED}
     gc.freeze()
     times: dict[str, list[float]] = {task_id: [] for task_id in instances}

@@ -85,10 +85,13 @@ DAG_FILE = """
 from airflow.providers.standard.operators.bash import BashOperator
 from airflow.sdk import DAG
 
-with DAG("big_{number}", schedule=None, default_args={{"lineage_policy": {{"include_run_conf": False}}}}):
+default_args = {{"lineage_policy": {{"include_run_conf": False}}}}
+with DAG("big_{number}", schedule=None, default_args=default_args) as dag:
     for n in range(20):
         BashOperator(task_id=f"task_{{n}}", bash_command="true")
 """
+
+SMALL_DAG_FILE = DAG_FILE.replace("range(20)", "range(3)").format(number=0)
 
 SEVEN_CONTROLS: dict[str, Any] = {
     "include_source_code": False,

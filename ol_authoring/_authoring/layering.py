@@ -138,28 +138,32 @@ def dag_layers(dag: DAG) -> Layers:
 
 def task_layers(task: Task, dag: DAG | None) -> Layers:
     if dag is None:
-        return _task_layers(task, (), ())
-    return _task_layers(task, dag_layers(dag), marks.of(dag).blocks)
+        return _own_layers(task) + _outer_layers(task, (), ())
+    return _own_layers(task) + _outer_layers(task, dag_layers(dag), marks.of(dag).blocks)
 
 
 def record_of(dag: DAG) -> Record:
+    """Tasks without layers of their own share one tuple if their blocks, group and class are the same."""
     layers, stack = dag_layers(dag), marks.of(dag).blocks
-    tasks = {task_id: _task_layers(task, layers, stack) for task_id, task in dag.task_dict.items()}
+    outer: dict[object, Layers] = {}
+    tasks = {}
+    for task_id, task in dag.task_dict.items():
+        key = id(marks.of(task).blocks), id(task.task_group), objects.class_of(task)
+        if key not in outer:
+            outer[key] = _outer_layers(task, layers, stack)
+        tasks[task_id] = _own_layers(task) + outer[key]
     return Record(layers, tasks)
 
 
-def _task_layers(task: Task, dag_layers: Layers, dag_stack: Stack) -> Layers:
-    return (
-        _own_layers(task)
-        + _enclosing_layers(task, dag_stack)
-        + dag_layers
-        + _class_layers(objects.class_of(task))
-    )
+def _outer_layers(task: Task, dag_layers: Layers, dag_stack: Stack) -> Layers:
+    return _enclosing_layers(task, dag_stack) + dag_layers + _class_layers(objects.class_of(task))
 
 
 def _own_layers(task: Task) -> Layers:
     own = marks.of(task)
     decorators = marks.function_layers(objects.callable_of(task), "task")
+    if own is marks.NONE:
+        return decorators
     # Those that its function had at first stay, as a cluster policy may have wrapped it since.
     decorators += tuple(layer for layer in own.decorators if layer not in decorators)
     return own.extends + own.keyword + decorators + own.defaults

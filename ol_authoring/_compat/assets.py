@@ -63,4 +63,11 @@ def clear_collector() -> None:
 
 def _collector_store(name: str) -> dict[object, Any]:
     module = sys.modules.get(versions.modules().hook_lineage)
-    return getattr(module.get_hook_lineage_collector(), name, {}) if module else {}
+    return getattr(module.get_hook_lineage_collector(), name, {}) if module and _has_collector(module) else {}
+
+
+def _has_collector(module: Any) -> bool:
+    """Making one only to find it empty would import every provider's support for assets."""
+    if hasattr(module.get_hook_lineage_collector, "cache_info"):
+        return bool(module.get_hook_lineage_collector.cache_info().currsize)
+    return getattr(module, "_hook_lineage_collector", True) is not None

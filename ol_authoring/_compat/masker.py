@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from airflow.providers.openlineage.plugins.adapter import OpenLineageAdapter
 
 _SINGLE = frozenset({str, int, float, bool, type(None)})
+#: Deeper parts are left to the provider, which bounds the search in one that holds itself.
+_PLAIN_DEPTH = 10
 _ESCAPED = re.compile(r"\\(.)", re.DOTALL)
 
 
@@ -56,15 +58,27 @@ def masking_by_key_alone(adapter: OpenLineageAdapter) -> OpenLineageAdapter:
 
     Its edits would harm the names of columns, and hide from our masks what they look for.
     """
+    from ol_authoring._redaction import tree  # not during `import airflow`
+
     masker = copy.copy(adapter._redacter)
     masker.replacer = None
     mask, is_secret_key = masker._redact, cache(masker._should_hide_value_for_key)
 
+    def is_plain(item: object, name: object, depth: int = 0) -> bool:
+        """Whether it holds nothing but JSON's own types and the client's classes, and no secret key."""
+        if is_secret_key(name) or depth > _PLAIN_DEPTH:
+            return False
+        if type(item) in _SINGLE:
+            return True
+        if type(item) is list:
+            return all(is_plain(part, None, depth + 1) for part in item)
+        if tree.is_lazy(item) or not tree.is_object(item):
+            return False
+        return all(is_plain(part, key, depth + 1) for key, part in tree.parts_of(item))
+
     def mask_unless_plain(item: object, name: str | None, *args: object, **kwargs: object) -> object:
-        """The provider's method is slow, and has nothing left to do for most values."""
-        if type(item) in _SINGLE and not is_secret_key(name):
-            return item
-        return mask(item, name, *args, **kwargs)
+        """The provider's method is slow, and has nothing left to do for most of an event."""
+        return item if is_plain(item, name) else mask(item, name, *args, **kwargs)
 
     masker._redact = mask_unless_plain
     twin = copy.copy(adapter)

@@ -269,6 +269,13 @@ def task_target(task: Task, dag_id: str, task_id: str, recorded: Bases | None = 
     return Target(dag_id, task_id, operator, bases, _tags(task.get_dag()), owners_of(task), group_ids(task))
 
 
+def target_key(task: Task) -> object:
+    """It is quick, and equal for two tasks of a DAG only if their targets differ in nothing but the id."""
+    if hasattr(task, "_task_module"):  # mapped or deserialized, so its type is not its operator
+        return class_of(task), _operator_name(task), repr(task.owner), id(task.task_group)
+    return type(task), repr(task.owner), id(task.task_group)
+
+
 def bases_in(dag: DAG) -> Bases:
     """Those of a live DAG's operators, by the name that each has once it is deserialized."""
     found: dict[str, set[tuple[str, ...]]] = {}

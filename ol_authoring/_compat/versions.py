@@ -97,8 +97,6 @@ class Release(NamedTuple):
     task_masks_what_it_fetches: bool = True
     #: What `dag.test()` needs loaded. On Airflow 2, the table of notes has a foreign key to FAB's users.
     test_run_modules: tuple[str, ...] = ("airflow.providers.fab.auth_manager.models",)
-    #: Whether `dag.test()` builds an execution API anew for each task.
-    execution_api_per_task: bool = False
     #: On Airflow 3, the method of a run by which `dag.test()` calls the DAG's own callbacks.
     test_run_callbacks: str = "handle_dag_callback"
     has_plugin_tabs: bool = False
@@ -148,7 +146,6 @@ AIRFLOW_3_0 = AIRFLOW_2_11._replace(
     has_task_runner=True,
     task_masks_what_it_fetches=False,
     test_run_modules=("airflow.api_fastapi.execution_api.routes", "airflow.sdk.execution_time.supervisor"),
-    execution_api_per_task=True,
 )
 AIRFLOW_3_1 = AIRFLOW_3_0._replace(
     since=(3, 1),
@@ -167,8 +164,7 @@ AIRFLOW_3_2 = AIRFLOW_3_1._replace(
     dag_finder="registry",
     test_run_callbacks="execute_dag_callbacks",
 )
-AIRFLOW_3_3 = AIRFLOW_3_2._replace(since=(3, 3), execution_api_per_task=False)
-AIRFLOW_3_4 = AIRFLOW_3_3._replace(since=(3, 4), dag_finder="bundle registry")
+AIRFLOW_3_4 = AIRFLOW_3_2._replace(since=(3, 4), dag_finder="bundle registry")
 
 
 #: Modules that remember the configuration, the plugins or the listener in `functools` caches.
@@ -203,7 +199,7 @@ def spellings(module_of: Callable[[Modules], str], name: str) -> tuple[str, ...]
 def release() -> Release:
     """The row for the installed Airflow."""
     installed = _minor(TESTED_AIRFLOW.installed())
-    for row in (AIRFLOW_3_4, AIRFLOW_3_3, AIRFLOW_3_2, AIRFLOW_3_1, AIRFLOW_3_0):
+    for row in (AIRFLOW_3_4, AIRFLOW_3_2, AIRFLOW_3_1, AIRFLOW_3_0):
         if installed >= row.since:
             return row
     return AIRFLOW_2_11

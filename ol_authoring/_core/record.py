@@ -37,7 +37,8 @@ class Record(NamedTuple):
     @property
     def controls(self) -> set[str]:
         """The names of the controls that any of its layers sets."""
-        policies = {layer.policy for layers in (self.dag, *self.tasks.values()) for layer in layers}
+        distinct = {id(layers): layers for layers in self.tasks.values()}.values()
+        policies = {layer.policy for layers in (self.dag, *distinct) for layer in layers}
         return {name for policy in policies for name in table.non_empty(policy.controls)}
 
 

@@ -11,7 +11,6 @@ from ol_authoring._core.patterns import compiled
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._decisions.merge import tightened_by
 from ol_authoring._rules.rule import Rule
-from ol_authoring._rules.scopes import Target
 
 _PLAIN_NAME = re.compile(r"[\w -]*")
 
@@ -97,16 +96,16 @@ class DecidedTasks(NamedTuple):
     """All tasks of a DAG, or None if nothing can hide one. A task that cannot be decided has None."""
 
     dag_id: str = ""
-    tasks: Sequence[tuple[Target, Decisions | None]] | None = None
+    #: The ids of some tasks and of the groups around them, with the decisions that those tasks share.
+    tasks: Sequence[tuple[Sequence[str], Decisions | None]] | None = None
 
     def hidden(self, backend: Backend | None = None) -> Hidden:
         if self.tasks is None:
             return NONE_HIDDEN
         hidden: set[str] = set()
         shown: set[str] = set()
-        for target, decisions in self.tasks:
-            ids = hidden if is_hidden(decisions, backend) else shown
-            ids.update((str(target.task_id), *target.groups))
+        for ids, decisions in self.tasks:
+            (hidden if is_hidden(decisions, backend) else shown).update(ids)
         return Hidden(self.dag_id, frozenset(hidden - shown), frozenset(shown))
 
 

@@ -77,6 +77,8 @@ class Rulebook:
         self.index = RuleIndex(self._in_force)
         #: Those with a `backend`, broken ones too.
         self.backend_rules = tuple(rule for rule in self._in_force if rule.backend is not None)
+        by_task = [rule for rule in self._in_force if "task_id" in rule.scope]
+        self._task_ids = {None if rule.regex else rule.scope["task_id"] for rule in by_task}
         self._last_days = sorted({rule.expires for rule in read if rule.expires})
         self._by_period = {bisect_left(self._last_days, sources.today): self}
         self._merged = lru_cache(_CACHE_SIZE)(self._merge)
@@ -96,6 +98,10 @@ class Rulebook:
     def decide_unowned(self, events: str = TASK_EVENTS) -> Decisions:
         """Decide by the global rules alone, for an event that belongs to no task or DAG."""
         return self._merged(events, self.index.global_rules(), (), False)
+
+    def may_name_task(self, task_id: str) -> bool:
+        """Whether a rule for any DAG has this `task_id`, or a regex there."""
+        return task_id in self._task_ids or None in self._task_ids
 
     def on(self, day: date) -> Rulebook:
         """The same text, with the rules that are in force on another day."""

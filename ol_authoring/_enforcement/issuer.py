@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import importlib
-from functools import partial
+import inspect
+from contextlib import suppress
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from ol_authoring._compat import config, database, objects, patching, task_source
@@ -115,6 +117,18 @@ def _import_before_forks(book: Rulebook, decisions: Decisions, facts: Facts) -> 
     names_by_regex = hook_filters(strictest) or any(rule.regex for rule in backend_rules)
     if names_by_regex or any(map(strictest.names, _WITH_REGEXES)):
         importlib.import_module("regex")
+
+
+@cache
+def warm_up_provider() -> None:
+    """Load with the listener the modules and regexes that the provider would load in each event's fork."""
+    with suppress(Exception):  # a fork that needs them reports the fault
+        importlib.import_module("airflow.providers.common.compat.lineage.entities")
+        importlib.import_module("airflow.providers.common.compat.openlineage.facet")
+        importlib.import_module("airflow.timetables.trigger").CronTriggerTimetable(
+            "0 0 * * *", timezone="UTC"
+        )
+        inspect.getsource(_after_fault)
 
 
 def _may_differ_from_stock(decisions: Decisions, run: DagRun | None) -> bool:

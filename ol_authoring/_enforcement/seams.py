@@ -70,6 +70,8 @@ def seams(release: Release) -> list[Seam]:
 def _on_task(original: Function) -> Function:
     from ol_authoring._enforcement import hook_lineage, issuer
 
+    issuer.warm_up_provider()
+
     def on_task(
         self: object,
         task_instance: TaskInstance,

@@ -133,10 +133,9 @@ def emit(original: Emit, adapter: OpenLineageAdapter, event: object, permit: Per
         if not any(by_leaf.values()):
             return event
         root = _for_each_backend(client.transport, by_leaf, raises=permit.backends is None)
-        if root is not client.transport:
-            adapter = masker.masking_by_key_alone(adapter)
-            adapter._client = copy.copy(client)
-            adapter._client.transport = root
+        adapter = masker.masking_by_key_alone(adapter)
+        adapter._client = copy.copy(client)
+        adapter._client.transport = root
     except Exception as error:
         audit.log_withheld(permit.name, error)
         return event

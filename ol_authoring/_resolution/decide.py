@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from ol_authoring._authoring import layering, marks
 from ol_authoring._compat import objects
 from ol_authoring._core.policy import Layers
-from ol_authoring._core.record import Record
 from ol_authoring._decisions.backends import DecidedTasks
 from ol_authoring._decisions.decision import Decisions
 from ol_authoring._decisions.merge import with_possible
@@ -75,12 +74,20 @@ def after_each_end(book: Rulebook, question: DecisionInputs) -> dict[date, Decis
 
 
 def all_tasks(book: Rulebook, dag: DAG | None) -> DecidedTasks:
-    """A DAG's tasks are decided only if a rule or one of its layers asks for hiding."""
-    if dag is None or not (book.may_hide or "hide_silenced_tasks" in _record_of(dag).controls):
+    """A DAG's tasks are decided only if a rule or one of its layers asks for hiding, and alike ones once."""
+    if dag is None:
         return DecidedTasks()
+    record = recording.read_record(dag) if objects.is_serialized(dag) else layering.record_of(dag)
+    if not (book.may_hide or "hide_silenced_tasks" in record.controls):
+        return DecidedTasks()
+    alike: dict[object, list[str]] = {}
+    for task_id, task in dag.task_dict.items():
+        policy = id(record.tasks.get(task_id)), recording.task_flags(task, dag)
+        key = task_id if book.may_name_task(task_id) else (policy, objects.target_key(task))
+        alike.setdefault(key, []).append(task_id)
     tasks = [
-        (Target(dag.dag_id, task_id, groups=objects.group_ids(task)), for_task_or_none(book, dag, task_id))
-        for task_id, task in dag.task_dict.items()
+        ((*ids, *objects.group_ids(dag.task_dict[ids[0]])), for_task_or_none(book, dag, ids[0]))
+        for ids in alike.values()
     ]
     return DecidedTasks(dag.dag_id, tasks)
 
@@ -90,12 +97,6 @@ def for_task_or_none(book: Rulebook, dag: DAG, task_id: str) -> Decisions | None
         return for_task(book, dag.task_dict[task_id], dag.dag_id, task_id)
     except Exception:  # its own events report the fault
         return None
-
-
-def _record_of(dag: DAG) -> Record:
-    if objects.is_serialized(dag):
-        return recording.read_record(dag)
-    return layering.record_of(dag)
 
 
 def _for_instance(book: Rulebook, task: Task, dag: DAG, target: Target) -> Decisions:

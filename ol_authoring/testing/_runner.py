@@ -6,7 +6,9 @@ A fork has the very DAG object that the test built, with the test's patches, and
 from __future__ import annotations
 
 import functools
+import gc
 import importlib
+import inspect
 import json
 import logging
 import os
@@ -16,6 +18,7 @@ import sys
 import traceback
 import warnings
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -34,6 +37,8 @@ if TYPE_CHECKING:
     from airflow.models.dagrun import DagRun
 
     from ol_authoring._compat.objects import DAG
+
+_SUPERVISOR = "airflow.sdk.execution_time.supervisor"
 
 
 class Result(NamedTuple):
@@ -91,6 +96,7 @@ def _in_fork(function: Callable[[], None]) -> int:
         warnings.simplefilter("ignore", DeprecationWarning)  # about threads, which the child does not use
         child = os.fork()
     if not child:
+        gc.freeze()  # or a collection would copy all of the parent's memory
         try:
             function()
             sys.stdout.flush()
@@ -143,13 +149,23 @@ def _lines(path: Path) -> list[str]:
     return path.read_text(encoding="utf-8").splitlines()
 
 
+@functools.cache
 def _preload() -> None:
-    """For the parent process. Each fork would otherwise spend most of its time importing these again."""
+    """For the parent process. Each fork would otherwise spend most of its time on these again."""
     heavy = ("airflow.serialization.serialized_objects", f"{PROVIDER}.plugins.listener")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        for module in heavy + versions.release().test_run_modules:
+        for module in (*heavy, versions.modules().dagbag, *versions.release().test_run_modules):
             importlib.import_module(module)
+        if versions.release().has_task_runner:
+            with suppress(Exception):  # the fork then builds the routes, and reports a fault
+                _execution_api().app._cadwyn_initialize()
+
+
+@functools.cache
+def _execution_api() -> Any:
+    """One of our own, which only forks start. That of the test's process may have a thread by now."""
+    return inspect.unwrap(sys.modules[_SUPERVISOR].in_process_api_server)()
 
 
 def _test_dag(dag: DAG, home: Home, conf: Mapping[str, object] | None) -> DagRun:
@@ -165,8 +181,9 @@ def _test_dag(dag: DAG, home: Home, conf: Mapping[str, object] | None) -> DagRun
     get_listener_manager().add_listener(_PoolRenewal(listener))
     _register(dag, home)
     _start_no_other_runs()
-    if versions.release().execution_api_per_task:
-        _share_execution_api()
+    if versions.release().has_task_runner:
+        api = _execution_api()
+        vars(sys.modules[_SUPERVISOR])["in_process_api_server"] = lambda: api
     dag_run = dag.test(run_conf=dict(conf) if conf else None)
     listener.executor.shutdown(wait=True)  # the DAG's event is sent from there
     return dag_run
@@ -209,12 +226,6 @@ class _PoolRenewal:
     @pluggy.HookimplMarker("airflow")(trylast=True)
     def before_stopping(self) -> None:
         vars(self._listener)["_executor"] = None
-
-
-def _share_execution_api() -> None:
-    """Building one for each task takes longer than most tasks."""
-    supervisor = vars(importlib.import_module("airflow.sdk.execution_time.supervisor"))
-    supervisor["in_process_api_server"] = functools.cache(supervisor["in_process_api_server"])
 
 
 def _start_no_other_runs() -> None:

@@ -133,7 +133,10 @@ class PolicyReplay:
         return self.survey.asked.tighten(book.decide(*question))
 
     def _find_hidden(self, book: Rulebook, dag_id: str) -> Hidden:
-        tasks = [(task.target, self._decided(book, task.question)) for task in self._dags[dag_id][1:]]
+        tasks = [
+            ((str(task.target.task_id), *task.target.groups), self._decided(book, task.question))
+            for task in self._dags[dag_id][1:]
+        ]
         return DecidedTasks(dag_id, tasks).hidden()
 
     def _facts_of(self, event: Event) -> Facts:
