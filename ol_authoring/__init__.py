@@ -10,6 +10,7 @@ from ol_authoring._core.errors import PolicyError, PolicyWarning
 from ol_authoring._core.policy import Controls, Policy
 from ol_authoring._decisions.decision import Decision
 
+__version__ = "0.2.0"
 __all__ = [
     "Controls",
     "Decision",

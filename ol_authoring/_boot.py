@@ -1,17 +1,12 @@
 """The `airflow.policy` entry point, which every Airflow process loads during `import airflow`."""
 
-from __future__ import annotations
-
 import logging
-from typing import TYPE_CHECKING
 
 from airflow.policies import hookimpl
 
 from ol_authoring._authoring import layering, mistakes
 from ol_authoring._compat import patching
-
-if TYPE_CHECKING:
-    from ol_authoring._compat.objects import DAG, Task
+from ol_authoring._compat.objects import DAG, Task
 
 try:
     from ol_authoring._seams import all_seams

@@ -1,7 +1,5 @@
 """The `apache_airflow_provider` entry point, through which Airflow learns of our options and commands."""
 
-from __future__ import annotations
-
 
 def get_provider_info() -> dict[str, object]:
     return {

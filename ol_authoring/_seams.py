@@ -1,7 +1,5 @@
 """Joins the seams of every folder."""
 
-from __future__ import annotations
-
 from ol_authoring._authoring import dag_seams, task_seams
 from ol_authoring._compat import masker, versions
 from ol_authoring._compat.patching import Seam

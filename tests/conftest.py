@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from ol_authoring.testing._home import empty_database
+from ol_authoring.testing._runner import empty_database
 from tests.support.home import Home
 
 pytest.register_assert_rewrite("tests.support.markers", "tests.support.twins")

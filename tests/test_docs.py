@@ -152,8 +152,8 @@ def test_the_readme_shows_real_events_before_and_after(lineage_events):
 
 
 @pytest.mark.once
-def test_the_transport_in_the_recipe_has_the_names_that_its_rules_need():
-    (block,) = blocks("docs/recipes.md", "transport")
+def test_the_transport_in_the_manual_has_the_names_that_its_rules_need():
+    (block,) = blocks("docs/backends.md", "transport")
     config = configparser.ConfigParser()
     config.read_string(block.text)
     client = OpenLineageClient(config={"transport": json.loads(config["openlineage"]["transport"])})

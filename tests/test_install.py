@@ -50,6 +50,22 @@ def install(folder, *requirements):
     return folder / "env/bin"
 
 
+README_TEST = """
+def test_the_example(lineage_events):
+    events = lineage_events(payroll(), conf={"employee": "E-20417"})
+    assert events.kinds == {"lineage"} and events.find("/hr/pay.csv")
+"""
+
+
+def assert_the_readme_example_runs(programs, folder):
+    folder.mkdir()
+    (folder / "test_readme.py").write_text(blocks("README.md")[0].text + README_TEST)
+    assert "1 passed" in run(programs / "pytest", cwd=folder, AIRFLOW_HOME=str(folder))
+    script = "from importlib.metadata import version; print(version('ol-authoring'))"
+    installed = run(programs / "python", "-c", script, cwd=folder)
+    assert run(programs / "ol-authoring", "--version", cwd=folder) == f"ol-authoring {installed}"
+
+
 def test_with_the_wheel_the_fixture_works_in_another_project_and_leaves_its_airflow_alone(clone, tmp_path):
     run(find_uv_bin(), "build", "-q", "--wheel", "-p", sys.executable, cwd=clone)
     programs = install(tmp_path, *clone.glob("dist/*.whl"), "pytest")
@@ -67,11 +83,14 @@ def test_with_the_wheel_the_fixture_works_in_another_project_and_leaves_its_airf
     assert "2 passed" in run(programs / "pytest", cwd=project, AIRFLOW_HOME=str(home))
     assert [file.name for file in home.rglob("*") if file.is_file()] == ["airflow.cfg"]
     assert list(tmp_path.glob("env/lib/*/site-packages/ol_authoring/py.typed"))
+    if AIRFLOW >= (3, 0):
+        assert_the_readme_example_runs(programs, tmp_path / "readme")
 
 
 @pytest.mark.once
 def test_from_a_git_url_the_demo_runs(clone, tmp_path):
-    programs = install(tmp_path, f"git+{clone.as_uri()}")
+    programs = install(tmp_path, f"git+{clone.as_uri()}", "pytest")
+    assert_the_readme_example_runs(programs, tmp_path / "readme")
     copy_source(ROOT / "demo", tmp_path / "demo")
     output = run(programs / "python", "demo/run.py", cwd=tmp_path)
 

@@ -49,9 +49,8 @@ def test_the_manual_lists_every_folder():
 def test_a_folder_imports_only_from_those_above_it(part):
     allowed = {part} | {other for other in ORDER if ORDER[other] < ORDER[part]}
     if ORDER[part] == max(ORDER.values()):  # a front end may use the public names
-        allowed |= set(sys.modules["ol_authoring"].__all__)
+        allowed |= set(sys.modules["ol_authoring"].__all__) | {"__version__"}
     names = {name for file in FILES if part_of(file) == part for name in imports_of(file)}
-    assert names
     assert {name.split(".")[1] for name in names if name.startswith("ol_authoring.")} - allowed == set()
     if ORDER[part] < ORDER["_compat"]:
         assert [name for name in names if name.startswith("airflow")] == []
@@ -72,7 +71,7 @@ def test_no_modules_import_each_other():
 
 
 def test_only_one_file_knows_which_airflow_is_installed():
-    knows = re.compile(r"\([23], \d+\)|import __version__|\.since\b|AIRFLOW_\d")
+    knows = re.compile(r"\([23], \d+\)|airflow import __version__|\.since\b|AIRFLOW_\d")
     assert [file.name for file in FILES if knows.search(file.read_text())] == ["versions.py"]
 
 

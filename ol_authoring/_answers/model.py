@@ -1,7 +1,5 @@
 """The one model of an explanation. `explain()`, the commands, the CSV and both pages only lay it out."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -50,7 +48,7 @@ class Answer:
         """Those that the rows name by their place, each with its text. A broken one has none."""
         rules = {each.rule for decision in self.decisions.in_effect.values() for each in decision.asked}
         return {
-            rule: f"{words.for_place(rule)}: {json.dumps(rule.as_written(), ensure_ascii=False)}"
+            rule: f"{rule.position.short}: {json.dumps(rule.as_written(), ensure_ascii=False)}"
             for rule in sorted(filter(None, rules), key=lambda rule: rule.position)
         }
 
@@ -64,9 +62,9 @@ def answer_for(decisions: Decisions) -> Answer:
     values = DEFAULTS if decisions.lacks_bases else decisions.values
     leaving = [(kind, masks_on(kind, values)) for kind, fate in decisions.sends.items() if fate != "withheld"]
     are_set = [control for control, decision in decisions.in_effect.items() if decision.origins]
-    blocked = (each.in_words(_where(each.setting.origin), words.for_rule) for each in decisions.blocked)
+    blocked = (each.in_words(_where(each.setting.origin)) for each in decisions.blocked)
     warnings = [f"Blocked override: {text}" for text in blocked]
-    warnings += [f"Contradiction: {each.in_words(words.for_rule)}" for each in decisions.contradictions]
+    warnings += [f"Contradiction: {each}" for each in decisions.contradictions]
     notes = words.about_hooks([decisions])
     if decisions.lacks_bases:
         notes.append(f"{LACKS_BASES} Until then, every kind is shown as sent.")
@@ -84,7 +82,7 @@ def row_for(control: str, decision: Decision) -> Row:
     else:
         details = [f"{spell(each.value)} from {_where(each.origin)}" for each in decision.applied]
     if decision.lock and decision.lock not in [origin.rule for origin in decision.origins]:
-        details.append(f"locked by {words.for_place(decision.lock)}")
+        details.append(f"locked by {decision.lock.position.short}")
     for lost in decision.overruled:
         value, status = lost.value, "blocked by the lock" if lost in decision.blocked else "overruled"
         if lost in decision.lifted:
@@ -181,7 +179,7 @@ def as_lines(rows: Iterable[Row]) -> Iterator[tuple[int, str]]:
 
 def _where(origin: Origin) -> str:
     if origin.rule:
-        return words.for_place(origin.rule)
+        return origin.rule.position.short
     return origin.where if origin.place.line else words.for_origin(origin)
 
 

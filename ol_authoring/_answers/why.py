@@ -4,8 +4,6 @@ The sentences name every setting that stands behind the kind's fate, so that wit
 another. They name no line of DAG code, and so are the same for a live DAG and a stored one.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -46,7 +44,7 @@ def masks_in(control: str, value: Value, kind: str) -> tuple[str, ...]:
     return sends.masks_on(kind, {**dict.fromkeys(MASKING, ()), control: value})
 
 
-def causes_of_withholding(decisions: Decisions, kind: str) -> list[Cause]:
+def _causes_of_withholding(decisions: Decisions, kind: str) -> list[Cause]:
     """All that withhold it from events which are sent."""
     causes = []
     for control in controls_for(kind):
@@ -103,7 +101,7 @@ def _why_withheld(decisions: Decisions, kind: str) -> Iterator[str]:
         yield f", as no event is sent: {cause}{_names(emit.origins)}."
         return
     deciding = (
-        [cause.origin for cause in causes_of_withholding(decisions, kind)] if emit.value else emit.origins
+        [cause.origin for cause in _causes_of_withholding(decisions, kind)] if emit.value else emit.origins
     )
     events = "the DAG's own events" if decisions.events == DAG_EVENTS else "the task's events"
     yield f" by {_names(deciding)}." if emit.value else f", as {events} are turned off by {_names(deciding)}."
@@ -115,7 +113,7 @@ def _why_withheld(decisions: Decisions, kind: str) -> Iterator[str]:
     for control, setting in asked:
         can_allow = control == "emit" or (kind != "lineage" and control != "exclude_fields")
         if setting.rule and kind in setting.rule.lifts.get(control, ()):
-            yield f"That {words.for_rule(setting.rule)} lifts it has no effect."
+            yield f"That {setting.rule.label} lifts it has no effect."
         elif can_allow and not withholds(control, setting.value, kind):
             yield f"{_setting(control, setting.value, setting.origin)} has no effect on this."
 

@@ -1,14 +1,10 @@
 """What a reader is told that kinds, masks, layers and rules are called."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
-from pathlib import PurePath
 from typing import NamedTuple
 
 from ol_authoring._core.text import listed
 from ol_authoring._decisions.decision import Decisions, Origin, hook_filters
-from ol_authoring._rules.rule import Rule
 from ol_authoring._rules.scopes import HOOK
 
 
@@ -61,31 +57,10 @@ def for_masks(masks: Collection[str]) -> str:
     return ", ".join(words for mask, words in MASKS.items() if mask in masks)
 
 
-def for_place(rule: Rule) -> str:
-    """The option and the file each number their rules from 1, so a number alone would not do."""
-    holder, number, line = rule.position
-    if line:
-        return f"{PurePath(holder).name}:{line}"
-    return f"rule {number} of {holder}" if number else holder
-
-
-def for_rule(rule: Rule) -> str:
-    """It never quotes a broken rule, whose fault can quote those of other DAGs."""
-    place = for_place(rule)
-    if not rule.position.number:
-        return f"the option {place}"
-    if rule.fault:
-        return f"a broken rule ({place})"
-    end = f", which ends after {rule.expires}" if rule.expires else ""
-    if rule.description:
-        return f'the {"exception" if rule.exception else "rule"} "{rule.plain_description}" ({place}{end})'
-    return f"the rule ({place}{end})" if end or rule.position.line else place
-
-
 def for_origin(origin: Origin) -> str:
     """The same for a live DAG and a stored one."""
     if origin.rule:
-        return for_rule(origin.rule)
+        return origin.rule.label
     return LEVELS[origin.level] if origin.level else origin.where
 
 
@@ -96,5 +71,5 @@ def about_hooks(decided: Iterable[Decisions]) -> list[str]:
         hook = f"a hook that matches {each.rule.scope[HOOK]}" if each.rule.regex else each.rule.scope[HOOK]
         what = f"the datasets that match {' or '.join(each.datasets)}"
         what = "every dataset and query" if each.drops_all else what
-        sentences.add(f"Of what {hook} reports, {for_rule(each.rule)} withholds {what}.")
+        sentences.add(f"Of what {hook} reports, {each.rule.label} withholds {what}.")
     return sorted(sentences)

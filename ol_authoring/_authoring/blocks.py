@@ -11,13 +11,12 @@ from contextvars import ContextVar
 from dataclasses import replace
 from typing import TYPE_CHECKING, NoReturn
 
+from typing_extensions import Unpack
+
 from ol_authoring._authoring.layering import new_layer, warn_if_about_dag_events
 from ol_authoring._authoring.marks import EnteredGroup, OpenBlock, Stack
 from ol_authoring._core.errors import PolicyError, author_place, place_of, warn_at
 from ol_authoring._core.policy import Controls, Layer, PolicyLike
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 _stack: ContextVar[Stack] = ContextVar("ol_authoring.blocks", default=())
 _numbers = itertools.count(1)

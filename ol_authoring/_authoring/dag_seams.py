@@ -9,60 +9,53 @@ from ol_authoring._authoring import blocks, layering, marks, mistakes
 from ol_authoring._authoring.marks import KEYWORD, Marks
 from ol_authoring._authoring.task_seams import is_serialization_probe
 from ol_authoring._compat import objects
-from ol_authoring._compat.patching import Function, Seam
+from ol_authoring._compat.objects import DAG, TaskGroup
+from ol_authoring._compat.patching import Function, Seam, around
 from ol_authoring._compat.versions import Release
 from ol_authoring._core.errors import author_place
 
 if TYPE_CHECKING:
     from airflow.sdk.definitions.decorators.task_group import _TaskGroupFactory
 
-    from ol_authoring._compat.objects import DAG, TaskGroup
-
 
 def seams(release: Release) -> list[Seam]:
     at = release.modules
     if release.attrs_containers:
         found = [
-            Seam(at.dag, "DAG.__attrs_post_init__", _mark_new_dag),
-            Seam(at.group, "TaskGroup.__attrs_post_init__", _mark_new_group),
+            Seam(at.dag, "DAG.__attrs_post_init__", around(_mark_new_dag)),
+            Seam(at.group, "TaskGroup.__attrs_post_init__", around(_mark_new_group)),
         ]
     else:
         found = [
-            Seam(at.group, "TaskGroup.create_root", _mark_dag_of_new_root),
-            Seam(at.group, "TaskGroup.__init__", _mark_new_group),
+            Seam(at.group, "TaskGroup.create_root", around(_mark_dag_of_new_root)),
+            Seam(at.group, "TaskGroup.__init__", around(_mark_new_group)),
         ]
     if release.rebuilds_dags:
-        found.append(Seam("airflow.models.dag", "DAG.from_sdk_dag", _keep_marks_of_rebuilt_dag))
+        found.append(Seam("airflow.models.dag", "DAG.from_sdk_dag", around(_keep_marks_of_rebuilt_dag)))
     if module := release.asset_decorators:  # `@asset` builds a DAG with one task, and keeps no way to it
-        found.append(Seam(module, "_DAGFactory.create_dag", _note_dag))
+        found.append(Seam(module, "_DAGFactory.create_dag", around(_note_dag)))
         found += (
-            Seam(module, f"{name}.__attrs_post_init__", _keep_dag) for name in objects.ASSET_DEFINITIONS
+            Seam(module, f"{name}.__attrs_post_init__", around(_keep_dag))
+            for name in objects.ASSET_DEFINITIONS
         )
     return [
         *found,
-        Seam("dagfactory.dagbuilder", "DagBuilder.get_dag_params", _move_keyword, optional=True),
-        Seam(at.group, "TaskGroup.__enter__", _note_entered_group),
-        Seam(at.group, "TaskGroup.__exit__", _note_left_group),
-        Seam(at.group_decorator, "_TaskGroupFactory.override", _keep_default_in_override),
+        Seam("dagfactory.dagbuilder", "DagBuilder.get_dag_params", around(_move_keyword), optional=True),
+        Seam(at.group, "TaskGroup.__enter__", around(_note_entered_group)),
+        Seam(at.group, "TaskGroup.__exit__", around(_note_left_group)),
+        Seam(at.group_decorator, "_TaskGroupFactory.override", around(_keep_default_in_override)),
     ]
 
 
-def _mark_new_dag(original: Function) -> Function:
-    def __attrs_post_init__(self: DAG) -> None:
-        original(self)
-        _mark_dag(self)
-
-    return __attrs_post_init__
+def _mark_new_dag(original: Function, self: DAG) -> None:
+    original(self)
+    _mark_dag(self)
 
 
-def _mark_dag_of_new_root(original: Function) -> Function:
+def _mark_dag_of_new_root(original: Function, cls: type[TaskGroup], dag: DAG) -> object:
     """This ends `DAG.__init__`, which cannot be wrapped itself: it reads `fileloc` off the stack."""
-
-    def create_root(cls: type[TaskGroup], dag: DAG) -> object:
-        _mark_dag(dag)
-        return original(cls, dag)
-
-    return create_root
+    _mark_dag(dag)
+    return original(cls, dag)
 
 
 def _mark_dag(dag: DAG) -> None:
@@ -74,58 +67,40 @@ def _mark_dag(dag: DAG) -> None:
     marks.put(dag, own)
 
 
-def _keep_marks_of_rebuilt_dag(original: Function) -> Function:
-    def from_sdk_dag(cls: type[DAG], dag: DAG) -> DAG:
-        rebuilt: DAG = original(cls, dag)
-        for name in (marks.ATTRIBUTE, marks.GROUPS_ATTRIBUTE):
-            if name in vars(dag):
-                vars(rebuilt)[name] = vars(dag)[name]
-        return rebuilt
-
-    return from_sdk_dag
+def _keep_marks_of_rebuilt_dag(original: Function, cls: type[DAG], dag: DAG) -> DAG:
+    rebuilt: DAG = original(cls, dag)
+    for name in (marks.ATTRIBUTE, marks.GROUPS_ATTRIBUTE):
+        if name in vars(dag):
+            vars(rebuilt)[name] = vars(dag)[name]
+    return rebuilt
 
 
-def _mark_new_group(original: Function) -> Function:
-    def construct(self: TaskGroup, /, *args: object, **kwargs: object) -> None:
-        original(self, *args, **kwargs)
-        if self.parent_group is None:  # a DAG's root
-            return
-        own = Marks(blocks=blocks.cover_new_object())
-        if layering.has_keyword(self) and not layering.inherits_default(self):
-            own = own._replace(
-                defaults=layering.replace_with_layer(self.default_args, "group", author_place())
-            )
-        if own != marks.NONE:
-            marks.put_on_group(self, own)
-
-    return construct
+def _mark_new_group(original: Function, self: TaskGroup, /, *args: object, **kwargs: object) -> None:
+    original(self, *args, **kwargs)
+    if self.parent_group is None:  # a DAG's root
+        return
+    own = Marks(blocks=blocks.cover_new_object())
+    if layering.has_keyword(self) and not layering.inherits_default(self):
+        own = own._replace(defaults=layering.replace_with_layer(self.default_args, "group", author_place()))
+    if own != marks.NONE:
+        marks.put_on_group(self, own)
 
 
-def _note_entered_group(original: Function) -> Function:
+def _note_entered_group(original: Function, self: TaskGroup) -> object:
     """A group that is entered inside a block is nearer to its tasks than that block."""
-
-    def __enter__(self: TaskGroup) -> object:
-        result = original(self)
-        blocks.enter_group(self.group_id)
-        return result
-
-    return __enter__
+    result = original(self)
+    blocks.enter_group(self.group_id)
+    return result
 
 
-def _note_left_group(original: Function) -> Function:
-    def __exit__(self: TaskGroup, *args: object) -> object:
-        blocks.leave_group(self.group_id)
-        return original(self, *args)
-
-    return __exit__
+def _note_left_group(original: Function, self: TaskGroup, *args: object) -> object:
+    blocks.leave_group(self.group_id)
+    return original(self, *args)
 
 
-def _keep_default_in_override(original: Function) -> Function:
-    def override(self: _TaskGroupFactory, /, **kwargs: object) -> object:
-        layering.keep_default_in_override(kwargs, self.tg_kwargs)
-        return original(self, **kwargs)
-
-    return override
+def _keep_default_in_override(original: Function, self: _TaskGroupFactory, /, **kwargs: object) -> object:
+    layering.keep_default_in_override(kwargs, self.tg_kwargs)
+    return original(self, **kwargs)
 
 
 _made: ContextVar[list[DAG] | None] = ContextVar("ol_authoring.asset_dags", default=None)
@@ -138,42 +113,32 @@ class Definition(Protocol):
     def _function(self) -> object: ...
 
 
-def _note_dag(original: Function) -> Function:
-    def create_dag(*args: object, **kwargs: object) -> DAG:
-        dag: DAG = original(*args, **kwargs)
-        if (made := _made.get()) is not None:
-            made.append(dag)
-        return dag
-
-    return create_dag
+def _note_dag(original: Function, *args: object, **kwargs: object) -> DAG:
+    dag: DAG = original(*args, **kwargs)
+    if (made := _made.get()) is not None:
+        made.append(dag)
+    return dag
 
 
-def _keep_dag(original: Function) -> Function:
-    def __attrs_post_init__(self: Definition) -> None:
-        made: list[DAG] = []
-        token = _made.set(made)
-        try:
-            original(self)
-        finally:
-            _made.reset(token)
-        for dag in made[:1]:
-            vars(self)[objects.DAG_OF_ASSET] = dag
-            marks.put(dag, marks.of(dag)._replace(decorators=marks.search_layers(self._function, "DAG")))
-
-    return __attrs_post_init__
+def _keep_dag(original: Function, self: Definition) -> None:
+    made: list[DAG] = []
+    token = _made.set(made)
+    try:
+        original(self)
+    finally:
+        _made.reset(token)
+    for dag in made[:1]:
+        vars(self)[objects.DAG_OF_ASSET] = dag
+        marks.put(dag, marks.of(dag)._replace(decorators=marks.search_layers(self._function, "DAG")))
 
 
-def _move_keyword(original: Function) -> Function:
+def _move_keyword(original: Function, *args: object, **kwargs: object) -> dict[str, Any]:
     """dag-factory passes on only the keys that it knows, so the policy goes into `default_args`."""
-
-    def get_dag_params(*args: object, **kwargs: object) -> dict[str, Any]:
-        params: dict[str, Any] = original(*args, **kwargs)
-        place = author_place()
-        mistakes.warn_about_keys(params, f"the YAML of {params.get('dag_id')!r}", place)
-        if params.get(KEYWORD) is None:
-            return params
-        default_args = params.get("default_args") or {}
-        policy = layering.combined_policy(layering.policy_in(default_args), params[KEYWORD], place)
-        return {**params, "default_args": {**default_args, KEYWORD: policy}}
-
-    return get_dag_params
+    params: dict[str, Any] = original(*args, **kwargs)
+    place = author_place()
+    mistakes.warn_about_keys(params, f"the YAML of {params.get('dag_id')!r}", place)
+    if params.get(KEYWORD) is None:
+        return params
+    default_args = params.get("default_args") or {}
+    policy = layering.combined_policy(layering.policy_in(default_args), params[KEYWORD], place)
+    return {**params, "default_args": {**default_args, KEYWORD: policy}}

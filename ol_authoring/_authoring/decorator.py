@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, cast
 
 import wrapt
+from typing_extensions import Unpack
 
 from ol_authoring._authoring import blocks, marks
 from ol_authoring._authoring.layering import new_layer, warn_if_about_dag_events
@@ -19,8 +20,6 @@ from ol_authoring._core.errors import PolicyError, author_place, brief, calling_
 from ol_authoring._core.policy import Controls, Layer, PolicyLike
 
 if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
     from ol_authoring._authoring.dag_seams import Definition
 
 T = TypeVar("T", bound="Callable[..., Any] | Definition")
@@ -74,7 +73,7 @@ class Decorator:
             own = marks.of(dag)
             marks.put(dag, own._replace(decorators=(*own.decorators, replace(self._layer, level="DAG"))))
             return target
-        if objects.is_built(target):
+        if objects.is_dag(target) or objects.is_group(target) or objects.tasks_of(target):
             fix = "For an object that exists already, use extend_global_openlineage_emission_policy()."
         elif callable(target) and not inspect.isclass(target):
             return PolicyFunction(target, self._layer)

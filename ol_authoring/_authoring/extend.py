@@ -1,19 +1,16 @@
 """A policy for objects that are already built."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, ValuesView
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
+
+from typing_extensions import Unpack
 
 from ol_authoring._authoring import marks
 from ol_authoring._authoring.layering import new_layer, warn_if_about_dag_events
 from ol_authoring._compat import objects
 from ol_authoring._core.errors import Place, PolicyError, author_place, brief, warn_at
 from ol_authoring._core.policy import Controls, Layer, PolicyLike
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 T = TypeVar("T")
 

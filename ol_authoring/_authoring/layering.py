@@ -3,21 +3,17 @@
 They are gathered when asked for, not when the object is made, so the order of calls never matters.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ol_authoring._authoring import marks
 from ol_authoring._authoring.marks import CLASS_ATTRIBUTE, KEYWORD, EnteredGroup, OpenBlock, Stack
 from ol_authoring._compat import objects, patching
+from ol_authoring._compat.objects import DAG, Task, TaskGroup
 from ol_authoring._core.controls import DAG_EVENTS
 from ol_authoring._core.errors import Place, PolicyError, author_place, warn_at
 from ol_authoring._core.policy import Layer, Layers, Level, Policy, as_policy
 from ol_authoring._core.record import Record
-
-if TYPE_CHECKING:
-    from ol_authoring._compat.objects import DAG, Task, TaskGroup
 
 
 def new_layer(

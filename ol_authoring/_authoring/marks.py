@@ -3,21 +3,17 @@
 An object without a policy gets no attribute, so that Airflow treats it exactly as it would without us.
 """
 
-from __future__ import annotations
-
 import functools
 import inspect
 import types
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
+from ol_authoring._compat.objects import TaskGroup
 from ol_authoring._core.errors import Place
 from ol_authoring._core.policy import Layer, Layers, Level, trusted
-
-if TYPE_CHECKING:
-    from ol_authoring._compat.objects import TaskGroup
 
 KEYWORD = "lineage_policy"
 ATTRIBUTE = "_lineage_marks"

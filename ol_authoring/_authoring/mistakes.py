@@ -1,20 +1,15 @@
 """Warns of policies that would otherwise be ignored in silence."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
 
 from ol_authoring._authoring import layering, marks
 from ol_authoring._authoring.layering import warn_if_about_dag_events
 from ol_authoring._authoring.marks import KEYWORD
 from ol_authoring._compat import objects
+from ol_authoring._compat.objects import DAG, Task
 from ol_authoring._core.controls import NAMES
 from ol_authoring._core.errors import Place, author_place, closest, warn_at
-
-if TYPE_CHECKING:
-    from ol_authoring._compat.objects import DAG, Task
 
 _AS_ATTRIBUTE = "as an attribute, which has no effect. Use extend_global_openlineage_emission_policy()."
 

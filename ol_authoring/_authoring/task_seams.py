@@ -16,7 +16,7 @@ from ol_authoring._authoring import blocks, layering, marks, mistakes
 from ol_authoring._authoring.layering import layers_for
 from ol_authoring._authoring.marks import KEYWORD, Marks
 from ol_authoring._compat import objects
-from ol_authoring._compat.patching import Function, Seam
+from ol_authoring._compat.patching import Function, Seam, around
 from ol_authoring._compat.versions import Release
 from ol_authoring._core.errors import Place, PolicyError, author_place
 from ol_authoring._core.policy import Layer, Layers, Policy
@@ -36,26 +36,31 @@ def seams(release: Release) -> list[Seam]:
     at, virtualenv = release.modules, "_BasePythonVirtualenvOperator.get_python_source"
     found = [
         Seam(at.operator, "BaseOperator.__init__", _mark_new_operator),
-        Seam(at.operator, "BaseOperator.partial.class_method", _carry_keyword_in_partial),
-        Seam(at.mapped, "MappedOperator.__attrs_post_init__", _mark_new_mapped_operator),
+        Seam(at.operator, "BaseOperator.partial.class_method", around(_carry_keyword_in_partial)),
+        Seam(at.mapped, "MappedOperator.__attrs_post_init__", around(_mark_new_mapped_operator)),
         # The keyword of `@task` is checked where it is written, and travels to the operator as Marks.
-        Seam(at.task_decorator, f"DecoratedOperator.{_HOOK}", _note_arguments_too),
-        Seam(at.task_decorator, "_TaskDecorator.__attrs_post_init__", _check_keyword),
-        Seam(at.task_decorator, "_TaskDecorator.override", _layer_override),
-        Seam(at.task_decorator, "_TaskDecorator.partial", _take_keyword_from_partial),
-        Seam(at.task_decorator, "_TaskDecorator._expand", _keep_own_default),
-        Seam(at.task_decorator, "DecoratedMappedOperator.__getstate__", _copy_marks),
-        Seam(at.task_decorator, "DecoratedMappedOperator.__setstate__", _restore_marks),
+        Seam(at.task_decorator, f"DecoratedOperator.{_HOOK}", around(_note_arguments_too)),
+        Seam(at.task_decorator, "_TaskDecorator.__attrs_post_init__", around(_check_keyword)),
+        Seam(at.task_decorator, "_TaskDecorator.override", around(_layer_override)),
+        Seam(at.task_decorator, "_TaskDecorator.partial", around(_take_keyword_from_partial)),
+        Seam(at.task_decorator, "_TaskDecorator._expand", around(_keep_own_default)),
+        Seam(at.task_decorator, "DecoratedMappedOperator.__getstate__", around(_copy_marks)),
+        Seam(at.task_decorator, "DecoratedMappedOperator.__setstate__", around(_restore_marks)),
         # Virtualenv, Docker and Kubernetes tasks run their function's source where our names do not exist.
-        Seam(at.task_decorator, "DecoratedOperator.get_python_source", _strip_our_decorators),
-        Seam("airflow.providers.standard.operators.python", virtualenv, _strip_our_decorators, optional=True),
+        Seam(at.task_decorator, "DecoratedOperator.get_python_source", around(_strip_our_decorators)),
+        Seam(
+            "airflow.providers.standard.operators.python",
+            virtualenv,
+            around(_strip_our_decorators),
+            optional=True,
+        ),
     ]
     if release.own_python_operators:
-        found.append(Seam(release.own_python_operators, virtualenv, _strip_our_decorators))
+        found.append(Seam(release.own_python_operators, virtualenv, around(_strip_our_decorators)))
     for method in ("expand", "expand_kwargs"):
-        found.append(Seam(at.mapped, f"OperatorPartial.{method}", _refuse_mapped_policy))
-        found.append(Seam(at.task_decorator, f"_TaskDecorator.{method}", _refuse_mapped_policy))
-        found.append(Seam(at.group_decorator, f"_TaskGroupFactory.{method}", _refuse_mapped_policy))
+        found.append(Seam(at.mapped, f"OperatorPartial.{method}", around(_refuse_mapped_policy)))
+        found.append(Seam(at.task_decorator, f"_TaskDecorator.{method}", around(_refuse_mapped_policy)))
+        found.append(Seam(at.group_decorator, f"_TaskGroupFactory.{method}", around(_refuse_mapped_policy)))
     return found
 
 
@@ -109,12 +114,9 @@ def _has_own_argument(cls: type, name: str) -> bool:
     return any(name in inspect.signature(constructor).parameters for constructor in constructors)
 
 
-def _note_arguments_too(original: Function) -> Function:
-    def hook(self: BaseOperator, /, *args: object, **kwargs: object) -> object:
-        _note_arguments(self, **kwargs)
-        return original(self, *args, **kwargs)
-
-    return hook
+def _note_arguments_too(original: Function, self: BaseOperator, /, *args: object, **kwargs: object) -> object:
+    _note_arguments(self, **kwargs)
+    return original(self, *args, **kwargs)
 
 
 def _mark_task(task: BaseOperator, given: list[_ConstructorArguments]) -> None:
@@ -170,36 +172,31 @@ def _inherited_default(task: BaseOperator) -> object:
     return None
 
 
-def _carry_keyword_in_partial(original: Function) -> Function:
+def _carry_keyword_in_partial(
+    original: Function, cls: type[BaseOperator], /, *args: object, **kwargs: object
+) -> OperatorPartial:
     """The policy rides among the partial's arguments, until `.expand` makes a task of them."""
-
-    def partial(cls: type[BaseOperator], /, *args: object, **kwargs: object) -> OperatorPartial:
-        keyword = kwargs.pop(KEYWORD, None)
-        default = layering.policy_in(kwargs.get("default_args"))
-        own = None
-        if keyword is not None or default is not None:
-            place = author_place()
-            own = Marks(keyword=keyword_layers(keyword, place), defaults=layers_for(default, "task", place))
-        result: OperatorPartial = original(cls, *args, **kwargs)
-        for key in mistakes.misspelt_in({"default_args": kwargs.get("default_args")}):
-            mistakes.warn_about_keys([key], "the default_args of .partial()", author_place())
-        if own is not None:
-            result.kwargs[KEYWORD] = own
-        return result
-
-    return partial
+    keyword = kwargs.pop(KEYWORD, None)
+    default = layering.policy_in(kwargs.get("default_args"))
+    own = None
+    if keyword is not None or default is not None:
+        place = author_place()
+        own = Marks(keyword=keyword_layers(keyword, place), defaults=layers_for(default, "task", place))
+    result: OperatorPartial = original(cls, *args, **kwargs)
+    for key in mistakes.misspelt_in({"default_args": kwargs.get("default_args")}):
+        mistakes.warn_about_keys([key], "the default_args of .partial()", author_place())
+    if own is not None:
+        result.kwargs[KEYWORD] = own
+    return result
 
 
-def _mark_new_mapped_operator(original: Function) -> Function:
-    def __attrs_post_init__(self: MappedOperator) -> None:
-        own = self.partial_kwargs.pop(KEYWORD, None)
-        original(self)
-        if not isinstance(own, Marks):  # a DAG's or group's default, which Airflow 2 copies in here
-            own = marks.NONE
-        decorators = marks.search_layers(objects.callable_of(self), "task")
-        marks.put(self, own._replace(decorators=decorators, blocks=blocks.cover_new_object()))
-
-    return __attrs_post_init__
+def _mark_new_mapped_operator(original: Function, self: MappedOperator) -> None:
+    own = self.partial_kwargs.pop(KEYWORD, None)
+    original(self)
+    if not isinstance(own, Marks):  # a DAG's or group's default, which Airflow 2 copies in here
+        own = marks.NONE
+    decorators = marks.search_layers(objects.callable_of(self), "task")
+    marks.put(self, own._replace(decorators=decorators, blocks=blocks.cover_new_object()))
 
 
 def keyword_layers(keyword: object, place: Place) -> Layers:
@@ -209,54 +206,39 @@ def keyword_layers(keyword: object, place: Place) -> Layers:
     return layers_for(keyword, "task", place)
 
 
-def _check_keyword(original: Function) -> Function:
-    def __attrs_post_init__(self: _TaskDecorator) -> None:
-        if self.kwargs.get(KEYWORD) is not None:
-            own = Marks(keyword=keyword_layers(self.kwargs[KEYWORD], author_place()))
-            self.kwargs = {**self.kwargs, KEYWORD: own}
-        original(self)
-
-    return __attrs_post_init__
+def _check_keyword(original: Function, self: _TaskDecorator) -> None:
+    if self.kwargs.get(KEYWORD) is not None:
+        own = Marks(keyword=keyword_layers(self.kwargs[KEYWORD], author_place()))
+        self.kwargs = {**self.kwargs, KEYWORD: own}
+    original(self)
 
 
-def _layer_override(original: Function) -> Function:
+def _layer_override(original: Function, self: _TaskDecorator, /, **kwargs: object) -> object:
     """Airflow would replace the keyword of `@task`, and so drop the controls that only it sets."""
-
-    def override(self: _TaskDecorator, /, **kwargs: object) -> object:
-        if KEYWORD in kwargs:
-            place = author_place()
-            layers = keyword_layers(kwargs[KEYWORD], place) + keyword_layers(self.kwargs.get(KEYWORD), place)
-            kwargs[KEYWORD] = Marks(keyword=layers)
-        layering.keep_default_in_override(kwargs, self.kwargs)
-        return original(self, **kwargs)
-
-    return override
+    if KEYWORD in kwargs:
+        place = author_place()
+        layers = keyword_layers(kwargs[KEYWORD], place) + keyword_layers(self.kwargs.get(KEYWORD), place)
+        kwargs[KEYWORD] = Marks(keyword=layers)
+    layering.keep_default_in_override(kwargs, self.kwargs)
+    return original(self, **kwargs)
 
 
-def _take_keyword_from_partial(original: Function) -> Function:
+def _take_keyword_from_partial(original: Function, self: _TaskDecorator, /, **kwargs: object) -> object:
     """Airflow would take it for an argument of the function."""
-
-    def partial(self: _TaskDecorator, /, **kwargs: object) -> object:
-        if KEYWORD in kwargs:
-            self = self.override(**{KEYWORD: kwargs.pop(KEYWORD)})
-        return original(self, **kwargs)
-
-    return partial
+    if KEYWORD in kwargs:
+        self = self.override(**{KEYWORD: kwargs.pop(KEYWORD)})
+    return original(self, **kwargs)
 
 
-def _keep_own_default(original: Function) -> Function:
+def _keep_own_default(original: Function, self: _TaskDecorator, *args: object, **kwargs: object) -> object:
     """Mapping drops the keys of a task's `default_args` that its operator does not know."""
-
-    def _expand(self: _TaskDecorator, *args: object, **kwargs: object) -> object:
-        result = original(self, *args, **kwargs)
-        mistakes.warn_about_misspelt(mistakes.misspelt_in(self.kwargs), result.operator)
-        default = layering.policy_in(self.kwargs.get("default_args"))
-        if default is not None:
-            layers = layers_for(default, "task", author_place())
-            marks.put(result.operator, marks.of(result.operator)._replace(defaults=layers))
-        return result
-
-    return _expand
+    result = original(self, *args, **kwargs)
+    mistakes.warn_about_misspelt(mistakes.misspelt_in(self.kwargs), result.operator)
+    default = layering.policy_in(self.kwargs.get("default_args"))
+    if default is not None:
+        layers = layers_for(default, "task", author_place())
+        marks.put(result.operator, marks.of(result.operator)._replace(defaults=layers))
+    return result
 
 
 class _MarkedState(NamedTuple):
@@ -264,40 +246,30 @@ class _MarkedState(NamedTuple):
     own: Marks
 
 
-def _copy_marks(original: Function) -> Function:
+def _copy_marks(original: Function, self: object) -> object:
     """A copy or a pickle of a mapped TaskFlow task would hold its declared fields alone."""
-
-    def __getstate__(self: object) -> object:
-        own = marks.of(self)
-        if own is marks.NONE:
-            return original(self)
-        return _MarkedState(original(self), own)
-
-    return __getstate__
+    own = marks.of(self)
+    if own is marks.NONE:
+        return original(self)
+    return _MarkedState(original(self), own)
 
 
-def _restore_marks(original: Function) -> Function:
-    def __setstate__(self: object, state: object) -> None:
-        if isinstance(state, _MarkedState):
-            marks.put(self, state.own)
-            state = state.state
-        original(self, state)
-
-    return __setstate__
+def _restore_marks(original: Function, self: object, state: object) -> None:
+    if isinstance(state, _MarkedState):
+        marks.put(self, state.own)
+        state = state.state
+    original(self, state)
 
 
-def _refuse_mapped_policy(original: Function) -> Function:
-    def expand(self: object, /, *args: object, **kwargs: object) -> object:
-        # `.expand` takes one set of arguments as keywords, and `.expand_kwargs` a list of such sets.
-        listed = args[0] if args else kwargs.get("kwargs")
-        if any(map(_holds_policy, [kwargs, *_items(listed)])):
-            raise PolicyError(
-                f"{author_place()}: a policy cannot be mapped, as it holds for every "
-                "instance of a task. Give it to .partial(lineage_policy=...), or use a block."
-            )
-        return original(self, *args, **kwargs)
-
-    return expand
+def _refuse_mapped_policy(original: Function, self: object, /, *args: object, **kwargs: object) -> object:
+    # `.expand` takes one set of arguments as keywords, and `.expand_kwargs` a list of such sets.
+    listed = args[0] if args else kwargs.get("kwargs")
+    if any(map(_holds_policy, [kwargs, *_items(listed)])):
+        raise PolicyError(
+            f"{author_place()}: a policy cannot be mapped, as it holds for every "
+            "instance of a task. Give it to .partial(lineage_policy=...), or use a block."
+        )
+    return original(self, *args, **kwargs)
 
 
 def _holds_policy(arguments: object) -> bool:
@@ -322,14 +294,11 @@ def _values(argument: object) -> Sequence[object]:
     return _items(argument) or [argument]
 
 
-def _strip_our_decorators(original: Function) -> Function:
-    def get_python_source(self: Any) -> str:
-        source: str = original(self)
-        if layers := marks.function_layers(self.python_callable, "task"):
-            return _strip(source, len(layers))
-        return source
-
-    return get_python_source
+def _strip_our_decorators(original: Function, self: Any) -> str:
+    source: str = original(self)
+    if layers := marks.function_layers(self.python_callable, "task"):
+        return _strip(source, len(layers))
+    return source
 
 
 def _strip(source: str, count: int) -> str:

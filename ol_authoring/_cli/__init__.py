@@ -1,7 +1,5 @@
 """The `ol-authoring` command. Nothing here imports Airflow before a command needs it."""
 
-from __future__ import annotations
-
 import importlib
 import sys
 import traceback

@@ -1,11 +1,10 @@
 """The commands and their arguments, as one table for our own parser and for Airflow's."""
 
-from __future__ import annotations
-
 import argparse
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
 
+from ol_authoring import __version__
 from ol_authoring._core.errors import brief, did_you_mean
 from ol_authoring._core.text import printable
 
@@ -125,6 +124,7 @@ class _Parser(argparse.ArgumentParser):
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(prog="ol-authoring", description=SUMMARY, epilog=STATUSES)
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     choices = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, command in COMMANDS.items():
         own = choices.add_parser(name, help=command.help, description=command.help, epilog=STATUSES)

@@ -1,7 +1,5 @@
 """Where the DAG files are, and from which folder each of them imports."""
 
-from __future__ import annotations
-
 import importlib
 import json
 from collections.abc import Sequence
@@ -38,7 +36,7 @@ class _Configured(NamedTuple):
 
 
 def of_paths(given: Sequence[str]) -> list[Bundle]:
-    configured = _known()
+    configured = known()
     found = []
     for text in given:
         bundle = _around(paths.dag_path(text), configured)
@@ -64,11 +62,6 @@ def of_airflow() -> tuple[list[Bundle], list[Finding]]:
         else:
             findings.append(_not_judged(name, f"{path} does not exist. Give the path of its DAGs as a PATH."))
     return at_hand, findings
-
-
-def local_paths() -> list[Path]:
-    """Those of Airflow's local bundles, as far as they are known."""
-    return [path for _, path in _known() if path]
 
 
 def files_in(bundle: Bundle) -> list[str]:
@@ -130,7 +123,7 @@ def _around(path: Path, configured: Sequence[_Configured]) -> Bundle:
     return Bundle(path, own, None)
 
 
-def _known() -> list[_Configured]:
+def known() -> list[_Configured]:
     """Airflow's bundles, or none if their list is wrong. A given PATH is judged all the same."""
     with suppress(PolicyError):
         return _configured()

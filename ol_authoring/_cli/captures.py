@@ -1,7 +1,5 @@
 """Reads captured events from lines, arrays, exports and logs in constant memory, and tells whose each is."""
 
-from __future__ import annotations
-
 import gzip
 import json
 import os
@@ -23,7 +21,7 @@ from ol_authoring._cli import paths
 from ol_authoring._core.errors import Place, PolicyError
 from ol_authoring._core.text import counted, listed, text_stream
 from ol_authoring._redaction import masks, tree
-from ol_authoring._redaction.plan import is_dag_event
+from ol_authoring._redaction.facts import is_dag_event
 
 Event = dict[str, Any]
 

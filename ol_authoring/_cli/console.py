@@ -1,19 +1,16 @@
 """Standard output for results, standard error for remarks, and neither for anything else."""
 
-from __future__ import annotations
-
 import io
 import os
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import NamedTuple, TextIO, TypeVar
+from typing import NamedTuple, TextIO
 
 from ol_authoring._core.errors import Finding, PolicyError
 from ol_authoring._core.text import printable
 
-T = TypeVar("T")
 WIDTH = 80
 _COLOURS = {"error": "red", "warning": "yellow"}
 
@@ -73,16 +70,6 @@ class Stream:
             # Never wrapped, so that an editor can follow the place.
             self.line(f"{finding.place}: {finding.severity}: {finding.code}", _COLOURS[finding.severity])
             self.paragraph(finding.message, indent=4)
-
-    def counting(self, title: str, items: Iterable[T], every: int) -> Iterator[T]:
-        """The items, counted on a terminal if they are many."""
-        count = 0
-        for count, item in enumerate(items, 1):
-            yield item
-            if self.is_terminal and count % every == 0:
-                self.raw(f"\r{title}: {count:,}")
-        if self.is_terminal and count >= every:
-            self.raw("\r\x1b[K")
 
     def fileno(self) -> int:
         return self._file.fileno()

@@ -16,7 +16,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, timezone
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import wrapt
 
@@ -24,12 +24,10 @@ from ol_authoring._cli import bundles, fork_pool, startup
 from ol_authoring._cli.bundles import Bundle
 from ol_authoring._cli.console import Console
 from ol_authoring._compat import versions
+from ol_authoring._compat.objects import DAG
 from ol_authoring._core.errors import Finding, Place, PolicyError
 from ol_authoring._resolution import decide, recording
 from ol_authoring._resolution.decide import DecisionInputs
-
-if TYPE_CHECKING:
-    from ol_authoring._compat.objects import DAG
 
 _TIMEOUT = "dag_file_processor_timeout"
 _NO_DAGS = (
@@ -65,9 +63,8 @@ def _load_files(bundle_of: Mapping[str, Bundle], console: Console) -> dict[str, 
     seconds = _timeout()
     with startup.gc_frozen():
         loader = Loader(bundle_of)
-    counted = console.err.counting("Loading DAG files", files, every=50)
     ended = fork_pool.run_each(
-        loader.load, counted, seconds=seconds, hidden=[each.fileno() for each in console]
+        loader.load, files, seconds=seconds, hidden=[each.fileno() for each in console]
     )
     with startup.gc_frozen():
         return {file: _unpacked(file, child, seconds) for file, child in ended.items()}
@@ -83,7 +80,7 @@ def _timeout() -> float:
         raise PolicyError(f"[{section}] {_TIMEOUT}: this is no number. Give it in seconds.") from None
 
 
-def _unpacked(file: str, child: fork_pool.Child, seconds: float) -> Loaded:
+def _unpacked(file: str, child: fork_pool.Outcome, seconds: float) -> Loaded:
     try:
         return Loaded(*pickle.loads(child.answer))
     except Exception:  # the answer is cut short, and pickle names no closed set of errors
@@ -91,21 +88,16 @@ def _unpacked(file: str, child: fork_pool.Child, seconds: float) -> Loaded:
         return Loaded([], [Finding("import-error", Place(file), message)])
 
 
-def _why_no_answer(child: fork_pool.Child, seconds: float) -> str:
-    if child.timed_out:
+def _why_no_answer(child: fork_pool.Outcome, seconds: float) -> str:
+    if child.status is None:
         option = f"[{versions.release().timeout_section}] {_TIMEOUT}"
         return f"it was still loading after {seconds:g} s. Move slow work into a task, or raise {option}."
-    status = child.status or 0
-    if status < 0:
+    if (status := child.status) < 0:
         return (
             f"its process was ended by signal {-status} ({signal.strsignal(-status)}). "
             "Look for a crash in its top-level code and imports; --verbose shows what it printed."
         )
     return f"it ended its process, with status {status}. Remove the exit from its top-level code or imports."
-
-
-def _may_hold_dags(loaded: Loaded) -> bool:
-    return bool(loaded.dags) or any(finding.code == "import-error" for finding in loaded.findings)
 
 
 #: By default Airflow keeps two frames of an import error, which seldom reach back to the DAG file.
@@ -141,22 +133,11 @@ def _describe(dag: DAG) -> PlainDag:
     questions = decide.all_inputs(dag)
     opted_in = ["the DAG"] if recording.dag_flags(dag).opted_in else []
     opted_in += [str(each.target.task_id) for each in questions[1:] if each.opted_in]
-    return PlainDag(
-        dag.dag_id,
-        getattr(dag, "dag_display_name", ""),
-        dag.fileloc,
-        opted_in,
-        questions,
-        frozenset(_asset_uris(dag)),
-    )
-
-
-def _asset_uris(dag: DAG) -> Iterator[str]:
-    for task in dag.task_dict.values():
-        for side in ("inlets", "outlets"):
-            listed = getattr(task, side, None)
-            if isinstance(listed, (list, tuple)):  # that of a mapped task can be a template or an XCom
-                yield from (str(asset.uri) for asset in listed if hasattr(asset, "uri"))
+    sides = [getattr(task, side, None) for task in dag.task_dict.values() for side in ("inlets", "outlets")]
+    # Those of a mapped task can be a template or an XCom.
+    assets = [asset for side in sides if isinstance(side, (list, tuple)) for asset in side]
+    uris = frozenset(str(asset.uri) for asset in assets if hasattr(asset, "uri"))
+    return PlainDag(dag.dag_id, getattr(dag, "dag_display_name", ""), dag.fileloc, opted_in, questions, uris)
 
 
 class _DagBag(Protocol):
@@ -295,3 +276,7 @@ class _Packer(pickle.Pickler):
 def _pack(loaded: Loaded) -> bytes:
     _Packer(packed := io.BytesIO()).dump(loaded)
     return packed.getvalue()
+
+
+def _may_hold_dags(loaded: Loaded) -> bool:
+    return bool(loaded.dags) or any(finding.code == "import-error" for finding in loaded.findings)

@@ -1,7 +1,5 @@
 """The paths that a user gives, and how paths are shown."""
 
-from __future__ import annotations
-
 import os
 import re
 import zipfile

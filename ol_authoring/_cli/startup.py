@@ -1,7 +1,5 @@
 """Imports Airflow for a command that only reads, so that it leaves no home, log or database behind."""
 
-from __future__ import annotations
-
 import atexit
 import configparser
 import gc
@@ -29,7 +27,13 @@ def import_airflow() -> None:
     """Raises PolicyError if Airflow cannot start."""
     if "airflow" in sys.modules:
         return
-    scratch = _scratch_folder()
+    try:
+        scratch = tempfile.mkdtemp(prefix="ol-authoring-")
+    except OSError as error:
+        raise PolicyError(
+            f"no temporary folder can be made ({error.strerror}). Free some disk space, or set TMPDIR."
+        ) from None
+    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
     os.environ.update(dict.fromkeys(_LOG_FOLDERS, scratch))
     try:
         with gc_frozen():
@@ -57,17 +61,6 @@ def gc_frozen() -> Iterator[None]:
         gc.freeze()
         if was_enabled:
             gc.enable()
-
-
-def _scratch_folder() -> str:
-    try:
-        scratch = tempfile.mkdtemp(prefix="ol-authoring-")
-    except OSError as error:
-        raise PolicyError(
-            f"no temporary folder can be made ({error.strerror}). Free some disk space, or set TMPDIR."
-        ) from None
-    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
-    return scratch
 
 
 def config_fault(error: configparser.Error) -> str:

@@ -1,7 +1,5 @@
 """What the commands start from: the rules, and every DAG and task with its decisions."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys

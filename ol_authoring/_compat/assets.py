@@ -1,7 +1,5 @@
 """The names under which an asset appears in events, and the collector in which hooks report assets."""
 
-from __future__ import annotations
-
 import sys
 import warnings
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """The admin's configuration, read from Airflow and followed as it changes."""
 
-from __future__ import annotations
-
 import configparser
 import importlib
 import os

@@ -10,13 +10,12 @@ from airflow import settings
 from sqlalchemy import func, select, text
 from sqlalchemy.orm import Session, object_session
 
+from ol_authoring._compat.objects import DAG, Task
 from ol_authoring._core.errors import PolicyError
 
 if TYPE_CHECKING:
     from airflow.models.dagrun import DagRun
     from airflow.models.serialized_dag import SerializedDagModel
-
-    from ol_authoring._compat.objects import DAG, Task
 
 #: Marking a run changes many tasks of one DAG, and deserializing it for each would be slow.
 _recent: dict[tuple[str, str], DAG] = {}
@@ -35,9 +34,7 @@ def latest(dag_id: str) -> DAG | None:
     """The DAG's latest version, if it has one."""
     with _session(None) as session:
         row = _newest(dag_id, session)
-        if row is None:
-            return None
-        return _deserialized(row)
+        return None if row is None else _deserialized(row)
 
 
 def latest_versions() -> dict[str, Version]:

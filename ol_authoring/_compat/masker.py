@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from ol_authoring._compat.patching import Function, Seam
+from ol_authoring._compat.patching import Function, Seam, around
 from ol_authoring._compat.versions import PROVIDER, Release
 
 if TYPE_CHECKING:
@@ -26,24 +26,20 @@ def seams(release: Release) -> list[Seam]:
         return []
     module = "airflow.sdk.execution_time.context"
     return [
-        Seam(module, "_convert_connection_result_conn", _note_secrets),
-        Seam(module, "_convert_variable_result_to_variable", _note_secrets),
+        Seam(module, "_convert_connection_result_conn", around(_note_secrets)),
+        Seam(module, "_convert_variable_result_to_variable", around(_note_secrets)),
     ]
 
 
-def _note_secrets(original: Function) -> Function:
+def _note_secrets(original: Function, result: Any, *args: object, **kwargs: object) -> object:
     """Tell the task's masker what its supervisor hides of a connection or a Variable from the database."""
-
-    def convert(result: Any, *args: object, **kwargs: object) -> object:
-        with suppress(RuntimeError):  # logging has no masker here, so the provider sends no event
-            masker = sys.modules["airflow.sdk.execution_time.secrets_masker"]._secrets_masker()
-            if hasattr(result, "conn_id"):
-                masker.add_mask([result.password, result.extra])
-            else:
-                masker.add_mask(result.value, result.key)
-        return original(result, *args, **kwargs)
-
-    return convert
+    with suppress(RuntimeError):  # logging has no masker here, so the provider sends no event
+        masker = sys.modules["airflow.sdk.execution_time.secrets_masker"]._secrets_masker()
+        if hasattr(result, "conn_id"):
+            masker.add_mask([result.password, result.extra])
+        else:
+            masker.add_mask(result.value, result.key)
+    return original(result, *args, **kwargs)
 
 
 def known_secrets(adapter: OpenLineageAdapter) -> tuple[str, ...]:

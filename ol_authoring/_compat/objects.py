@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from airflow.sdk.definitions.xcom_arg import XComArg
 
     Task = BaseOperator | MappedOperator
+else:  # for annotations, which must not import Airflow
+    DAG = MappedOperator = Task = TaskGroup = object
 
 ASSET_DEFINITIONS = ("AssetDefinition", "MultiAssetDefinition")
 #: The attribute in which a seam leaves the DAG of an `@asset`.
@@ -75,10 +77,6 @@ def dag_of(obj: object) -> DAG | None:
         made: DAG | None = vars(obj).get(DAG_OF_ASSET)
         return made
     return None
-
-
-def is_built(obj: object) -> bool:
-    return is_dag(obj) or is_group(obj) or bool(tasks_of(obj))
 
 
 def tasks_of(obj: object) -> list[Task]:
@@ -198,22 +196,17 @@ def _rebuilt_dag_factory(factory: types.FunctionType, change: Callable[[Function
 
 def container_in_progress(frame: types.FrameType | None) -> ContainerInProgress | None:
     """What the nearest `@dag` or `@task_group` above `frame` is building."""
+    defining_groups = ("airflow.sdk.definitions.", versions.modules().group_decorator)
     for _ in range(_MAX_FRAMES):
         if frame is None:
             break
         code, module = frame.f_code, frame.f_globals
         if _is_dag_factory(code, module):
             return ContainerInProgress(frame.f_locals.get("dag_obj"), frame.f_locals["f"])
-        if _defines_groups(module) and (building := _group_built_in(frame)):
+        if str(module.get("__name__")).startswith(defining_groups) and (building := _group_built_in(frame)):
             return building
         frame = frame.f_back
     return None
-
-
-def _defines_groups(module: Mapping[str, object]) -> bool:
-    return str(module.get("__name__")).startswith(
-        ("airflow.sdk.definitions.", versions.modules().group_decorator)
-    )
 
 
 def _group_built_in(frame: types.FrameType) -> ContainerInProgress | None:

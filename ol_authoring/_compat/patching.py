@@ -1,7 +1,5 @@
 """Puts seams in place as their modules are imported, and tells whether policies can be enforced here."""
 
-from __future__ import annotations
-
 import functools
 import importlib
 import inspect
@@ -50,7 +48,14 @@ class Seam(NamedTuple):
         )
 
 
+@functools.cache  # or two lists of the same seams would differ
+def around(wrapper: Function) -> Callable[[Function], Function]:
+    """A seam's `wrap`, for a wrapper that takes the original before its arguments and prepares nothing."""
+    return lambda original: lambda *args, **kwargs: wrapper(original, *args, **kwargs)
+
+
 _registered: list[Seam] = []
+#: Why each seam that could not be applied is missing.
 _faults: dict[Seam, str] = {}
 
 
@@ -60,15 +65,6 @@ def install(seams: Iterable[Seam]) -> None:
         if seam not in _registered:
             _registered.append(seam)
             wrapt.register_post_import_hook(functools.partial(_patch, seam), seam.module)
-
-
-def registered_seams() -> tuple[Seam, ...]:
-    return tuple(_registered)
-
-
-def seam_faults() -> dict[Seam, str]:
-    """Why each seam that could not be applied is missing."""
-    return dict(_faults)
 
 
 def _patch(seam: Seam, module: ModuleType) -> None:
@@ -99,6 +95,7 @@ def _wrapped(seam: Seam, original: Any) -> Any:
     return wrapper
 
 
+#: attrs generates these for their class, so only the name of that stands in the source.
 _GENERATED = ("__getstate__", "__setstate__")
 
 
@@ -112,7 +109,7 @@ def missing_seam() -> str | None:
     for seam, fault in _missing_from_source().items():  # a module that has moved is never patched
         if seam.module not in sys.modules:
             return fault
-    for seam, fault in seam_faults().items():
+    for seam, fault in _faults.copy().items():
         if not seam.optional:
             return fault
     return None
@@ -155,8 +152,8 @@ def inspect_seams(seams: Iterable[Seam]) -> dict[Seam, str | None]:
             if not seam.optional or find_module(seam.module) is not None:
                 found[seam] = seam.missing(error)
             continue
-        if seam in registered_seams():
-            found[seam] = seam_faults().get(seam)
+        if seam in _registered:
+            found[seam] = _faults.get(seam)
         else:
             found[seam] = "Airflow did not load our entry point."
     return found
@@ -170,7 +167,7 @@ def _lasting_fault() -> str | None:
                 f"ol-authoring needs {package.name} {package.oldest} or later, "
                 f"and found {package.installed()}. Upgrade it."
             )
-    if not registered_seams():
+    if not _registered:
         return (
             "Airflow did not load ol-authoring's `airflow.policy` entry point. Install the package with "
             "pip into Airflow's environment; a copy on PYTHONPATH or in the DAGs folder is not enough."
@@ -181,27 +178,17 @@ def _lasting_fault() -> str | None:
 @functools.cache
 def _missing_from_source() -> dict[Seam, str]:
     # Importing the provider's listener would add over half a second to each parse; reading it does not.
-    pending = [seam for seam in registered_seams() if not seam.optional and seam.module not in sys.modules]
+    pending = [seam for seam in _registered if not seam.optional and seam.module not in sys.modules]
     sources = {module: _source(module) for module in {seam.module for seam in pending}}
     missing = {}
     for seam in pending:
         source = sources[seam.module]
-        if source is not None and not _defines(source, _written_name(seam)):
+        owner, _, name = seam.attribute.rpartition(".")
+        name = owner if name in _GENERATED else name
+        # Each task's process asks, and a regex for each name would take longer to compile than to search.
+        if source is not None and not any(f" {name}{after}" in source for after in ("(", " =", ":")):
             missing[seam] = seam.missing("it is not in the installed source")
     return missing
-
-
-def _defines(source: str, name: str) -> bool:
-    # Each task's process asks, and a regex for each name would take longer to compile than to search.
-    return any(f" {name}{after}" in source for after in ("(", " =", ":"))
-
-
-def _written_name(seam: Seam) -> str:
-    """The name that the target's source must define. attrs generates some methods for their class."""
-    owner, _, name = seam.attribute.rpartition(".")
-    if name in _GENERATED:
-        return owner
-    return name
 
 
 def _source(module: str) -> str | None:

@@ -1,23 +1,16 @@
 """A running task as the DAG's code wrote it. A task runs as a copy, so the DAG still has its templates."""
 
-from __future__ import annotations
-
 import inspect
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ol_authoring._compat import objects
+from ol_authoring._compat.objects import DAG, Task
 from ol_authoring._fields.field import REDACTED
-from ol_authoring._redaction.outlines import HOLE, outline_for
-
-if TYPE_CHECKING:
-    from ol_authoring._compat.objects import DAG, Task
 
 _SINGLE = (str, int, float, type(None))
 _MAX_DEPTH = 10
-_JINJA = re.compile(r"\{[{%#]")
 
 
 class TaskSource(NamedTuple):
@@ -42,7 +35,8 @@ def source_of(dag: DAG | None, task: Task | None) -> TaskSource:
     original = dag.task_dict.get(task.task_id, task)
     if original is task and not objects.is_serialized(task):  # it may have been rendered in place
         return TaskSource({}, frozenset(), texts)
-    now, given = attributes_of(task), _given(original, task)
+    given = original.partial_kwargs if objects.is_mapped(original) else attributes_of(original)
+    now = attributes_of(task)
     templates = {
         name: _plain(given[name])
         for name in getattr(task, "template_fields", ())
@@ -54,7 +48,8 @@ def source_of(dag: DAG | None, task: Task | None) -> TaskSource:
     if not objects.is_serialized(task):
         reassigned = [name for name, value in given.items() if _differs(value, now.get(name, value))]
         templates = dict.fromkeys([*reassigned, *objects.changed_in_place(task)], REDACTED) | templates
-    if objects.is_mapped(original):
+    if objects.is_mapped(original):  # what it expands over counts as made at run time
+        templates |= {name: REDACTED for name in getattr(task, "template_fields", ()) if name not in given}
         unchanged += [name for name in _at_their_defaults(task) if name not in given]
     return TaskSource(templates, frozenset(unchanged), texts)
 
@@ -101,50 +96,6 @@ def _is_template(given: object, now: object) -> bool:
     if isinstance(given, (list, tuple, set, dict)):
         return given is not now
     return isinstance(given, str) or objects.is_xcom_arg(given)
-
-
-def _given(original: Task, instance: Task) -> dict[str, object]:
-    if not objects.is_mapped(original):
-        return attributes_of(original)
-    given = dict(original.partial_kwargs)
-    now = attributes_of(instance)
-    if original._expand_input_attr == "expand_input":
-        return given | _expanded(original, now)
-    # TaskFlow expands the arguments of the function.
-    fixed, arguments = given.get("op_kwargs"), now.get("op_kwargs")
-    if isinstance(fixed, dict) and isinstance(arguments, dict):
-        given["op_kwargs"] = fixed | _expanded(original, arguments)
-    return given
-
-
-def _expanded(mapped: objects.MappedOperator, now: dict[str, object]) -> dict[str, object]:
-    """What was written for each expanded argument of the instance that has the values `now`."""
-    value = getattr(getattr(mapped, mapped._expand_input_attr), "value", None)
-    choices: dict[str, object] = {}
-    if isinstance(value, dict):
-        choices = value
-    elif isinstance(value, list):
-        rows = [row for row in value if isinstance(row, dict)]
-        choices = {name: [row[name] for row in rows if name in row] for name in now}
-    return {name: chosen for name in choices for chosen in _chosen(choices[name], now.get(name))}
-
-
-def _chosen(choices: object, now: object) -> Iterator[object]:
-    if objects.is_xcom_arg(choices):
-        yield choices
-    elif isinstance(choices, (list, tuple)):
-        texts = [str(_plain(choice)) for choice in choices]
-        result = str(_plain(now))
-        if result in texts:
-            yield choices[texts.index(result)]
-        elif templates := [number for number, text in enumerate(texts) if _JINJA.search(text)]:
-            yield choices[max(templates, key=lambda number: _own_letters(texts[number], result))]
-
-
-def _own_letters(template: str, result: str) -> int:
-    """How much of a result the template's own text gives, or nothing if the two do not fit."""
-    own = HOLE.sub("", str(outline_for(template, result) or ""))
-    return sum(map(len, own.split()))
 
 
 def _plain(value: object, depth: int = 0) -> object:

@@ -1,7 +1,5 @@
 """The client's transports as a tree, whose leaves are the backends. An edit copies what it changes."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Which versions are tested, and how they differ. No other file compares an installed version."""
 
-from __future__ import annotations
-
 import importlib
 import re
 from collections.abc import Callable

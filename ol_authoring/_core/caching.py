@@ -1,7 +1,5 @@
 """A cached property that is safe in a process which forks."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar, cast
 

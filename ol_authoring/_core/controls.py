@@ -1,7 +1,5 @@
 """The table of controls."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -25,6 +23,8 @@ class Control(NamedTuple):
 
 _ALLOW_LIST = values.AllowList(typo_in=values.misspelt_step)
 _FIELDS = values.FieldExclusions(typo_in=values.misspelt_step)
+_PATTERNS = values.Exclusions(regex=True, typo_in=values.unlikely_pattern)
+_DATASETS = values.Exclusions(regex=True, typo_in=values.glob_for_regex)
 _TABLE = (
     Control("emit", Flag(strict=False), True, on_dag_events=True),
     Control("extract_operator_metadata", Flag(strict=False), True, acts_on_building=True),
@@ -35,17 +35,12 @@ _TABLE = (
     Control("include_error_details", Flag(strict=False), True, on_dag_events=True),
     Control("include_run_conf", Flag(strict=False), True, on_dag_events=True),
     Control("hide_silenced_tasks", Flag(strict=True), False),
-    Control(
-        "exclude_datasets",
-        values.Exclusions(regex=True, typo_in=values.glob_for_regex),
-        (),
-        on_dag_events=True,
-    ),
+    Control("exclude_datasets", _DATASETS, (), on_dag_events=True),
     Control("exclude_facets", values.Exclusions(typo_in=values.misspelt_facet), (), on_dag_events=True),
     Control("include_only", _ALLOW_LIST, (EVERYTHING,), on_dag_events=True, record_format=2),
     Control("exclude_fields", _FIELDS, (), on_dag_events=True, record_format=2),
     Control("mask", values.MaskList(), (), on_dag_events=True, record_format=2),
-    Control("mask_patterns", values.MaskPatterns(), (), on_dag_events=True, record_format=2),
+    Control("mask_patterns", _PATTERNS, (), on_dag_events=True, record_format=2),
     Control("rename_datasets", values.RenameTable(), Renames(), on_dag_events=True, record_format=2),
     Control("max_event_bytes", values.ByteLimit(), None, on_dag_events=True, record_format=2),
 )

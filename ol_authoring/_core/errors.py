@@ -1,7 +1,5 @@
 """Errors, warnings and findings, the places that they point to, and the wording that they share."""
 
-from __future__ import annotations
-
 import difflib
 import reprlib
 import sys

@@ -26,7 +26,6 @@ _MAX_TIMEOUTS = 20
 
 #: To `re`, `{env}` and `[[:alpha:]]` are plain characters. The group has what means the same to both.
 _SPECIAL_TO_REGEX = re.compile(r"(\\N\{|\\.|\{[0-9]*,?[0-9]*\})|\{|(?<=\[):", re.DOTALL)
-_ESCAPE_OR_CLASS = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]?", re.DOTALL)
 _FLAGS_OR_COMMENT = re.compile(r"\(\?[#aiLmsux-]")
 _PREFIX = re.compile(r"\^?((?:(?:[\w/:-]|\\\.)(?![*?{]))*)")
 _REVERSED_SUFFIX = re.compile(r"\$?([\w-]*)(\\?)")
@@ -106,7 +105,7 @@ class Pattern:
 
     def literal_ends(self) -> tuple[str, str]:
         """Text with which every match starts, and text with which every match ends."""
-        if _FLAGS_OR_COMMENT.search(self.text) or self._has_top_level_choice():
+        if _FLAGS_OR_COMMENT.search(self.text) or "|" in self.text:
             return "", ""
         start = _PREFIX.match(self.text)
         end = _REVERSED_SUFFIX.match(self.text[::-1])
@@ -119,16 +118,6 @@ class Pattern:
     @cached_property
     def _compiled(self) -> regex.Pattern[str]:
         return _compile(self.text)
-
-    def _has_top_level_choice(self) -> bool:
-        if "|" not in self.text:
-            return False
-        depth = 0
-        for character in _ESCAPE_OR_CLASS.sub("x", self.text):
-            depth += (character == "(") - (character == ")")
-            if character == "|" and not depth:
-                return True
-        return False
 
     def _in_time(self, find: Callable[..., T], subject: str) -> T:
         if seconds := self._seconds_for(subject):

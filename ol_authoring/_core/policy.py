@@ -7,13 +7,12 @@ from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Literal, NoReturn, TypedDict
 
+from typing_extensions import Unpack
+
 from ol_authoring._core import controls as table
 from ol_authoring._core.errors import Place, PolicyError, author_place, brief, warn_at
 from ol_authoring._core.values import Mask, Value
 from ol_authoring._fields.kinds import Kind
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 # `Sequence[str]` would let a bare string through.
 Names = list[str] | tuple[str, ...] | set[str] | frozenset[str]

@@ -1,7 +1,5 @@
 """The receipt: a run facet that says under which rules an event was sent, and what it lacks."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import re

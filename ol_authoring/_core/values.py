@@ -285,8 +285,6 @@ def _needed_field(path: str) -> str | None:
 
 Mask = Literal["secrets", "emails", "cards", "sql_literals"]
 MASKS: tuple[Mask, ...] = get_args(Mask)
-#: An event with nothing but its ids and names is larger.
-_SMALLEST_EVENT = 1000
 
 
 class MaskList(Exclusions):
@@ -304,14 +302,7 @@ class MaskList(Exclusions):
         return items
 
 
-class MaskPatterns(Exclusions):
-    example = "List the regexes to search for. Each match becomes [redacted]."
-
-    def __init__(self) -> None:
-        super().__init__(regex=True, typo_in=_unlikely_pattern)
-
-
-def _unlikely_pattern(text: str) -> str | None:
+def unlikely_pattern(text: str) -> str | None:
     if text in MASKS:
         return f"searches for the word {text!r}. For the built-in mask, give that name to 'mask'."
     if re.fullmatch(r"/.+/[gim]+|/.*\\.*/", text):
@@ -410,11 +401,6 @@ class ByteLimit(ValueType[int | None]):
 
     def tightened(self, asked: int | None, otherwise: int | None) -> int | None:
         return min(filter(None, (asked, otherwise)), default=None)
-
-    def warnings(self, name: str, value: int | None) -> list[str]:
-        if value is None or value >= _SMALLEST_EVENT:
-            return []
-        return [f"{name!r} counts bytes, and no event fits into {value}. Did you mean {value * 1000}?"]
 
 
 def items_of(value: Value) -> tuple[str, ...] | None:

@@ -1,7 +1,5 @@
 """What differs by backend: the rules that tighten its copy of an event, and the tasks hidden from it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple

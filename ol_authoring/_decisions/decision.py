@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
-from operator import attrgetter
 from typing import Literal, NamedTuple, cast
 
 from ol_authoring._core import controls as table
@@ -46,7 +45,6 @@ class Origin(NamedTuple):
         return str(self.place)
 
 
-_LABEL = attrgetter("label")
 _REMOVE = "Remove the override, or ask an admin to narrow the rule."
 _LETS_MORE_OUT = (
     "So the lock lets more out than the author wants. "
@@ -135,26 +133,26 @@ class BlockedOverride(NamedTuple):
     setting: Setting
 
     def __str__(self) -> str:
-        return self.in_words(self.setting.where, _LABEL)
+        return self.in_words(self.setting.where)
 
-    def in_words(self, where: str, name_of: Callable[[Rule], str]) -> str:
-        """The warning, with `where` for the place of the setting and `name_of` for each rule."""
+    def in_words(self, where: str) -> str:
+        """The warning, with `where` for the place of the setting."""
         value_type = table.TYPES[self.control]
         asked = f"{self.control}={as_code(self.setting.value)} ({where})"
-        cause = self._cause(name_of)
+        cause = self._cause()
         if self.decision.floor:
             return f"{asked} is looser than the floor: {cause}. {_REMOVE}"
         if value_type.withholds_more(self.setting.value, self.decision.value):
             return f"{asked} has no effect: {cause}. {_LETS_MORE_OUT}"
         return f"{asked} has no effect: {cause}. {_REMOVE}"
 
-    def _cause(self, name_of: Callable[[Rule], str]) -> str:
+    def _cause(self) -> str:
         lock, rule = self.decision.lock, self.decision.rule
         assert lock is not None
         value = spell(self.decision.value)
         if rule is not None and rule is not lock and not table.TYPES[self.control].adds_up:
-            return f"{name_of(lock)} locks it, and {name_of(rule)} sets {value}"
-        return f"{name_of(lock)} locks it to {value}"
+            return f"{lock.label} locks it, and {rule.label} sets {value}"
+        return f"{lock.label} locks it to {value}"
 
 
 class Contradiction(NamedTuple):
@@ -163,11 +161,8 @@ class Contradiction(NamedTuple):
     later: Rule
 
     def __str__(self) -> str:
-        return self.in_words(_LABEL)
-
-    def in_words(self, name_of: Callable[[Rule], str]) -> str:
         return (
-            f"{name_of(self.earlier)} and {name_of(self.later)} both match, in one tier, and "
+            f"{self.earlier.label} and {self.later.label} both match, in one tier, and "
             f"disagree on {self.control!r}. The later one wins. Remove one, or narrow its scope."
         )
 

@@ -1,7 +1,5 @@
 """The one function that decides: matching rules and an author's layers in, decisions out."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import lru_cache, reduce
 from itertools import pairwise

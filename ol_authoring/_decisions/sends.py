@@ -1,7 +1,5 @@
 """From the values of controls to the kinds of content that leave."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import lru_cache
 from types import MappingProxyType

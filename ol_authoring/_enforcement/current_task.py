@@ -13,14 +13,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from ol_authoring._compat import objects
-from ol_authoring._compat.patching import Function, Seam
+from ol_authoring._compat.objects import DAG, Task
+from ol_authoring._compat.patching import Function, Seam, around
 from ol_authoring._compat.versions import Release
 
 if TYPE_CHECKING:
     from airflow.models.dagrun import DagRun
     from airflow.models.taskinstance import TaskInstance
-
-    from ol_authoring._compat.objects import DAG, Task
 
 
 class CurrentTask(NamedTuple):
@@ -42,14 +41,16 @@ _find_task: Callable[[], CurrentTask] | None = None
 def seams(release: Release) -> list[Seam]:
     if not release.has_task_runner:
         return [
-            Seam("airflow.models.taskinstance", "TaskInstance._run_raw_task", _note_start),
-            Seam("airflow.models.taskinstance", "TaskInstance.handle_failure", _note_failure),
-            Seam("airflow.models.dag", "DAG.execute_callback", _note_callback),
+            Seam("airflow.models.taskinstance", "TaskInstance._run_raw_task", around(_note_start)),
+            Seam("airflow.models.taskinstance", "TaskInstance.handle_failure", around(_note_failure)),
+            Seam("airflow.models.dag", "DAG.execute_callback", around(_note_callback)),
         ]
     return [
-        Seam("airflow.sdk.execution_time.task_runner", "run", _note_start),
-        Seam("airflow.dag_processing.processor", "_execute_callbacks", _note_requests),
-        Seam("airflow.models.dagrun", f"DagRun.{release.test_run_callbacks}", _note_test_run_callback),
+        Seam("airflow.sdk.execution_time.task_runner", "run", around(_note_start)),
+        Seam("airflow.dag_processing.processor", "_execute_callbacks", around(_note_requests)),
+        Seam(
+            "airflow.models.dagrun", f"DagRun.{release.test_run_callbacks}", around(_note_test_run_callback)
+        ),
     ]
 
 
@@ -66,53 +67,41 @@ def forget_task() -> None:
     _find_task = None
 
 
-def _note_start(original: Function) -> Function:
+def _note_start(original: Function, ti: TaskInstance, *args: object, **kwargs: object) -> object:
     """The task stays noted after the call: its last callbacks come later, and its threads may live on."""
+    global _find_task
+    _find_task = partial(_of_instance, ti)
+    objects.note_shared_attributes(getattr(ti, "task", None))
+    return original(ti, *args, **kwargs)
 
-    def run(ti: TaskInstance, *args: object, **kwargs: object) -> object:
-        global _find_task
-        _find_task = partial(_of_instance, ti)
-        objects.note_shared_attributes(getattr(ti, "task", None))
+
+def _note_failure(original: Function, ti: TaskInstance, *args: object, **kwargs: object) -> object:
+    """Airflow 2's DAG processor calls this for a task that was killed, and so runs its callbacks."""
+    with _noted(partial(_of_instance, ti)):
         return original(ti, *args, **kwargs)
 
-    return run
 
-
-def _note_failure(original: Function) -> Function:
-    """Airflow 2's DAG processor calls this for a task that was killed, and so runs its callbacks."""
-
-    def handle_failure(ti: TaskInstance, *args: object, **kwargs: object) -> object:
-        with _noted(partial(_of_instance, ti)):
-            return original(ti, *args, **kwargs)
-
-    return handle_failure
-
-
-def _note_requests(original: Function) -> Function:
+def _note_requests(
+    original: Function, dagbag: object, callback_requests: Iterable[object], *args: object, **kwargs: object
+) -> None:
     """The DAG processor runs the callbacks of a DAG, and those of a task that has ended without them."""
-
-    def execute(dagbag: object, callback_requests: Iterable[object], *args: object, **kwargs: object) -> None:
-        for request in callback_requests:
-            with _noted(partial(_of_request, dagbag, request)):
-                original(dagbag, [request], *args, **kwargs)
-
-    return execute
+    for request in callback_requests:
+        with _noted(partial(_of_request, dagbag, request)):
+            original(dagbag, [request], *args, **kwargs)
 
 
-def _note_callback(original: Function) -> Function:
-    def execute(cls: object, callbacks: object, context: Any, *args: object, **kwargs: object) -> object:
-        with _noted(lambda: CurrentTask(context["dag"], None, context["dag_run"])):
-            return original(cls, callbacks, context, *args, **kwargs)
+def _note_callback(
+    original: Function, cls: object, callbacks: object, context: Any, *args: object, **kwargs: object
+) -> object:
+    with _noted(lambda: CurrentTask(context["dag"], None, context["dag_run"])):
+        return original(cls, callbacks, context, *args, **kwargs)
 
-    return execute
 
-
-def _note_test_run_callback(original: Function) -> Function:
-    def execute(run: DagRun, dag: DAG, *args: object, **kwargs: object) -> object:
-        with _noted(lambda: CurrentTask(dag, None, run)):
-            return original(run, dag, *args, **kwargs)
-
-    return execute
+def _note_test_run_callback(
+    original: Function, run: DagRun, dag: DAG, *args: object, **kwargs: object
+) -> object:
+    with _noted(lambda: CurrentTask(dag, None, run)):
+        return original(run, dag, *args, **kwargs)
 
 
 @contextmanager

@@ -4,8 +4,6 @@ A run inherits rules by a mark in its conf. Anyone who can trigger a run can wri
 withhold more, and only by three controls. Spark sends its own events, so all that it can get is settings.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from base64 import b64decode, b64encode
@@ -28,17 +26,8 @@ from ol_authoring._enforcement.current_task import CurrentTask
 from ol_authoring._fields import paths, shapes
 from ol_authoring._redaction import tree
 from ol_authoring._redaction.datasets import NewNames, uri_of
-from ol_authoring._redaction.plan import (
-    MARK,
-    NOTHING,
-    SECTION,
-    SILENT,
-    Plan,
-    has_mark,
-    is_conf,
-    plan_for,
-    withheld_onwards,
-)
+from ol_authoring._redaction.facts import MARK, SECTION, has_mark, is_conf
+from ol_authoring._redaction.plan import NOTHING, SILENT, Plan, plan_for, withheld_onwards
 from ol_authoring._resolution import audit, decide
 from ol_authoring._rules import validation
 from ol_authoring._rules.rule import Rule, RulePosition
@@ -176,8 +165,11 @@ def limit_spark_properties(properties: Properties) -> Properties:
         now = current_task.current()
         if now is None or not properties:
             return properties
-        allow = _allowed_transports if f"{_TRANSPORT}type" in properties else _allowed_parent
-        properties, decided = allow(properties, current_decisions(now))
+        decided = [common := current_decisions(now)]
+        if f"{_TRANSPORT}type" in properties:
+            properties, decided = _allowed_transports(properties, common)
+        elif tightened_by(common, common.backend_rules).hidden:
+            properties = {}  # Spark may have transports of its own, so it gets no parent that any must not
         withheld = {kind for each in decided for kind in withheld_onwards(each)}
         if any("sql_literals" in each.names("mask") for each in decided):  # Spark cannot mask
             withheld.add("sql")
@@ -193,11 +185,6 @@ def limit_spark_properties(properties: Properties) -> Properties:
     except Exception as error:
         audit.log.error("Nothing is injected into Spark, as the task's policy is unknown: %r", error)
         return {}
-
-
-def _allowed_parent(properties: Properties, decisions: Decisions) -> Allowed:
-    """Spark may have transports of its own, so a task that is hidden from one backend is not named."""
-    return {} if tightened_by(decisions, decisions.backend_rules).hidden else properties, [decisions]
 
 
 def _allowed_transports(properties: Properties, decisions: Decisions) -> Allowed:

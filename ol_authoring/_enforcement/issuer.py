@@ -9,6 +9,7 @@ from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from ol_authoring._compat import config, database, objects, patching, task_source
+from ol_authoring._compat.objects import DAG, Task
 from ol_authoring._core.controls import DAG_EVENTS
 from ol_authoring._decisions.decision import Decisions, hook_filters
 from ol_authoring._decisions.merge import tightened_by
@@ -16,22 +17,13 @@ from ol_authoring._decisions.rulebook import Rulebook
 from ol_authoring._enforcement import current_task, hand_offs
 from ol_authoring._enforcement.permits import PROVIDER_CONTROLS, ForBackends, Permit
 from ol_authoring._redaction import sql_literals
-from ol_authoring._redaction.plan import (
-    NOTHING,
-    Facts,
-    code_of,
-    facts_of_operator,
-    is_conf,
-    plan_for,
-    receipt_for,
-)
+from ol_authoring._redaction.facts import Facts, code_of, facts_of_operator, is_conf
+from ol_authoring._redaction.plan import NOTHING, plan_for, receipt_for
 from ol_authoring._redaction.secrets import Secrets
 from ol_authoring._resolution import audit, decide, recording
 
 if TYPE_CHECKING:
     from airflow.models.dagrun import DagRun
-
-    from ol_authoring._compat.objects import DAG, Task
 
 _STARTED_BY_ASSETS = ("asset_triggered", "dataset_triggered")
 _WITH_REGEXES = ("exclude_datasets", "mask_patterns", "rename_datasets")

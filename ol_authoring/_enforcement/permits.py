@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from ol_authoring._core.receipt import Receipt
     from ol_authoring._decisions.backends import DecidedTasks
     from ol_authoring._decisions.decision import Decisions
-    from ol_authoring._redaction.plan import Facts, Plan
+    from ol_authoring._redaction.facts import Facts
+    from ol_authoring._redaction.plan import Plan
     from ol_authoring._rules.rule import Rule
 
 T = TypeVar("T")

@@ -9,12 +9,13 @@ from __future__ import annotations
 import copy
 import dataclasses
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from ol_authoring._compat import objects, patching
-from ol_authoring._compat.patching import Function, MissingSeamError, Seam
+from ol_authoring._compat.objects import DAG, Task
+from ol_authoring._compat.patching import Function, MissingSeamError, Seam, around
 from ol_authoring._compat.versions import PROVIDER, Release
 from ol_authoring._enforcement import current_task, permits
 from ol_authoring._enforcement.permits import ALL_OFF, PROVIDER_CONTROLS
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from airflow.providers.openlineage.utils.emission_policy import EmissionPolicy
     from openlineage.client.event_v2 import RunEvent
 
-    from ol_authoring._compat.objects import DAG, Task
+    from ol_authoring._decisions.decision import Decisions
 
 
 _RESOLVERS = f"{PROVIDER}.utils.emission_policy"
@@ -37,9 +38,11 @@ def seams(release: Release) -> list[Seam]:
     listener, adapter = f"{PROVIDER}.plugins.listener", f"{PROVIDER}.plugins.adapter"
     spark, hooks = f"{PROVIDER}.utils.spark", release.modules.hook_lineage
     # A conf is changed after its operator has done, so the mark is in none of the task's attributes.
-    trigger = Seam("airflow.api.common.trigger_dag", "_trigger_dag", _mark_arguments)
+    trigger = Seam("airflow.api.common.trigger_dag", "_trigger_dag", around(_mark_arguments))
     if release.has_task_runner:
-        trigger = Seam("airflow.sdk.execution_time.task_runner", "_handle_trigger_dag_run", _mark_request)
+        trigger = Seam(
+            "airflow.sdk.execution_time.task_runner", "_handle_trigger_dag_run", around(_mark_request)
+        )
     return [
         Seam(listener, "OpenLineageListener._on_task_instance_running", _on_task),
         Seam(listener, "OpenLineageListener._on_task_instance_success", _on_task),
@@ -49,21 +52,21 @@ def seams(release: Release) -> list[Seam]:
         Seam(listener, "OpenLineageListener.on_dag_run_success", _on_dag_run),
         Seam(listener, "OpenLineageListener.on_dag_run_failed", _on_dag_run),
         Seam(listener, "OpenLineageListener._on_task_instance_manual_state_change", _on_state_change),
-        Seam(listener, "OpenLineageListener._execute", _carry_permit),
-        Seam(listener, "OpenLineageListener.submit_callable", _carry_permit),
+        Seam(listener, "OpenLineageListener._execute", around(_carry_permit)),
+        Seam(listener, "OpenLineageListener.submit_callable", around(_carry_permit)),
         Seam(_RESOLVERS, "resolve_task_emission_policy", _answer_for_task),
         Seam(_RESOLVERS, "resolve_dag_emission_policy", _answer_for_dag),
         Seam(f"{PROVIDER}.api.datasets", "emit_dataset_lineage", _on_lineage),
         Seam(f"{PROVIDER}.api.sql", "emit_query_lineage", _on_lineage),
         Seam(f"{PROVIDER}.api.core", "emit", _on_bare_event),
         Seam(adapter, "OpenLineageAdapter.emit", _gate),
-        Seam(adapter, "OpenLineageAdapter.get_openlineage_config", _copy_settings),
+        Seam(adapter, "OpenLineageAdapter.get_openlineage_config", around(_copy_settings)),
         trigger,
         Seam(spark, "_get_parent_job_information_as_spark_properties", _limit_spark),
         Seam(spark, "_get_transport_information_as_spark_properties", _limit_spark),
         Seam(hooks, f"HookLineageCollector.add_input_{release.asset_word}", _skip_excluded),
         Seam(hooks, f"HookLineageCollector.add_output_{release.asset_word}", _skip_excluded),
-        Seam(f"{PROVIDER}.utils.sql_hook_lineage", "emit_lineage_from_sql_extras", _note_query_hooks),
+        Seam(f"{PROVIDER}.utils.sql_hook_lineage", "emit_lineage_from_sql_extras", around(_note_query_hooks)),
     ]
 
 
@@ -120,20 +123,18 @@ def _on_state_change(original: Function) -> Function:
     return on_state_change
 
 
-def _carry_permit(original: Function) -> Function:
+def _carry_permit(
+    original: Function, self: object, callable: Function, *args: object, **kwargs: object
+) -> object:
     """Hand the permit over with the function, as a thread or a pool does not see the one in force."""
-
-    def hand_over(self: object, callable: Function, *args: object, **kwargs: object) -> object:
-        permit = permits.in_force() or permits.UNDECIDED
-        if permit == permits.UNDECIDED:
-            try:
-                patching.require_seams()  # the gate, which withholds such an event, may be missing
-            except MissingSeamError as error:
-                audit.log_withheld(permit.name, error)
-                return None
-        return original(self, partial(permits.call_under, permit, callable), *args, **kwargs)
-
-    return hand_over
+    permit = permits.in_force() or permits.UNDECIDED
+    if permit == permits.UNDECIDED:
+        try:
+            patching.require_seams()  # the gate, which withholds such an event, may be missing
+        except MissingSeamError as error:
+            audit.log_withheld(permit.name, error)
+            return None
+    return original(self, partial(permits.call_under, permit, callable), *args, **kwargs)
 
 
 def _answer_for_task(original: Function) -> Function:
@@ -141,14 +142,10 @@ def _answer_for_task(original: Function) -> Function:
     from ol_authoring._resolution import decide
 
     def resolve(operator: Task, dag_id: str, task_id: str) -> EmissionPolicy:
-        name = f"{dag_id}.{task_id}"
-        try:
-            flags = _permitted(name)
-            if flags is None:  # as when a DAG's START lists its tasks
-                flags = decide.for_task(config.rulebook(), operator, dag_id, task_id).flags(PROVIDER_CONTROLS)
-            return _answer(flags, original, operator, dag_id, task_id)
-        except Exception as error:
-            return _refusal(name, error)
+        def decided() -> Decisions:  # as when a DAG's START lists its tasks
+            return decide.for_task(config.rulebook(), operator, dag_id, task_id)
+
+        return _answer(f"{dag_id}.{task_id}", decided, partial(original, operator, dag_id, task_id))
 
     return resolve
 
@@ -158,41 +155,38 @@ def _answer_for_dag(original: Function) -> Function:
     from ol_authoring._resolution import decide
 
     def resolve(dag_id: str, dag: DAG | None = None) -> EmissionPolicy:
-        try:
-            flags = _permitted(dag_id)
-            if flags is None:
-                flags = decide.for_dag(config.rulebook(), dag, dag_id).flags(PROVIDER_CONTROLS)
-            # The provider's controls after `emit` are about tasks, and stay at their defaults for a DAG.
-            return _answer(flags[:1], original, dag_id, dag)
-        except Exception as error:
-            return _refusal(dag_id, error)
+        def decided() -> Decisions:
+            return decide.for_dag(config.rulebook(), dag, dag_id)
+
+        # The provider's controls after `emit` are about tasks, and stay at their defaults for a DAG.
+        return _answer(dag_id, decided, partial(original, dag_id, dag), controls=1)
 
     return resolve
 
 
-def _permitted(name: str) -> tuple[bool, ...] | None:
-    """The flags of the permit in force, if the question is about its task or DAG."""
+def _answer(
+    name: str,
+    decided: Callable[[], Decisions],
+    ask_provider: Function,
+    controls: int = len(PROVIDER_CONTROLS),
+) -> EmissionPolicy:
+    """The flags of the permit in force if that is this task's or DAG's, and otherwise a new decision."""
     permit = permits.in_force()
-    if permit is None:
-        patching.require_seams()  # or a listener's unpatched method may be asking
-    if permit is None or permit.name != name:
-        return None
-    return permit.flags
-
-
-def _answer(flags: tuple[bool, ...], original: Function, *question: object) -> EmissionPolicy:
-    """Controls that the provider has and we do not know stay its own to decide."""
-    if len(vars(_over_defaults(flags))) > len(PROVIDER_CONTROLS):
-        return _with_flags(original(*question), flags)
-    return _over_defaults(flags)
-
-
-def _refusal(name: str, error: Exception) -> EmissionPolicy:
-    # A task that is only being listed in its DAG's event reports the fault with its own events.
-    permit = permits.in_force()
-    if permit is None or permit.name == name:
-        audit.log_withheld(name, error)
-    return _over_defaults(ALL_OFF)
+    try:
+        if permit is None:
+            patching.require_seams()  # or a listener's unpatched method may be asking
+        flags = permit.flags if permit and permit.name == name else decided().flags(PROVIDER_CONTROLS)
+        ours = _over_defaults(flags[:controls])
+        if len(vars(ours)) > len(
+            PROVIDER_CONTROLS
+        ):  # those that we do not know stay the provider's to decide
+            return _with_flags(ask_provider(), flags[:controls])
+        return ours
+    except Exception as error:
+        # A task that is only being listed in its DAG's event reports the fault with its own events.
+        if permit is None or permit.name == name:
+            audit.log_withheld(name, error)
+        return _over_defaults(ALL_OFF)
 
 
 @cache
@@ -269,32 +263,22 @@ def _gate(original: Function) -> Function:
     return emit
 
 
-def _copy_settings(original: Function) -> Function:
+def _copy_settings(original: Function, self: OpenLineageAdapter) -> object:
     """A client takes the names out of the provider's cached settings, so the next one would have none."""
-
-    def get_openlineage_config(self: OpenLineageAdapter) -> object:
-        return copy.deepcopy(original(self))
-
-    return get_openlineage_config
+    return copy.deepcopy(original(self))
 
 
-def _mark_request(original: Function) -> Function:
-    def trigger(request: Any, *args: object, **kwargs: object) -> object:
-        from ol_authoring._enforcement import hand_offs  # not as the task runner is imported
+def _mark_request(original: Function, request: Any, *args: object, **kwargs: object) -> object:
+    from ol_authoring._enforcement import hand_offs  # not as the task runner is imported
 
-        request.conf = hand_offs.conf_to_hand_on(request.conf, request.dag_run_id)
-        return original(request, *args, **kwargs)
-
-    return trigger
+    request.conf = hand_offs.conf_to_hand_on(request.conf, request.dag_run_id)
+    return original(request, *args, **kwargs)
 
 
-def _mark_arguments(original: Function) -> Function:
-    def trigger(*args: object, conf: object = None, **kwargs: Any) -> object:
-        from ol_authoring._enforcement import hand_offs
+def _mark_arguments(original: Function, *args: object, conf: object = None, **kwargs: Any) -> object:
+    from ol_authoring._enforcement import hand_offs
 
-        return original(*args, conf=hand_offs.conf_to_hand_on(conf, kwargs.get("run_id")), **kwargs)
-
-    return trigger
+    return original(*args, conf=hand_offs.conf_to_hand_on(conf, kwargs.get("run_id")), **kwargs)
 
 
 def _limit_spark(original: Function) -> Function:
@@ -303,18 +287,16 @@ def _limit_spark(original: Function) -> Function:
     return lambda *args, **kwargs: hand_offs.limit_spark_properties(original(*args, **kwargs))
 
 
-def _note_query_hooks(original: Function) -> Function:
+def _note_query_hooks(
+    original: Function, task_instance: object, sql_extras: Sequence[Any], *args: object, **kwargs: object
+) -> object:
     """A query's event does not say which hook has reported it."""
-
-    def emit(task_instance: object, sql_extras: Sequence[Any], *args: object, **kwargs: object) -> object:
-        permit = permits.in_force()
-        if permit is None or permit.decisions is None:
-            return original(task_instance, sql_extras, *args, **kwargs)
-        hooks = tuple(objects.full_name(type(extra.context)) for extra in sql_extras)
-        with permits.under(permit._replace(query_hooks=hooks)):
-            return original(task_instance, sql_extras, *args, **kwargs)
-
-    return emit
+    permit = permits.in_force()
+    if permit is None or permit.decisions is None:
+        return original(task_instance, sql_extras, *args, **kwargs)
+    hooks = tuple(objects.full_name(type(extra.context)) for extra in sql_extras)
+    with permits.under(permit._replace(query_hooks=hooks)):
+        return original(task_instance, sql_extras, *args, **kwargs)
 
 
 def _skip_excluded(original: Function) -> Function:

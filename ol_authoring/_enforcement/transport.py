@@ -22,8 +22,9 @@ from ol_authoring._decisions.backends import Backend
 from ol_authoring._enforcement import hand_offs, hook_lineage
 from ol_authoring._enforcement.permits import Permit
 from ol_authoring._redaction import tree
+from ol_authoring._redaction.facts import Facts
 from ol_authoring._redaction.outlines import copies_of
-from ol_authoring._redaction.plan import NOTHING, Facts, Plan, plan_for, receipt_for
+from ol_authoring._redaction.plan import NOTHING, Plan, plan_for, receipt_for
 from ol_authoring._redaction.redactor import receipt_in, redact_event
 from ol_authoring._resolution import audit
 

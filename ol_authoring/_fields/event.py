@@ -1,16 +1,13 @@
 """The whole table, from the root of an event, and the kinds that a path into it can lead to."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ol_authoring._fields import kinds, provider, standard
 from ol_authoring._fields.field import LINEAGE, UNKNOWN, VALUES, Field, acting_as, each, holding, required
 from ol_authoring._fields.kinds import Kinds
 from ol_authoring._fields.paths import ANY, Path
+from ol_authoring._fields.standard import JOB_FACETS, RUN_FACETS
 
-RUN_FACETS = standard.RUN_FACETS
-JOB_FACETS = standard.JOB_FACETS
 DATASET_FACETS = acting_as("facets", holding(**standard.OF_DATASETS, **provider.VENDOR_DATASET_FACETS))
 RUN_FACETS.parts.update(standard.OF_RUNS | provider.OF_RUNS | provider.VENDOR_RUN_FACETS)
 JOB_FACETS.parts.update(standard.OF_JOBS | provider.OF_JOBS | provider.VENDOR_JOB_FACETS)

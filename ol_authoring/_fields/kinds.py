@@ -1,7 +1,5 @@
 """The kinds of content, and the names that give a kind away."""
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
 from typing import Literal, get_args

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
 
 Path = tuple[str, ...]
 ANY = "*"
@@ -93,12 +92,8 @@ def _below(path: Path, places: Iterable[str]) -> Iterator[Path]:
             yield path[len(place) :]
 
 
-@dataclass(eq=False, slots=True)
-class _Branch:
-    """The paths that have the same first steps."""
-
-    ends_here: bool = False
-    onward: dict[str, _Branch] = field(default_factory=dict)
+#: Paths as a tree of their steps. The key None stands where one of them ends.
+_Branch = dict[str | None, "_Branch"]
 
 
 class Trail:
@@ -109,16 +104,15 @@ class Trail:
     def __init__(self, branches: list[_Branch]) -> None:
         self._branches = branches
         #: Whether one of them ends here or above.
-        self.has_arrived = any(branch.ends_here for branch in branches)
+        self.has_arrived = any(None in branch for branch in branches)
 
     @staticmethod
     def of(paths: Collection[Path]) -> Trail:
-        root = _Branch()
+        root: _Branch = {}
         for path in paths:
             branch = root
-            for step in path:
-                branch = branch.onward.setdefault(step, _Branch())
-            branch.ends_here = True
+            for step in (*path, None):
+                branch = branch.setdefault(step, {})
         return Trail([root]) if paths else NOWHERE
 
     def __bool__(self) -> bool:
@@ -130,9 +124,9 @@ class Trail:
             return self
         left = self._branches
         for step in parsed(key):
-            left = [branch.onward[step] for branch in left if step in branch.onward]
+            left = [branch[step] for branch in left if step in branch]
         if key != ANY:
-            left += [branch.onward[ANY] for branch in self._branches if ANY in branch.onward]
+            left += [branch[ANY] for branch in self._branches if ANY in branch]
         return Trail(left) if left else NOWHERE
 
 

@@ -4,8 +4,6 @@ The Google provider has its own, and Cosmos passes on those of dbt. The common-s
 dbt Cloud and Amazon providers use the specification's.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from ol_authoring._fields import shapes, standard

@@ -1,7 +1,5 @@
 """The shapes of text in events: names, times, schedules, URIs, and lists that `str()` has written."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """The facets of the OpenLineage specification."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from ol_authoring._fields import shapes

@@ -1,7 +1,5 @@
 """What an event of plain JSON holds that is not lineage: where, of which kinds, and how many bytes."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache

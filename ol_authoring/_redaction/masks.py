@@ -1,7 +1,5 @@
 """Finds secrets, addresses, cards and a policy's patterns, in linear time. Nothing else edits in a text."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator

@@ -4,8 +4,6 @@ An outline is what a template has in common with its result, with a name where a
 template itself also holds what no event would: comments, fallbacks, and branches that were not taken.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import takewhile

@@ -4,8 +4,6 @@ The walk decides each part by the original, and never by another's result. That 
 cannot reveal a character: no control can hide what another looks for.
 """
 
-from __future__ import annotations
-
 import copy
 import json
 from collections.abc import Callable, Mapping
@@ -24,6 +22,7 @@ from ol_authoring._core.errors import Place, PolicyError, author_place, brief
 from ol_authoring._core.patterns import SlowPatternError
 from ol_authoring._core.policy import Controls, Layer, Policy, as_policy
 from ol_authoring._core.receipt import Receipt, ReceiptError
+from ol_authoring._core.text import listed
 from ol_authoring._decisions.merge import merge
 from ol_authoring._fields import kinds, paths, shapes
 from ol_authoring._fields.event import EVENT
@@ -31,9 +30,10 @@ from ol_authoring._fields.field import DATASET_ROLES, ENVELOPE, LINEAGE, REDACTE
 from ol_authoring._fields.paths import EVERYWHERE, NOWHERE, Path, Trail
 from ol_authoring._redaction import inventory, size, tree
 from ol_authoring._redaction.datasets import ExcludedDatasets, NewNames, datasets_in, uri_of
+from ol_authoring._redaction.facts import Facts, facts_of_event, is_dag_event
 from ol_authoring._redaction.masks import Masks
 from ol_authoring._redaction.outlines import outline_for
-from ol_authoring._redaction.plan import Facts, Plan, facts_of_event, is_dag_event, plan_for
+from ol_authoring._redaction.plan import Plan, plan_for
 from ol_authoring._redaction.renames import Renaming
 from ol_authoring._redaction.texts import Position, Texts
 
@@ -98,7 +98,8 @@ def _within_size_limit(event: T, limit: int, stamp: Receipt | None, warn: Warn) 
     warning = f"the event has {before:,} bytes, and max_event_bytes is {limit:,}."
     if lost:
         event = _with_receipt(event, stamp and stamp._replace(trimmed=True))  # a byte shorter
-        warning += f" It is sent with {after:,}, without {_names_of_lost(lost)}."
+        names = [".".join(path) for path in reversed(lost)]  # first those that a catalog misses most
+        warning += f" It is sent with {after:,}, without {listed(names, _NAMED_IN_A_WARNING)}."
     if after > limit:
         warning += " The rest is lineage, which is sent although it is too large."
     warn(warning)
@@ -111,17 +112,6 @@ def _with_receipt(event: T, stamp: Receipt | None) -> T:
     facets = tree.get(event, "run", "facets")
     others = facets if isinstance(facets, dict) else {}
     return tree.changed_at(event, ("run", "facets"), {**others, receipt.FACET: stamp.as_facet()})
-
-
-def _names_of_lost(lost: list[Path]) -> str:
-    """The first and the last fields that went, by name. The last are those that a catalog misses most."""
-    gone = set(lost)
-    outermost = [path for path in lost if not any(path[:end] in gone for end in range(1, len(path)))]
-    names = [".".join(path) for path in outermost]
-    half = _NAMED_IN_A_WARNING // 2
-    if len(names) > _NAMED_IN_A_WARNING:
-        names[half:-half] = [f"{len(names) - 2 * half} more fields"]
-    return ", ".join(names)
 
 
 class _CircleError(Exception):

@@ -1,7 +1,5 @@
 """Renames datasets, merges those that then share a name, and takes out what would give an old name away."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any, TypeVar
 

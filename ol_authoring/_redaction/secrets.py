@@ -3,8 +3,6 @@
 Every search takes a time in proportion to the text. Repeats are bounded, or cannot fail after their run.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """Makes an event fit a number of bytes, by withholding the fields that a catalog misses least."""
 
-from __future__ import annotations
-
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -102,8 +100,8 @@ def _of_content(event: dict[str, Any]) -> Iterator[_Loss]:
 
 def _of_graph(event: dict[str, Any]) -> Iterator[_Loss]:
     for path in map(paths.parsed, _GRAPH):
-        if size := sum(len(json.dumps({path[-1]: value})) for value in _values_at(event, path)):
-            yield _Loss(path, size)
+        if (value := tree.get(event, *path)) not in (None, {}, "[]"):
+            yield _Loss(path, len(json.dumps({path[-1]: value})))
 
 
 def _of_datasets(event: dict[str, Any], facet: str) -> Iterator[_Loss]:
@@ -127,14 +125,3 @@ def _without_facets(event: T, losses: list[_Loss]) -> T:
 
     sides = {side: [smaller(side, each) for each in tree.items_at(event, side)] for side in _SIDES}
     return tree.changed(event, {side: datasets for side, datasets in sides.items() if datasets})
-
-
-def _values_at(node: object, path: Path) -> Iterator[object]:
-    if not path:
-        if node not in (None, {}, "[]"):
-            yield node
-    elif isinstance(node, list):
-        for item in node:
-            yield from _values_at(item, path)
-    else:
-        yield from _values_at(tree.get(node, path[0]), path[1:])

@@ -17,8 +17,9 @@ from ol_authoring._fields.kinds import Kinds
 from ol_authoring._fields.paths import Trail
 from ol_authoring._redaction import sql_literals, tree
 from ol_authoring._redaction.datasets import ExcludedDatasets
+from ol_authoring._redaction.facts import MARK, Facts, databases_in
 from ol_authoring._redaction.masks import Masks, edited, spellings
-from ol_authoring._redaction.plan import MARK, Facts, Plan, databases_in
+from ol_authoring._redaction.plan import Plan
 
 _NAME = r"""[\w"`\[\].{}$%@#:-]{1,200}"""
 _OBJECT = (
@@ -96,23 +97,11 @@ _OF_DATABASE = re.compile(
     r"|\bDuplicate entry '",
     re.MULTILINE,
 )
+#: Python's message for one that failed quotes its command.
 _OF_SUBPROCESS = re.compile(
     r"""CalledProcessError|TimeoutExpired|[/\\]subprocess\.py\""""
     r"|' (?:returned non-zero exit status|died with|timed out after) "
 )
-
-
-def is_from_database(text: str) -> bool:
-    return bool(_OF_DATABASE.search(text))
-
-
-def is_from_subprocess(text: str) -> bool:
-    """Python's message for one that failed quotes its command."""
-    return bool(_OF_SUBPROCESS.search(text))
-
-
-def shows_code(text: str) -> bool:
-    return 'File "' in text and bool(_FRAME_WITH_CODE.search(text))
 
 
 def all_but_frames(trace: str) -> Iterator[tuple[int, int, str]]:
@@ -265,9 +254,11 @@ class Texts:
         return "source" in withheld and ((is_error and self._has_failed_subprocess) or self._has_source(text))
 
     def _has_source(self, text: str) -> bool:
-        if len(self._facts.commands) > _MAX_COMMANDS or _YAML_BLOCK in text or shows_code(text):
+        if len(self._facts.commands) > _MAX_COMMANDS or _YAML_BLOCK in text:
             return True
-        return any(command in text for command in self._commands) or is_from_subprocess(text)
+        if 'File "' in text and _FRAME_WITH_CODE.search(text):
+            return True
+        return any(command in text for command in self._commands) or bool(_OF_SUBPROCESS.search(text))
 
     def _frames_of(self, trace: str) -> str | None:
         cuts = list(all_but_frames(trace))
@@ -303,11 +294,11 @@ class Texts:
         facets = (("job", "facets", "sql"), ("run", "facets", "externalQuery"))
         if self._facts.has_sql or any(tree.is_object(tree.get(self._event, *path)) for path in facets):
             return True
-        return self._facts.lacks_extraction or any(map(is_from_database, self._errors))
+        return self._facts.lacks_extraction or any(map(_OF_DATABASE.search, self._errors))
 
     @cached_property
     def _has_failed_subprocess(self) -> bool:
-        return any(map(is_from_subprocess, self._errors))
+        return any(map(_OF_SUBPROCESS.search, self._errors))
 
     @cached_property
     def _commands(self) -> set[str]:

@@ -1,7 +1,5 @@
 """Reads and copies the parts of an event, which are attrs objects, dicts and lists in any mix."""
 
-from __future__ import annotations
-
 import copy
 import json
 import operator

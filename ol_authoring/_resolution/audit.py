@@ -5,11 +5,9 @@ from __future__ import annotations
 import importlib
 import logging
 import sys
-import warnings
 from collections.abc import Mapping
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary, WeakSet
+from weakref import WeakSet
 
 from ol_authoring._answers import words
 from ol_authoring._compat import patching
@@ -18,13 +16,20 @@ from ol_authoring._core.errors import Finding, PolicyError
 from ol_authoring._core.patterns import SlowPatternError
 from ol_authoring._core.record import RecordError
 from ol_authoring._core.values import spell
-from ol_authoring._decisions.decision import LACKS_BASES, Contradiction, Decision, Decisions
+from ol_authoring._decisions.decision import LACKS_BASES, Decision, Decisions
 
 if TYPE_CHECKING:
     from ol_authoring._decisions.rulebook import Rulebook
     from ol_authoring._rules.rule import Rule
 
 log = logging.getLogger("ol_authoring")
+
+_REASONS: Mapping[type, str] = {
+    MissingSeamError: "missing_seam",
+    SlowPatternError: "slow_regex",
+    RecordError: "unreadable_record",
+    PolicyError: "unknown_policy",
+}
 
 
 def log_decisions(book: Rulebook, name: str, decisions: Decisions) -> None:
@@ -38,7 +43,6 @@ def log_decisions(book: Rulebook, name: str, decisions: Decisions) -> None:
         return
     if decisions.changed:
         patching.warn_if_untested()
-    log_contradictions(book, name, decisions)
     for override in decisions.blocked:
         log.warning("%s: %s", name, str(override))
     _log_values(name, decisions.changed)
@@ -74,7 +78,7 @@ def warn(name: str, message: str) -> None:
 
 def log_withheld(name: str, error: Exception) -> None:
     """Count an event that a fault withholds, and log the fault. Only an unforeseen one needs a traceback."""
-    _count(_reason(error))
+    _count(next((_REASONS[kind] for kind in type(error).__mro__ if kind in _REASONS), "internal_error"))
     if isinstance(error, PolicyError):
         log.error("%s: the event is withheld: %s", name, error)
     else:
@@ -82,28 +86,8 @@ def log_withheld(name: str, error: Exception) -> None:
         log.error("%s: the event is withheld: %s", name, cause, exc_info=error)
 
 
-def _count(reason: str) -> None:
-    # The reason is in the name, as plain StatsD has no tags.
-    _increment(f"ol_authoring.withheld.{reason}")
-
-
-def _reason(error: Exception) -> str:
-    reasons = {
-        MissingSeamError: "missing_seam",
-        SlowPatternError: "slow_regex",
-        RecordError: "unreadable_record",
-        PolicyError: "unknown_policy",
-    }
-    for kind, reason in reasons.items():
-        if isinstance(error, kind):
-            return reason
-    return "internal_error"
-
-
 _logged_books: WeakSet[Rulebook] = WeakSet()
-_logged_contradictions: WeakKeyDictionary[Rulebook, set[Contradiction]] = WeakKeyDictionary()
 _books_with_checked_backends: WeakSet[Rulebook] = WeakSet()
-_logged_options: set[str] = set()
 
 
 def log_findings(book: Rulebook) -> None:
@@ -120,9 +104,6 @@ def log_findings(book: Rulebook) -> None:
             "[openlineage] emission_policy is not strict JSON. It is understood here, "
             "but an Airflow without ol-authoring would ignore all of it."
         )
-    if not _logged_options.issuperset(book.legacy_options):
-        _logged_options.update(book.legacy_options)
-        _deprecate(book.legacy_options)
 
 
 def unchecked_backends(book: Rulebook) -> list[Rule]:
@@ -133,26 +114,6 @@ def unchecked_backends(book: Rulebook) -> list[Rule]:
     return list({(rule.backend, rule.regex): rule for rule in book.backend_rules}.values())
 
 
-def log_contradictions(book: Rulebook, name: str, decisions: Decisions) -> None:
-    """Two rules contradict each other only on a target that both match. The first such one is named."""
-    for contradiction in decisions.contradictions:
-        logged = _logged_contradictions.setdefault(book, set())
-        if contradiction not in logged:
-            logged.add(contradiction)
-            log.warning("%s: %s", name, contradiction)
-
-
-def _deprecate(options: list[str]) -> None:
-    message = (
-        f"These options are deprecated: {', '.join(options)}. "
-        "`ol-authoring migrate` prints the rules that replace them."
-    )
-    try:
-        warnings.warn(message, DeprecationWarning, stacklevel=2)
-    except DeprecationWarning:  # `-W error` must not change a decision
-        log.warning("%s", message)
-
-
 #: From 3.2 on, the task SDK and the core each have a `Stats`. It drops all until a component sets it up.
 _STATS_MODULES = (
     "airflow.sdk._shared.observability.metrics.stats",
@@ -160,8 +121,9 @@ _STATS_MODULES = (
 )
 
 
-def _increment(name: str) -> None:
-    """Add one to a counter. This never raises."""
+def _count(reason: str) -> None:
+    """Count a withheld event. This never raises."""
+    name = f"ol_authoring.withheld.{reason}"  # plain StatsD has no tags
     try:
         _stats().incr(name)
     except Exception as error:
@@ -173,14 +135,10 @@ def _stats() -> Any:
 
     loaded = [sys.modules[name] for name in _STATS_MODULES if name in sys.modules]
     for module in loaded:
-        if _is_set_up(module):
+        factory = getattr(module, "_factory", None) or getattr(module.Stats, "factory", None)
+        if factory not in (None, module.NoStatsLogger):  # it has been set up
             return module.Stats
     if loaded:
         # As in the API server of 3.2. Importing this module sets up the SDK's `Stats` from the configuration.
         importlib.import_module("airflow.sdk.serde")
     return Stats
-
-
-def _is_set_up(module: ModuleType) -> bool:
-    factory = getattr(module, "_factory", None) or getattr(module.Stats, "factory", None)
-    return factory not in (None, module.NoStatsLogger)

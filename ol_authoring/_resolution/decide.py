@@ -1,12 +1,11 @@
 """Gathers what the rulebook needs to know about a task or a DAG, and asks it."""
 
-from __future__ import annotations
-
 from datetime import date, timedelta
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ol_authoring._authoring import layering, marks
 from ol_authoring._compat import objects
+from ol_authoring._compat.objects import DAG, Task
 from ol_authoring._core.policy import Layers
 from ol_authoring._decisions.backends import DecidedTasks
 from ol_authoring._decisions.decision import Decisions
@@ -14,9 +13,6 @@ from ol_authoring._decisions.merge import with_possible
 from ol_authoring._decisions.rulebook import Rulebook
 from ol_authoring._resolution import recording
 from ol_authoring._rules.scopes import Target
-
-if TYPE_CHECKING:
-    from ol_authoring._compat.objects import DAG, Task
 
 
 class DecisionInputs(NamedTuple):
@@ -42,10 +38,11 @@ def task_inputs(task: Task, dag_id: str, task_id: str) -> DecisionInputs:
 
 def dag_inputs(dag: DAG, dag_id: str) -> DecisionInputs:
     flags = recording.dag_flags(dag)
-    opted_in = flags.opted_in or _any_task_opted_in(dag)
-    return DecisionInputs(
-        objects.dag_target(dag, dag_id), _with_flags(_dag_layers(dag), flags.layers), opted_in
+    opted_in = flags.opted_in or any(
+        recording.task_flags(task, dag).opted_in for task in dag.task_dict.values()
     )
+    layers = recording.read_record(dag).dag if objects.is_serialized(dag) else layering.dag_layers(dag)
+    return DecisionInputs(objects.dag_target(dag, dag_id), _with_flags(layers, flags.layers), opted_in)
 
 
 def all_inputs(dag: DAG) -> list[DecisionInputs]:
@@ -112,20 +109,10 @@ def _for_instance(book: Rulebook, task: Task, dag: DAG, target: Target) -> Decis
     return with_possible(decisions, book.index.matching(declared._replace(owners=target.owners)))
 
 
-def _any_task_opted_in(dag: DAG) -> bool:
-    return any(recording.task_flags(task, dag).opted_in for task in dag.task_dict.values())
-
-
 def _run_time_layers(instance: Task, otherwise: Decisions) -> Layers:
     """The layers of one instance of a mapped task. No record has them, so they can only tighten."""
     own = marks.of(instance)
     return tuple(layer.no_looser_than(otherwise.values) for layer in own.extends + own.keyword)
-
-
-def _dag_layers(dag: DAG) -> Layers:
-    if objects.is_serialized(dag):
-        return recording.read_record(dag).dag
-    return layering.dag_layers(dag)
 
 
 def _with_flags(layers: Layers, flags: Layers) -> Layers:

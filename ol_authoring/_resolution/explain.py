@@ -1,7 +1,5 @@
 """`explain()`: the decisions for one task or DAG, for the backend that is asked about, and why."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 

@@ -1,15 +1,14 @@
 """What is stored with a DAG: our record, and what the provider's own functions leave in `params`."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Container
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ol_authoring._authoring import layering, marks
 from ol_authoring._compat import objects
-from ol_authoring._compat.patching import Function, Seam
+from ol_authoring._compat.objects import DAG, Task
+from ol_authoring._compat.patching import Function, Seam, around
 from ol_authoring._compat.versions import PROVIDER, Release
 from ol_authoring._core import controls as table
 from ol_authoring._core import record
@@ -17,9 +16,6 @@ from ol_authoring._core.errors import Place
 from ol_authoring._core.policy import Layer, Layers, Level, trusted
 from ol_authoring._core.record import Record, RecordError
 from ol_authoring._core.values import Flag, Value, sorted_set
-
-if TYPE_CHECKING:
-    from ol_authoring._compat.objects import DAG, Task
 
 log = logging.getLogger("ol_authoring")
 
@@ -31,7 +27,7 @@ def seams(release: Release) -> list[Seam]:
     return [
         Seam("airflow.serialization.serialized_objects", f"{release.serializer}.serialize_dag", _add_record),
         Seam(f"{PROVIDER}.utils.utils", "TaskInfoComplete.excludes", _exclude_marks),
-        Seam(release.modules.param, "process_params", _save_before_conf),
+        Seam(release.modules.param, "process_params", around(_save_before_conf)),
     ]
 
 
@@ -119,16 +115,12 @@ class _Saved(NamedTuple):
 _NONE = ProviderFlags()
 
 
-def _save_before_conf(original: Function) -> Function:
+def _save_before_conf(original: Function, dag: DAG, *args: object, **kwargs: object) -> object:
     """Save the flags before a run's conf is first merged, which changes Param objects in place."""
-
-    def process_params(dag: DAG, *args: object, **kwargs: object) -> object:
-        if hasattr(dag, "__dict__") and not hasattr(dag, _SAVED):
-            tasks = {task_id: _read_flags(task, "task") for task_id, task in dag.task_dict.items()}
-            vars(dag)[_SAVED] = _Saved(_read_flags(dag, "DAG"), tasks)
-        return original(dag, *args, **kwargs)
-
-    return process_params
+    if hasattr(dag, "__dict__") and not hasattr(dag, _SAVED):
+        tasks = {task_id: _read_flags(task, "task") for task_id, task in dag.task_dict.items()}
+        vars(dag)[_SAVED] = _Saved(_read_flags(dag, "DAG"), tasks)
+    return original(dag, *args, **kwargs)
 
 
 def task_flags(task: Task, dag: DAG | None) -> ProviderFlags:

@@ -1,7 +1,5 @@
 """The provider's four legacy options, as rules."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 
@@ -36,12 +34,8 @@ def rules_for(option: str, text: str) -> list[Rule]:
     """The rules that one legacy option stands for."""
     position = RulePosition(f"[openlineage] {option}")
     if option == "disabled_for_operators":
-        return [Rule(position, {"operator": name}, {"emit": False}) for name in _names(text)]
+        names = dict.fromkeys(_NAME.findall(_COMMENT.sub("", text)))  # whatever separates or quotes them
+        return [Rule(position, {"operator": name}, {"emit": False}) for name in names]
     if is_true(text):
         return [Rule(position, {}, _SWITCHES[option])]
     return []
-
-
-def _names(text: str) -> list[str]:
-    """Each name in a list once, whatever separates or quotes them."""
-    return list(dict.fromkeys(_NAME.findall(_COMMENT.sub("", text))))

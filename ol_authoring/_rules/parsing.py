@@ -4,8 +4,6 @@ The `json` module parses JSON. Text that it refuses is respelt where a token has
 and parsed again. YAML would accept most such text too, but misread the backslashes in 'hr_\\d'.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -7,11 +7,11 @@ global rules. A target matches the rules of every node that its own names lead t
 from __future__ import annotations
 
 import json
-import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import lru_cache
+from pathlib import PurePath
 from typing import Literal, NamedTuple
 
 from ol_authoring._core import controls as table
@@ -25,7 +25,6 @@ from ol_authoring._rules.scopes import BACKEND, GLOBAL_TIER, HOOK, SCOPE_KEYS, N
 
 OPTION = "[openlineage] emission_policy"
 FLOOR = "floor"
-_DESCRIPTION_IN_A_SENTENCE = 100
 
 
 class RulePosition(NamedTuple):
@@ -43,6 +42,13 @@ class RulePosition(NamedTuple):
         return Place(self.holder, self.line)
 
     @property
+    def short(self) -> str:
+        """The option and the file each number their rules from 1, so a number alone would not do."""
+        if self.line:
+            return f"{PurePath(self.holder).name}:{self.line}"
+        return f"rule {self.number} of {self.holder}" if self.number else self.holder
+
+    @property
     def label(self) -> str:
         if not self.number:
             return self.holder
@@ -53,7 +59,7 @@ class RulePosition(NamedTuple):
 
 @dataclass(eq=False)
 class Rule:
-    """Apart from `position` and `fault`, it has the keys that `model.py` describes."""
+    """Apart from `position` and `fault`, it has the keys that `validation.WrittenRule` describes."""
 
     position: RulePosition
     scope: Mapping[str, str]
@@ -105,29 +111,29 @@ class Rule:
 
     @cached_property
     def label(self) -> str:
-        """What a sentence calls the rule."""
+        """What a sentence calls it. It never quotes a broken rule's fault, which can quote any rule."""
+        place = self.position.short
+        if not self.position.number:
+            return f"the option {place}"
         if self.fault:
-            return f"the invalid {self.position.label}"
-        if self.exception:
-            return f"{self.position.label}, the exception {self.short_description()}"
-        if not self.description:
-            return self.position.label
-        return f"{self.position.label} {self.short_description()}"
+            return f"a broken rule ({place})"
+        end = f", which ends after {self.expires}" if self.expires else ""
+        if self.description:
+            return (
+                f'the {"exception" if self.exception else "rule"} "{self.plain_description}" ({place}{end})'
+            )
+        return f"the rule ({place}{end})" if end or self.position.line else place
 
     def finding(self, code: str, message: str) -> Finding:
         """For a message that does not name the rule itself."""
         if self.description:
-            message = f"{self.short_description()}: {message}"
+            message = f'"{self.plain_description}": {message}'
         return Finding(code, self.position.place, message)
 
     @property
     def plain_description(self) -> str:
         """As it is written, on one line."""
         return printable(" ".join(self.description.split()))
-
-    def short_description(self) -> str:
-        text = textwrap.shorten(self.plain_description, _DESCRIPTION_IN_A_SENTENCE, placeholder="...")
-        return f'"{text}"'
 
     @cached_property
     def where(self) -> str:
@@ -190,7 +196,11 @@ class RuleIndex:
         self._order = {rule: number for number, rule in enumerate(rules)}
         self._root = _Node()
         for rule in rules:
-            self._add(rule, ignoring)
+            node = self._root
+            for key, names_of in rule.steps().items():
+                if key != ignoring:
+                    node = node.child(names_of, rule.scope[key], regex=rule.regex)
+            node.rules.append(rule)
         # The tasks of a DAG ask for the same DAG id, tags and few operators, over and over.
         self._below = lru_cache(_CACHE_SIZE)(_nodes_below)
         self._rules_of = lru_cache(_CACHE_SIZE)(self._gather)
@@ -221,18 +231,9 @@ class RuleIndex:
     def ranked(self, rules: Iterable[Rule]) -> Matched:
         return tuple(sorted(rules, key=lambda rule: (rule.tier, self._order[rule]), reverse=True))
 
-    def _add(self, rule: Rule, ignoring: str | None) -> None:
-        node = self._root
-        for key, names_of in rule.steps().items():
-            if key != ignoring:
-                node = node.child(names_of, rule.scope[key], regex=rule.regex)
-        node.rules.append(rule)
-
     def _gather(self, nodes: frozenset[_Node]) -> Matched:
         return self.ranked(rule for node in nodes for rule in node.rules)
 
 
 def _nodes_below(branch: PatternIndex[_Node], names: tuple[str, ...]) -> list[_Node]:
-    if len(names) == 1:
-        return branch.find(names[0])
     return list({node for name in names for node in branch.find(name)})

@@ -1,7 +1,5 @@
 """What rules are matched against, and the table of scope keys."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

@@ -3,8 +3,6 @@
 pydantic checks rules by the model here, and makes their JSON Schema of it.
 """
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterator, Mapping

@@ -1,7 +1,5 @@
 """The routes of both pages."""
 
-from __future__ import annotations
-
 from typing import Annotated, Literal
 from urllib.parse import quote, urlencode
 
@@ -12,7 +10,7 @@ from fastapi.exception_handlers import http_exception_handler
 from fastapi.responses import HTMLResponse, Response
 
 from ol_authoring._compat import config, database
-from ol_authoring._ui import page, views
+from ol_authoring._ui import views
 from ol_authoring._ui.views import Notice
 
 User = Annotated[object, Depends(get_user)]
@@ -38,9 +36,9 @@ def all_dags(
     found = views.overview_of(book, readable, backend or None, with_causes=_may_read_config(user))
     if format == "html" or found.rows is None:
         status = 200 if format == "html" else 503
-        return HTMLResponse(page.render_overview(found, _root_of(request)), status, page.HEADERS)
-    headers = {**page.HEADERS, "Content-Disposition": f'attachment; filename="{page.csv_name(found)}"'}
-    return Response(page.as_csv(found).encode(page.FOR_EXCEL), headers=headers, media_type="text/csv")
+        return HTMLResponse(views.render_overview(found, _root_of(request)), status, views.HEADERS)
+    headers = {**views.HEADERS, "Content-Disposition": f'attachment; filename="{views.csv_name(found)}"'}
+    return Response(views.as_csv(found).encode(views.FOR_EXCEL), headers=headers, media_type="text/csv")
 
 
 @app.get("/dags/{dag_id}")
@@ -51,10 +49,10 @@ def one_dag(dag_id: str, user: User, backend: str = "") -> HTMLResponse:
     if dag is None:
         text = f"{dag_id!r} is not in Airflow's database. Check its file for import errors."
         missing = views.Tab(dag_id, [Notice("error", "No such DAG.", text)])
-        return HTMLResponse(page.render("tab.html", page=missing), 404, page.HEADERS)
+        return HTMLResponse(views.render("tab.html", page=missing), 404, views.HEADERS)
     book = config.rulebook(fresh=True)
     found = views.tab_of(book, dag, backend or None, with_causes=_may_read_config(user))
-    return HTMLResponse(page.render("tab.html", page=found), headers=page.HEADERS)
+    return HTMLResponse(views.render("tab.html", page=found), headers=views.HEADERS)
 
 
 def _root_of(request: Request) -> str:
@@ -76,10 +74,10 @@ async def refusal(request: Request, error: HTTPException) -> Response:
     back = request.scope["root_path"] + (f"/dags/{quote(dag_id, safe='')}" if dag_id else "/")
     if backend := request.query_params.get("backend"):
         back += f"?{urlencode({'backend': backend})}"
-    html = page.render(
+    html = views.render(
         "refusal.html",
         is_signed_out=not getattr(request.state, "is_signed_in", False),
         subject="this DAG" if dag_id else "any DAG",
         sign_in_url=f"{_root_of(request)}/api/v2/auth/login?{urlencode({'next': back})}",
     )
-    return HTMLResponse(html, error.status_code, {**(error.headers or {}), **page.HEADERS})
+    return HTMLResponse(html, error.status_code, {**(error.headers or {}), **views.HEADERS})

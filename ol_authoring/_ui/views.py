@@ -1,24 +1,36 @@
-"""What the pages show: the notices, the tab of one DAG, and the overview, which `report` writes too.
+"""What the pages show: notices, the tab of one DAG, and the overview, as HTML and as CSV.
 
 The cause of a fault can quote any DAG's rule. `with_causes` says whether the reader may see it.
 """
 
 from __future__ import annotations
 
+import base64
+import csv
+import hashlib
+import io
 import logging
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
+from urllib.parse import urlencode
 
+import jinja2
+
+from ol_authoring._answers import why, words
 from ol_authoring._answers.model import DagAnswer, answer_for
 from ol_authoring._compat import config, database, objects
+from ol_authoring._compat.objects import DAG, Task
 from ol_authoring._core.errors import Finding
 from ol_authoring._core.record import RecordError
-from ol_authoring._core.text import counted
+from ol_authoring._core.text import counted, listed, printable
 from ol_authoring._decisions.rulebook import Rulebook
+from ol_authoring._fields.kinds import KINDS
 from ol_authoring._resolution import decide
 from ol_authoring._resolution.decide import DecisionInputs
 from ol_authoring._resolution.explain import BackendChoice
@@ -27,8 +39,6 @@ from ol_authoring._rules.scopes import Target
 
 if TYPE_CHECKING:
     from airflow.models.serialized_dag import SerializedDagModel
-
-    from ol_authoring._compat.objects import DAG, Task
 
 _MAX_SKIPPED_RULES = 5
 _ASK_AN_ADMIN = "An admin can see the cause by running ol-authoring check."
@@ -238,3 +248,84 @@ def _read_dag(row: SerializedDagModel) -> _CachedDag:
     except Exception as error:  # one DAG must not take the page from all others
         log.error("%s: its policy cannot be read: %r", row.dag_id, error)
     return kept
+
+
+#: The DAG's tags have the name `tags`, and a reader by name would lose one of two such columns.
+_OF_KINDS = ["kind_tags" if kind == "tags" else kind for kind in KINDS]
+_COLUMNS = ["dag_id", "owners", "tags", "tasks", "silent_tasks", *_OF_KINDS, "exceptions", "next_expiry"]
+_COLUMNS += ["backend", "masks", "fault"]
+#: Excel reads UTF-8 only after a byte order mark.
+FOR_EXCEL = "utf-8-sig"
+#: In many countries a spreadsheet starts a cell after each semicolon. Some read full-width signs too.
+_START_OF_A_FORMULA = re.compile(r'(^|;)(?=[ "]*[-=+@\uff0d\uff1d\uff0b\uff20])')
+
+
+def _text(name: str) -> str:
+    return resources.files("ol_authoring._ui").joinpath(name).read_text(encoding="utf-8")
+
+
+def _allowed(inline: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(inline.encode()).digest()).decode()}'"
+
+
+_STYLE = _text("page.css")
+_SCRIPT = "".join(map(_text, ("page.js", "tab.js", "overview.js")))
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FunctionLoader(_text),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters.update(counted=counted, listed=listed)
+_TEMPLATES.globals.update(style=_STYLE, script=_SCRIPT, kinds=words.KINDS, words=words, why=why)
+
+HEADERS = {
+    "Content-Security-Policy": (
+        f"default-src 'none'; style-src {_allowed(_STYLE)}; script-src {_allowed(_SCRIPT)}; "
+        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'self'"
+    ),
+    "Cache-Control": "no-store",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def render(template: str, **names: object) -> str:
+    return _TEMPLATES.get_template(template).render(**names)
+
+
+def render_overview(overview: Overview, root: str | None = None) -> str:
+    """`root` is the path of Airflow's base URL. Without it the page is a file, which holds its own CSV."""
+    url = f"?{urlencode({'backend': _backend_of(overview), 'format': 'csv'})}"
+    if root is None:
+        url = f"data:text/csv;base64,{base64.b64encode(as_csv(overview).encode(FOR_EXCEL)).decode()}"
+    return render("overview.html", page=overview, root=root, csv_url=url, csv_name=csv_name(overview))
+
+
+def csv_name(overview: Overview) -> str:
+    return "-".join(["lineage-policy", *re.findall(r"\w+", _backend_of(overview), re.ASCII)]) + ".csv"
+
+
+def as_csv(overview: Overview) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(_COLUMNS)
+    for row in overview.rows or ():
+        target, answer = row.target, row.answer
+        counts, fates, exceptions, ending, masks = (0, 0), ["sent"] * len(KINDS), "", None, ""
+        if answer:
+            lineage, fates, ending = answer.senders["lineage"], [*answer.sends.values()], answer.next_to_end
+            counts = lineage.all_tasks, lineage.all_tasks - lineage.tasks
+            exceptions = "; ".join(rule.plain_description for rule in answer.rules if rule.exception)
+            masks = ", ".join(
+                mask if by_all else f"{mask} (in part)" for mask, by_all in answer.masks.items()
+            )
+        cells = [target.dag_id, ", ".join(sorted(target.owners)), ", ".join(sorted(target.tags)), *counts]
+        cells += [*fates, exceptions, ending.expires if ending else ""]
+        cells += [_backend_of(overview), masks, row.fault]
+        writer.writerow(_START_OF_A_FORMULA.sub(r"\1'", printable(str(cell))) for cell in cells)
+    return text.getvalue()
+
+
+def _backend_of(overview: Overview) -> str:
+    return (overview.asked and overview.asked.name) or ""

@@ -3,8 +3,6 @@
 pytest loads this module in every suite, so Airflow is imported only once the fixture is called.
 """
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Mapping
 from pathlib import Path

@@ -46,7 +46,8 @@ class Events(list[Event]):
             []
         """
         if task_id not in self._task_ids:
-            raise LookupError(f"DAG {self._dag_id!r} has no task {task_id!r}. " + self._hint(task_id))
+            hint = did_you_mean(task_id, self._task_ids) if self._task_ids else ""
+            raise LookupError(f"DAG {self._dag_id!r} has no task {task_id!r}. {hint}")
         name = f"{self._dag_id}.{task_id}"
         return self._only([event for event in self if name in (event["job"]["name"], _parent(event))])
 
@@ -97,7 +98,8 @@ class Events(list[Event]):
             >>> events.find("echo published")[0]
             'START payroll.publish: event.job.facets.sourceCode.sourceCode'
         """
-        return [f"{_title(event)}: {path}" for event in self for path in _paths(event, text, "event")]
+        found = ((event, path) for event in self for path in _paths(event, text, "event"))
+        return [f"{event.get('eventType')} {event['job']['name']}: {path}" for event, path in found]
 
     def assert_absent(self, text: str) -> None:
         """Fail if a text is in any event, and show where.
@@ -118,18 +120,9 @@ class Events(list[Event]):
     def _only(self, events: list[Event]) -> Events:
         return Events(events, self._dag_id, self._task_ids)
 
-    def _hint(self, task_id: str) -> str:
-        if not self._task_ids:
-            return ""
-        return did_you_mean(task_id, self._task_ids)
-
 
 def _parent(event: Event) -> object:
     return event["run"].get("facets", {}).get("parent", {}).get("job", {}).get("name")
-
-
-def _title(event: Event) -> str:
-    return f"{event.get('eventType')} {event['job']['name']}"
 
 
 def _paths(node: object, text: str, path: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Runs one DAG in a forked process, and collects what came of it.
+"""Runs one DAG in a forked process with a throwaway Airflow home, and collects what came of it.
 
 A fork has the very DAG object that the test built, with the test's patches, and leaves nothing behind.
 """
@@ -7,18 +7,22 @@ from __future__ import annotations
 
 import functools
 import gc
+import hashlib
 import importlib
 import inspect
 import json
 import logging
 import os
+import secrets
 import shutil
 import signal
+import subprocess
 import sys
 import traceback
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from importlib import metadata
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -27,16 +31,107 @@ import pluggy
 from pydantic_core import to_jsonable_python
 
 from ol_authoring._compat import config, versions
+from ol_authoring._compat.objects import DAG
 from ol_authoring._compat.versions import PROVIDER
 from ol_authoring._core.errors import PolicyError
 from ol_authoring._resolution.explain import BackendChoice
+from ol_authoring._rules import legacy
 from ol_authoring.testing._events import Event, Rules
-from ol_authoring.testing._home import BUNDLE, Home, empty_database
 
 if TYPE_CHECKING:
     from airflow.models.dagrun import DagRun
 
-    from ol_authoring._compat.objects import DAG
+BUNDLE = "dags-folder"
+_TRANSPORT = "ol_authoring._compat.transports.AsAsked"
+
+
+class Home:
+    def __init__(self, path: Path, backend: str | None = None) -> None:
+        self.path = path
+        self.dags = path / "dags"
+        self.database = path / "airflow.db"
+        self.events = path / "events.jsonl"
+        self.errors = path / "errors.log"
+        self.result = path / "result.json"
+        self._client_config = path / "openlineage.yml"
+        self._transport = {
+            "type": _TRANSPORT,
+            "name": backend,
+            "log_file_path": str(self.events),
+            "append": True,
+        }
+        self.dags.mkdir(parents=True, exist_ok=True)
+        # The client also merges in an openlineage.yml that it finds by itself, unless it is given one.
+        self._client_config.write_text(json.dumps({"transport": self._transport}), encoding="utf-8")
+
+    def airflow_variables(self) -> dict[str, str]:
+        bundle = {
+            "name": BUNDLE,
+            "classpath": "airflow.dag_processing.bundles.local.LocalDagBundle",
+            "kwargs": {},
+        }
+        return {
+            "AIRFLOW_HOME": str(self.path),
+            "AIRFLOW__CORE__DAGS_FOLDER": str(self.dags),
+            "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
+            "AIRFLOW__CORE__EXECUTOR": versions.release().sqlite_executor,
+            "AIRFLOW__DAG_PROCESSOR__DAG_BUNDLE_CONFIG_LIST": json.dumps([bundle]),
+            "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{self.database}",
+            "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN_ASYNC": f"sqlite+aiosqlite:///{self.database}",
+            "AIRFLOW__LOGGING__BASE_LOG_FOLDER": str(self.path / "logs"),
+            "AIRFLOW__LOGGING__REMOTE_LOGGING": "False",
+        }
+
+    def run_variables(self, rules_file: Path) -> dict[str, str]:
+        """Those for Airflow, and what a run needs to send its events here under these rules alone."""
+        provider = {
+            **dict.fromkeys(legacy.OPTIONS, "False"),
+            **dict.fromkeys(("disabled_for_operators", "config_conn_id", "config_path"), ""),
+            "disabled": "False",
+            "emission_policy": "[]",
+            "transport": json.dumps(self._transport),
+            "execution_timeout": "60",
+        }
+        return {
+            **self.airflow_variables(),
+            **{f"AIRFLOW__OPENLINEAGE__{option.upper()}": value for option, value in provider.items()},
+            # Airflow 3 runs no task without a secret. With a key and recent cryptography, 2.11 defers none.
+            "AIRFLOW__API_AUTH__JWT_SECRET": secrets.token_hex(64),
+            "AIRFLOW__CORE__FERNET_KEY": "",
+            "OPENLINEAGE_CONFIG": str(self._client_config),
+            "AIRFLOW__OL_AUTHORING__RULES_FILE": str(rules_file),
+            "AIRFLOW__OL_AUTHORING__STRICT": "False",
+        }
+
+
+def empty_database(folder: Path) -> Path:
+    """A SQLite file for the installed Airflow, made once in `folder`."""
+    database = folder / f"airflow-{_installation_hash()}.db"
+    if not database.exists():
+        home = Home(folder / f"migrating-{os.getpid()}")
+        _migrate(home)
+        home.database.replace(database)
+        shutil.rmtree(home.path)
+    return database
+
+
+def _installation_hash() -> str:
+    """Providers bring tables of their own, so their versions count too."""
+    packages = [package for package in metadata.distributions() if "airflow" in (package.name or "")]
+    installed = sorted(f"{package.name}={package.version}" for package in packages)
+    return hashlib.sha256(repr(installed).encode()).hexdigest()[:16]
+
+
+def _migrate(home: Home) -> None:
+    inherited = {
+        name: os.environ[name] for name in os.environ if not name.startswith(("AIRFLOW", "OPENLINEAGE"))
+    }
+    command = [sys.executable, "-m", "airflow", "db", "migrate"]
+    environment = inherited | home.airflow_variables()
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise PolicyError(f"`airflow db migrate` failed on a new database:\n{done.stdout}{done.stderr}")
+
 
 _SUPERVISOR = "airflow.sdk.execution_time.supervisor"
 
@@ -71,21 +166,19 @@ def run(
         return Result([], True, [], errors or [f"the run's process ended with wait status {status}"])
     state, failed_tasks = json.loads(home.result.read_text(encoding="utf-8"))
     events = [json.loads(line) for line in _lines(home.events)]
-    return Result(events, state != "success", failed_tasks, errors, _about_backend(backend, rules_file))
-
-
-def _about_backend(name: str | None, rules_file: Path) -> str:
-    asked = name and BackendChoice(config.stand_in(paths=[str(rules_file)]).backend_rules, name)
-    return asked.about_unknown_name() if asked else ""
+    asked = backend and BackendChoice(config.stand_in(paths=[str(rules_file)]).backend_rules, backend)
+    return Result(
+        events, state != "success", failed_tasks, errors, asked.about_unknown_name() if asked else ""
+    )
 
 
 def _rules_file(rules: Rules | None, home: Home) -> Path:
     if isinstance(rules, (str, os.PathLike)):
         return Path(rules).absolute()
-    if rules is None:
-        rules = []
     file = home.path / "rules.json"
-    file.write_text(json.dumps(to_jsonable_python(rules, fallback=dict)), encoding="utf-8")
+    file.write_text(
+        json.dumps(to_jsonable_python([] if rules is None else rules, fallback=dict)), encoding="utf-8"
+    )
     return file
 
 
@@ -122,10 +215,9 @@ def _run_and_report(
         dag_run = _test_dag(dag, home, conf)
         failed = sorted({ti.task_id for ti in dag_run.get_task_instances() if ti.state == "failed"})
         home.result.write_text(json.dumps([dag_run.state, failed]), encoding="utf-8")
-    except PolicyError as error:
-        _append(home.errors, f"{error}\n")
-    except BaseException:
-        _append(home.errors, traceback.format_exc())
+    except BaseException as error:
+        with home.errors.open("a", encoding="utf-8") as file:
+            file.write(f"{error}\n" if isinstance(error, PolicyError) else traceback.format_exc())
 
 
 def _move_into(home: Home, variables: dict[str, str]) -> None:
@@ -136,11 +228,6 @@ def _move_into(home: Home, variables: dict[str, str]) -> None:
     errors = logging.FileHandler(home.errors, encoding="utf-8")
     errors.setLevel(logging.ERROR)
     logging.getLogger("ol_authoring").addHandler(errors)
-
-
-def _append(path: Path, text: str) -> None:
-    with path.open("a", encoding="utf-8") as file:
-        file.write(text)
 
 
 def _lines(path: Path) -> list[str]:

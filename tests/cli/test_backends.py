@@ -79,8 +79,6 @@ def test_explain_on_the_command_line(project):
         ([rule({**VENDOR, "tag": "absent"}, emit=False)], None, ["dead-rule"]),
         ([rule(VENDOR, hook_lineage=False)], None, ["invalid-rule"]),
         ([rule(VENDOR, exclude_facets=["sql"])], None, ["partial-effect"]),
-        ([rule(include_sql=False), rule(VENDOR, include_only=["sql"])], None, ["no-effect"]),
-        ([rule(include_only=["lineage"]), rule(VENDOR, include_only=["sql"])], None, ["no-effect"]),
     ],
 )
 def test_check_knows_the_key_without_a_transport(project, rules, policy, codes):

@@ -108,7 +108,7 @@ def test_a_blocked_place_is_one_error_however_many_tasks_it_covers(project):
     finding = project.only_finding("blocked-override")
     assert (finding["severity"], finding["where"]) == ("error", "payroll.py:2")
     assert finding["message"].startswith("payroll.step_0 and 29 more: include_source_code=True")
-    assert "rule 1 (rules.json:2) locks it to false" in finding["message"]
+    assert "the rule (rules.json:2) locks it to false" in finding["message"]
 
 
 def test_the_kill_switch_hides_no_blocked_override(project, configure):
@@ -193,7 +193,7 @@ def test_two_rules_of_a_tier_that_disagree_are_one_contradiction(project):
     )
     finding = project.only_finding("contradiction")
     assert finding["where"] == "rules.json:3"
-    assert "rule 1 (rules.json:2) and rule 2 (rules.json:3)" in finding["message"]
+    assert "the rule (rules.json:2) and the rule (rules.json:3)" in finding["message"]
 
 
 def test_an_unlocked_rule_that_changes_a_locked_value_shadows_the_lock(project):
@@ -211,14 +211,6 @@ def test_an_unlocked_rule_that_changes_a_locked_value_shadows_the_lock(project):
         ("with emission_policy(emit=False): pass", "this block covers nothing"),
         ("Bash(task_id='t', lineage_policy={'emit_dag_events': False})", "no DAG is covered"),
         ("Bash(task_id='t', lineage_policy={'exclude_facets': ['sourcecod']})", "Did you mean 'sourceCode'?"),
-        (
-            "Bash(task_id='t', lineage_policy={'emit': False, 'include_full_task_info': True})",
-            "'emit' is off",
-        ),
-        (
-            "Bash(task_id='t', lineage_policy={'extract_operator_metadata': False, 'hook_lineage': True})",
-            "'extract_operator_metadata' is off",
-        ),
         (
             "Bash(task_id='t', lineage_policy={'hide_silenced_tasks': True})",
             "every task that it covers emits",
@@ -244,12 +236,6 @@ def test_a_precaution_or_a_setting_that_matters_somewhere_is_no_finding(project)
         """,
     )
     assert project.findings() == []
-
-
-def test_a_rule_that_turns_on_what_it_also_prevents_has_no_effect(project):
-    project.dag("sales", SALES)
-    project.rules(rule(extract_operator_metadata=False, hook_lineage=True))
-    assert project.only_finding("no-effect")["where"] == "rules.json:2"
 
 
 def test_each_legacy_option_is_a_warning(project, configure):

@@ -93,17 +93,18 @@ def test_under_an_exception_a_floor_holds_the_granted_value(project):
 @pytest.mark.parametrize(
     ("rules", "policy", "where", "winner"),
     [
-        ([rule(exclude_fields=["sql"])], {"include_sql": True}, "sales.py:2", "'exclude_fields' in rule 1"),
-        ([rule(include_only=["people"])], {"include_sql": True}, "sales.py:2", "'include_only' in rule 1"),
-        ([rule(include_sql=False)], {"include_only": ["sql"]}, "sales.py:2", "'include_sql' in rule 1"),
         (
-            [rule(exclude_fields=["conf"]), rule(SALES, include_run_conf=True)],
+            [rule(mask=["emails"]), rule(SALES, mask=[])],
             {},
             "rules.json:3",
-            "in rule 1",
+            "[emails] of the rule (rules.json:2)",
         ),
-        ([rule(mask=["emails"]), rule(SALES, mask=[])], {}, "rules.json:3", "[emails] of rule 1"),
-        ([rule(locked="floor", mask=["emails"])], {"mask": []}, "sales.py:2", "[emails] of rule 1"),
+        (
+            [rule(locked="floor", mask=["emails"])],
+            {"mask": []},
+            "sales.py:2",
+            "[emails] of the rule (rules.json:2)",
+        ),
         (
             [rule(locked="floor", mask=["emails", "cards"]), {**rule(SALES, mask=["cards"]), **GRANTED}],
             {},
@@ -131,7 +132,12 @@ def test_under_an_exception_a_floor_holds_the_granted_value(project):
         ),
         ([rule({"hook": "a.Hook"}, exclude_datasets=["/vault/.*"])], {}, "rules.json:2", "has no namespace"),
         ([rule({"hook": "a.Hook"}, hook_lineage=True)], {}, "rules.json:2", "only withholds more"),
-        ([rule(mask=["emails", "cards"]), rule(SALES, mask=["cards"])], {}, "rules.json:3", "of rule 1"),
+        (
+            [rule(mask=["emails", "cards"]), rule(SALES, mask=["cards"])],
+            {},
+            "rules.json:3",
+            "of the rule (rules.json:2)",
+        ),
         ([rule(SALES, mask=[])], {}, "rules.json:2", "adds nothing"),
         ([{**rule(mask=[]), **GRANTED}, rule(SALES, mask=["emails"])], {}, "rules.json:2", "less specific"),
         ([{**rule(mask=[]), **GRANTED}, rule(mask=["emails"])], {}, "rules.json:2", "a later place"),
@@ -140,12 +146,6 @@ def test_under_an_exception_a_floor_holds_the_granted_value(project):
             {},
             "rules.json:3",
             "set the same",
-        ),
-        (
-            [rule(exclude_fields=["sql"], include_sql=False), lifting(SALES, exclude_fields=["sql"])],
-            {},
-            "rules.json:3",
-            "'include_sql' in rule 1",
         ),
     ],
 )

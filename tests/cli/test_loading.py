@@ -118,7 +118,7 @@ def test_a_command_that_is_stopped_leaves_no_child(project, environment):
 
 
 @pytest.mark.once
-@pytest.mark.skipif(fork_pool._cores() < 2, reason="needs two cores")
+@pytest.mark.skipif(fork_pool.CORES < 2, reason="needs two cores")
 def test_files_load_side_by_side(project):
     for own, other in ("ab", "ba"):
         wait = f"while not os.path.exists('{other}'): time.sleep(0.01)"

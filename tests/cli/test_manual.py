@@ -20,7 +20,8 @@ PAGE = (ROOT / "docs" / "cli.md").read_text(encoding="utf-8")
 BLOCKS = re.findall(r"^<!-- test: cli -->\n```(\w+)\n(.*?)^```$", PAGE, re.MULTILINE | re.DOTALL)
 #: Each YAML block names its file in its first line.
 FILES = {text.splitlines()[0].removeprefix("# "): text for language, text in BLOCKS if language == "yaml"}
-(AUDIT,) = docs.blocks("docs/recipes.md", "cli")
+(SNAPSHOT,) = docs.blocks("docs/architecture.md", "cli")
+(AUDIT,) = docs.blocks("docs/backends.md", "cli")
 
 
 def blocks(wanted):
@@ -65,17 +66,15 @@ def test_commands_print_what_is_shown(shell, session):
         assert (done.out + done.err).strip() == shown.strip()
 
 
-@pytest.mark.parametrize("text", blocks("json"))
+@pytest.mark.parametrize("text", [*blocks("json"), pytest.param(SNAPSHOT.text, id="snapshot")])
 def test_json_samples_are_part_of_real_output(shell, text):
     sample = json.loads(text)
     if "blocks" in sample:
         command = "snapshot examples --rules proposed.yaml"
     elif "events" in sample:
         command = "scan examples/events.jsonl --format json"
-    elif "dags" in sample:
-        command = "explain examples --rules proposed.yaml --format json"
     else:
-        command = "check examples --rules proposed.yaml --format json"
+        command = "explain examples --rules proposed.yaml --format json"
     assert is_part_of(sample, shell(f"ol-authoring {command}").json)
 
 

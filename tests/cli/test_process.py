@@ -14,6 +14,7 @@ import pytest
 from ol_authoring._cli import arguments, console, startup
 from tests.cli.project import rule, run_and_list_imports, without_untested_note
 from tests.support.compat import AIRFLOW
+from tests.support.home import ROOT
 
 NOISY = """
     import atexit, logging, os, subprocess
@@ -169,19 +170,6 @@ def test_a_full_disk_gets_one_line(project, argv):
 
 
 @pytest.mark.once
-def test_many_items_are_counted_on_a_terminal_alone(monkeypatch, tmp_path):
-    monkeypatch.setenv("TERM", "xterm")
-    screen, terminal = pty.openpty()
-    with os.fdopen(screen, "rb") as reader, os.fdopen(terminal, "w") as writer:
-        assert len(list(console.Stream(writer).counting("Files", range(5), every=2))) == 5
-        print(file=writer, flush=True)
-        assert reader.readline().startswith(b"\rFiles: 2\rFiles: 4\r")
-    with (tmp_path / "log").open("w") as file:
-        list(console.Stream(file).counting("Files", range(5), every=2))
-    assert (tmp_path / "log").read_text() == ""
-
-
-@pytest.mark.once
 @pytest.mark.parametrize(
     ("argv", "closed", "status"),
     [("scan -", "<&-", 2), ("scan events", ">&-", 0), ("scan - ", "<&- >&- 2>&-", 2), ("schema", ">&-", 0)],
@@ -201,3 +189,9 @@ def test_a_terminal_gets_colour_unless_no_color_is_set(monkeypatch, no_color, sh
     with os.fdopen(screen, "rb") as reader, os.fdopen(terminal, "w") as writer:
         console.Stream(writer).line("fault", "red")
         assert reader.readline() == shown
+
+
+def test_the_version_is_that_of_the_changelog_and_needs_no_command(environment):
+    done = start(environment, SCRIPT, "--version")
+    (newest, *_) = re.findall(r"^## (\S+)", (ROOT / "CHANGELOG.md").read_text(), re.MULTILINE)
+    assert (done.returncode, done.stdout) == (0, f"ol-authoring {newest}\n")

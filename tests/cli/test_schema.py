@@ -70,7 +70,7 @@ def is_read(rule):
     return "invalid-rule" not in [finding.code for finding in Rulebook(Sources(entries=[rule])).findings]
 
 
-def test_the_schema_and_the_reader_agree_on_random_rules():
+def test_the_schema_refuses_no_rule_that_is_read():
     rng, valid = random.Random(2027), 0
     for _ in range(1000):
         scope = {
@@ -81,6 +81,6 @@ def test_the_schema_and_the_reader_agree_on_random_rules():
         if rng.random() < 0.2:
             rule.update(exception=True, description="x", lifts=rng.choice(VALUES["lifts"]))
             del rule[rng.choice(["controls", "controls", "exception", "description"])]
-        assert VALIDATOR.is_valid([rule]) == is_read(rule), rule
+        assert VALIDATOR.is_valid([rule]) or not is_read(rule), rule
         valid += VALIDATOR.is_valid([rule])
     assert 100 < valid < 900

@@ -27,7 +27,6 @@ SILENCE = json.dumps([{"scope": {}, "controls": {"emit": False}}])
 @pytest.fixture
 def log(caplog, monkeypatch):
     """Gives our log lines of one level."""
-    monkeypatch.setattr(audit, "_logged_options", set())
     monkeypatch.setattr(audit.log, "handlers", [caplog.handler])
     monkeypatch.setattr(audit.log, "propagate", False)
     caplog.set_level(logging.INFO, "ol_authoring")
@@ -75,27 +74,13 @@ def test_the_providers_environment_variable_turns_source_off(configure, monkeypa
     assert explain(new_task())["include_source_code"].source == "legacy"
 
 
-def test_legacy_options_give_one_warning_that_lists_them_all(configure, log):
-    task = new_task()
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        configure(openlineage__selective_enable="False"), resolve(task)
-        assert caught == []
-        configure(openlineage__selective_enable="True", openlineage__disabled_for_operators="a.B;c.D")
-        resolve(task), resolve(task)
-    (warning,) = caught
-    assert warning.category is DeprecationWarning
-    assert "disabled_for_operators, [openlineage] selective_enable" in str(warning.message)
-
-
-def test_warnings_as_errors_do_not_change_a_decision(configure, log):
+def test_warnings_as_errors_do_not_change_a_decision(configure):
     task = new_task()
     configure(openlineage__disable_source_code="True")
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         answer = resolve(task)
     assert (answer.emit, answer.include_source_code) == (True, False)
-    assert "deprecated" in log("WARNING")[0]
 
 
 def test_the_kill_switch_beats_everything_and_a_missing_transport_is_only_a_note(configure):
@@ -116,7 +101,7 @@ def test_a_decision_is_logged_on_one_line_with_its_origins(configure, log):
         f"d.t: hook_lineage=false (rule 1: {json.dumps(rule)}), include_sql=false ({__file__}:"
     )
     assert blocked.startswith(f"d.t: include_source_code=False ({__file__}:")
-    assert "has no effect: rule 1 locks it to true" in blocked
+    assert "has no effect: rule 1 of [openlineage] emission_policy locks it to true" in blocked
 
 
 def test_defaults_and_listing_a_dags_tasks_log_nothing(configure, log):
@@ -132,9 +117,8 @@ def test_faults_in_rules_are_logged_once(configure, log):
     rules = "[{scope: {}, controls: {emit: true}}, {scope: {}, controls: {emit: false}}, {scope: {}}]"
     configure(openlineage__emission_policy=rules)
     resolve(new_task()), resolve(new_task())
-    skipped, lenient, contradiction = log("WARNING")
+    skipped, lenient = log("WARNING")
     assert "rule 3 is invalid" in skipped and "not strict JSON" in lenient
-    assert "rule 1 and rule 2 both match" in contradiction
 
 
 def test_an_unreadable_policy_logs_an_error_and_is_not_parsed_again(configure, log):

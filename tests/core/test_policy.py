@@ -86,7 +86,7 @@ def test_the_right_side_is_layered_over_the_left(below, above, layered):
         ({"mask_secrets": True}, "give 'mask' the list ['secrets']"),
         ({"mask_patterns": ["E-("]}, "bad regex"),
         ({"mask_patterns": "E{1,2}"}, "Write ['E{1,2}']"),
-        ({"mask_patterns": {"E-1": "X"}}, "List the regexes"),
+        ({"mask_patterns": {"E-1": "X"}}, "must be a list"),
         ({"mask_patterns": [re.compile("E-1")]}, "must be a string"),
         ({"rename_datasets": ["a/b"]}, "must be a dict from regex to replacement"),
         ({"rename_datasets": {"*": "a/b"}}, "bad regex"),
@@ -121,7 +121,6 @@ def test_only_a_dataset_regex_that_looks_like_a_glob_warns():
         ({"mask_patterns": ["E-*"]}, "not a glob"),
         ({"mask_patterns": ["emails"]}, "give that name to 'mask'"),
         ({"mask_patterns": [r"/E-\d+/i"]}, "searches for the slashes"),
-        ({"max_event_bytes": 300}, "Did you mean 300000?"),
     ],
 )
 def test_a_regex_a_rename_or_a_size_that_is_unlikely_to_be_meant_warns(controls, message):

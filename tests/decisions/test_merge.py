@@ -88,7 +88,7 @@ def test_enable_lineage_opts_in_unless_a_lock_holds():
 def test_only_rules_of_one_tier_contradict_each_other():
     assert decide([rule({}, emit=False), rule(SCOPES[2], emit=True)]).contradictions == ()
     (found,) = decide([rule({}, emit=False), rule({}, emit_task_events=True)]).contradictions
-    assert str(found).startswith("rule 1 and rule 2 both match")
+    assert str(found).startswith("rule 1 of rules and rule 2 of rules both match")
 
 
 def test_the_nearest_allow_list_wins_whole():

@@ -62,3 +62,21 @@ def test_what_only_some_policies_need_is_imported_for_those_and_before_the_fork(
     done = subprocess.run([sys.executable, "-c", ISSUE_A_PERMIT], capture_output=True, text=True, cwd=ROOT)
     loaded = [line for line in done.stdout.splitlines() if line.startswith("loaded:")]
     assert loaded == ["loaded:", "loaded: regex", "loaded: regex sqlglot"], done.stderr
+
+
+LOAD_THE_LISTENER = """
+import inspect, re, sys
+import airflow.providers.openlineage.plugins.listener
+from airflow.timetables.trigger import CronTriggerTimetable
+
+assert "airflow.providers.common.compat.lineage.entities" in sys.modules
+before = len(re._cache)
+CronTriggerTimetable("0 0 * * *", timezone="UTC"), inspect.getsource(inspect.getsource)
+assert len(re._cache) == before
+"""
+
+
+@pytest.mark.every_version
+def test_what_each_fork_would_load_is_loaded_with_the_listener():
+    done = subprocess.run([sys.executable, "-c", LOAD_THE_LISTENER], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

@@ -16,7 +16,8 @@ from openlineage.client import OpenLineageClient
 from ol_authoring._compat import database
 from ol_authoring._decisions import backends
 from ol_authoring._enforcement import current_task, hand_offs
-from ol_authoring._redaction.plan import NOTHING, Facts
+from ol_authoring._redaction.facts import Facts
+from ol_authoring._redaction.plan import NOTHING
 from ol_authoring._redaction.redactor import redact_event
 from tests.cli.project import rule
 from tests.support.backends import composite, transformed

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 import sqlite3
 from collections import Counter
 from contextlib import closing
@@ -70,7 +71,7 @@ def test_the_log_says_why(run):
     log = run[1]
     assert "forms.off_rule: emit=false (rule 1: " in log
     assert "forms.py:" in next(line for line in log.splitlines() if "forms.off_block: emit=false" in line)
-    assert "has no effect: rule 2 locks it to false" in log
+    assert re.search("has no effect: .* locks it to false", log)
 
 
 @pytest.mark.parametrize("policy", [{"include_only": ["lineage"]}, {"exclude_fields": ["people"]}], ids=str)

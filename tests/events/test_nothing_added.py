@@ -174,9 +174,11 @@ def test_a_templates_fallback_and_comments_are_not_sent(events):
 
 
 @pytest.mark.every_version
-def test_each_instance_of_a_mapped_task_sends_its_own_outline(events):
+def test_what_a_mapped_task_expands_over_goes_whole(events):
     ended = sorted(each for each in by_job(events.for_task("siblings")).items() if each[0][1] == "COMPLETE")
-    assert [event["job"]["facets"]["sourceCode"]["sourceCode"] for _, event in ended] == SIBLINGS
+    assert [event["job"]["facets"]["sourceCode"]["sourceCode"] for _, event in ended] == ["[redacted]"] * len(
+        SIBLINGS
+    )
 
 
 @pytest.mark.every_version

@@ -1,12 +1,20 @@
 """What Airflow itself knows to be secret: names, values, and the params that are passwords."""
 
+import copy
 import importlib
 import json
+import random
+from datetime import date
+from uuid import UUID
 
 import pytest
+from airflow.providers.openlineage.plugins.adapter import OpenLineageAdapter
 from airflow.providers.openlineage.utils.utils import OpenLineageRedactor
+from openlineage.client.event_v2 import Run, RunState
+from openlineage.client.serde import Serde
 
 from ol_authoring import redact
+from ol_authoring._compat import masker
 from tests.cli.project import Project
 from tests.dags import known_secrets
 from tests.support.compat import AIRFLOW, DAG, BashOperator
@@ -32,9 +40,9 @@ def is_masked(key):
 def is_hidden_by_airflow(key):
     if not hasattr(MASKER.SecretsMasker, "should_hide_value_for_key"):
         return MASKER.should_hide_value_for_key(key)
-    masker = MASKER.SecretsMasker()
-    masker.sensitive_variables_fields = list(MASKER.DEFAULT_SENSITIVE_FIELDS)
-    return masker.should_hide_value_for_key(key)
+    theirs = MASKER.SecretsMasker()
+    theirs.sensitive_variables_fields = list(MASKER.DEFAULT_SENSITIVE_FIELDS)
+    return theirs.should_hide_value_for_key(key)
 
 
 @pytest.mark.parametrize("name", sorted(MASKER.DEFAULT_SENSITIVE_FIELDS))
@@ -124,3 +132,25 @@ def test_scan_knows_the_admins_names_where_it_has_airflow(runs, tmp_path, capfd,
 
     assert paths() == []
     assert "job.facets.sourceCode.sourceCode" in paths("--dags", tmp_path / "dag.py")
+
+
+def random_value(rng, depth):
+    """JSON's types and others, with a secret key here and there."""
+    if depth == 0:
+        return rng.choice(["text", 7, None, True, date(2026, 1, 2), RunState.FAIL, []])
+    parts = [random_value(rng, depth - 1 if rng.random() < 0.6 else 0) for _ in range(2)]
+    keys = rng.sample(["a", "b", "c", "d", "e", "f", "password"], 2)
+    return rng.choice([parts, tuple(parts), *[dict(zip(keys, parts, strict=True))] * 2])
+
+
+def test_without_a_policy_the_providers_masker_hides_what_it_would_have():
+    rng, adapter, hidden = random.Random(7), OpenLineageAdapter(), 0
+    for _ in range(200):
+        event = Run(str(UUID(int=1)), facets={"acme": {"value": random_value(rng, rng.choice([2, 4, 13]))}})
+        ours, theirs = (
+            Serde.to_json(each._redacter.redact(copy.deepcopy(event), max_depth=20))
+            for each in (masker.masking_by_key_alone(adapter), adapter)
+        )
+        assert ours == theirs
+        hidden += "***" in ours
+    assert 10 < hidden < 190

@@ -9,7 +9,7 @@ from airflow.providers.openlineage.plugins.listener import OpenLineageListener
 
 from ol_authoring import Policy, PolicyError, explain
 from ol_authoring._decisions.rulebook import Rulebook, Sources
-from ol_authoring._ui import page, views
+from ol_authoring._ui import views
 from tests.cli.project import Project, rule
 from tests.support.compat import DAG, bash, round_trip
 
@@ -50,7 +50,7 @@ def test_a_number_is_checked_layered_locked_recorded_and_shown():
     assert "max_rows = 900 (admin, locked)" in " ".join(
         str(explain(stored.get_task("t"), rules=[lock])).split()
     )
-    html = page.render(
+    html = views.render(
         "tab.html", page=views.tab_of(Rulebook(Sources(text=json.dumps([lock]))), stored, with_causes=True)
     )
     assert "max_rows=5 (the task&#39;s own policy) has no effect" in html and "locks it to 900" in html

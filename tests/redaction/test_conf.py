@@ -6,7 +6,7 @@ import jinja2
 import pytest
 
 from ol_authoring import redact
-from ol_authoring._redaction.plan import code_of
+from ol_authoring._redaction.facts import code_of
 from tests.support.redaction import error, plan, redacted, run_facets, source, task_info
 
 CONF = {"who": "Zoe"}

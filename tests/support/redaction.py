@@ -12,8 +12,9 @@ from ol_authoring._core.errors import Place
 from ol_authoring._core.policy import Layer
 from ol_authoring._decisions.rulebook import Rulebook, Sources
 from ol_authoring._redaction import redactor as redaction
+from ol_authoring._redaction.facts import Facts, facts_of_operator, is_conf
 from ol_authoring._redaction.outlines import Code
-from ol_authoring._redaction.plan import Facts, Plan, facts_of_operator, is_conf, plan_for
+from ol_authoring._redaction.plan import Plan, plan_for
 from ol_authoring._rules.scopes import Target
 
 RUN_ID = "01a2ad05-6b6f-72f6-8b22-86c6a4e0592d"

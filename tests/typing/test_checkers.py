@@ -21,11 +21,10 @@ from ol_authoring import Controls, PolicyError
 from ol_authoring._core import controls
 from ol_authoring._core.values import Flag
 from tests.support.compat import AIRFLOW
-from tests.support.home import copy_source
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
-PAGE = (ROOT / "docs" / "typing.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs" / "testing.md").read_text(encoding="utf-8")
 PLUGIN_CODE = "lineage-policy"
 
 
@@ -184,20 +183,6 @@ def test_a_wrong_item_gets_the_message_that_the_parse_would_give(project, mypy_e
         # For a value of the wrong type, mypy and the plugin name the type in their own words.
         if errors[0].code == PLUGIN_CODE and not re.search('must be .*, not "', errors[0].message):
             assert str(raised.value).endswith(errors[0].message)
-
-
-def test_an_upgrade_that_changes_the_valid_paths_outdates_the_cache(tmp_path):
-    package = copy_source(ROOT / "ol_authoring", tmp_path / "ol_authoring")
-    script = (
-        "from ol_authoring.mypy import PolicyPlugin; from mypy.options import Options; "
-        "print(PolicyPlugin(Options()).report_config_data(None))"
-    )
-    before = python(tmp_path, "-c", script)
-    with (package / "_fields" / "event.py").open("a") as table:
-        table.write("UPGRADED = True\n")
-    after = python(tmp_path, "-c", script)
-    assert before.returncode == after.returncode == 0, before.stderr + after.stderr
-    assert before.stdout != after.stdout
 
 
 def test_the_plugin_does_not_import_airflow(tmp_path):

@@ -309,11 +309,6 @@ def test_a_download_after_the_session_has_ended_gets_a_message(cluster, browser)
     page.close()
 
 
-def test_an_address_without_its_last_slash_is_redirected(cluster, other_page):
-    other_page.goto(f"{cluster.url}/lineage-policy?backend=vendor")
-    expect(other_page.get_by_role("heading", name="What 4 DAGs may send to vendor")).to_be_visible()
-
-
 @pytest.mark.once
 def test_a_remembered_owner_who_is_gone_hides_no_row(cluster, other_page):
     other_page.goto(f"{cluster.url}/lineage-policy/")

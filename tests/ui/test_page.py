@@ -11,7 +11,7 @@ from ol_authoring._answers import words as ui_words
 from ol_authoring._core import record
 from ol_authoring._decisions.rulebook import Rulebook, Sources
 from ol_authoring._fields.kinds import KINDS
-from ol_authoring._ui import page, views
+from ol_authoring._ui import views
 from tests.support.compat import AIRFLOW, DAG, bash, dag, round_trip, task_group
 
 pytestmark = pytest.mark.skipif(AIRFLOW < (3, 1), reason="Airflow shows a plugin's tabs from 3.1 on")
@@ -29,7 +29,7 @@ def stored(on_dag=None, /, **policies):
 
 
 def html_of(book, dag, backend=None, *, with_causes=False):
-    return page.render("tab.html", page=views.tab_of(book, dag, backend, with_causes=with_causes))
+    return views.render("tab.html", page=views.tab_of(book, dag, backend, with_causes=with_causes))
 
 
 def render(dag, *rules, with_causes=True, **sources):

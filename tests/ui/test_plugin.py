@@ -26,9 +26,7 @@ def test_loading_the_plugin_imports_nothing_else_and_adds_nothing_before_3_1():
     done = subprocess.run([sys.executable, "-c", LOAD], capture_output=True, text=True, check=True)
     imported, added = json.loads(done.stdout.splitlines()[-1])
     assert imported == ["ol_authoring._ui", "ol_authoring._ui.plugin"]
-    assert added == (
-        ["external_views", "fastapi_apps", "fastapi_root_middlewares"] if AIRFLOW >= (3, 1) else []
-    )
+    assert added == (["external_views", "fastapi_apps"] if AIRFLOW >= (3, 1) else [])
 
 
 @pytest.mark.skipif(AIRFLOW < (3, 1), reason="Airflow shows a plugin's tabs from 3.1 on")

@@ -18,24 +18,14 @@ from ol_authoring._cli.console import Console
 from ol_authoring._cli.survey import PATH_HASH, Subject, Survey
 from ol_authoring._compat import patching
 from ol_authoring._core import controls as table
-from ol_authoring._core.errors import (
-    ERRORS,
-    WARNINGS,
-    Finding,
-    Place,
-    PolicyError,
-    brief,
-    closest,
-    did_you_mean,
-)
+from ol_authoring._core import errors
+from ol_authoring._core.errors import Finding, Place, PolicyError, brief, closest, did_you_mean
 from ol_authoring._core.patterns import Pattern, pattern_fault
 from ol_authoring._core.text import counted, listed
 from ol_authoring._core.values import Value, keys_of, spell, without
 from ol_authoring._decisions.backends import Backend, tightened
 from ol_authoring._decisions.decision import BlockedOverride, Decisions, Origin, Setting, hook_filters
 from ol_authoring._decisions.rulebook import Rulebook
-from ol_authoring._decisions.sends import SWITCHES
-from ol_authoring._fields.kinds import KINDS
 from ol_authoring._rules.rule import Rule
 from ol_authoring._rules.scopes import HOOK, SCOPE_KEYS, Target, class_and_bases
 
@@ -74,10 +64,12 @@ def run(options: Namespace, console: Console) -> int:
 
 def _warning_codes(given: Sequence[str]) -> set[str]:
     for code in given:
-        if code in ERRORS:
+        if code in errors.ERRORS:
             raise PolicyError(f"--ignore: {code!r} is an error, and only warnings can be ignored.")
-        if code not in WARNINGS:
-            hint = "Give --ignore once for each." if "," in code else did_you_mean(code, sorted(WARNINGS))
+        if code not in errors.WARNINGS:
+            hint = (
+                "Give --ignore once for each." if "," in code else did_you_mean(code, sorted(errors.WARNINGS))
+            )
             raise PolicyError(f"--ignore: {brief(code)} is no warning's code. {hint}")
     return set(given)
 
@@ -254,7 +246,7 @@ def _no_effect_findings(book: Rulebook, shared: Shared, *, judges_rules: bool) -
         message = f"{dag.dag_id}: enable_lineage() has no effect, as [openlineage] selective_enable is off."
         yield Finding("no-effect", Place(dag.file), f"{message} Write a policy with emit=True instead.")
     asset_uris = {uri for dag in dags.values() for uri in dag.asset_uris}
-    judges = (_turned_on, _allowed, _exceptions, _shorter_lists, partial(_without_namespace, asset_uris))
+    judges = (_hiding, _exceptions, _shorter_lists, partial(_without_namespace, asset_uris))
     causes_by_setting: dict[tuple[Place, str], list[str | None]] = {}
     for common, (subject, *_) in shared.items():
         for_backends = {tightened(common, Backend((str(rule.backend),))) for rule in common.backend_rules}
@@ -290,32 +282,16 @@ def _without_namespace(asset_uris: Collection[str], decisions: Decisions) -> Ite
             yield _Wish(origin, f"the regex {text!r}", cause)
 
 
-def _turned_on(decisions: Decisions) -> Iterator[_Wish]:
-    for control, decision in decisions.in_effect.items():
-        # An admin may turn hiding on before any task is silenced.
-        is_meant = decision.source == "author" or (decision.source == "admin" and control != _HIDE)
-        if decision.value is True and control != "emit" and is_meant:
-            yield _Wish(decision.origins[0], f"turning {control!r} on", _why_idle(control, decisions))
-
-
-def _why_idle(control: str, decisions: Decisions) -> str | None:
-    if control == _HIDE and decisions.flag("emit"):
-        return "every task that it covers emits. Turn 'emit' off too, or remove it."
-    if control != _HIDE and not decisions.flag("emit"):
-        return "'emit' is off where it applies. Turn that on too, or remove it."
-    if control == "hook_lineage" and not decisions.flag("extract_operator_metadata"):
-        return "'extract_operator_metadata' is off where it applies. Turn that on too, or remove it."
-    return _what_wins(SWITCHES[control], decisions) if control in SWITCHES else None
-
-
-def _allowed(decisions: Decisions) -> Iterator[_Wish]:
-    """Kinds in `include_only`, which every other control beats. A backend's rule cannot add one either."""
-    for setting in decisions["include_only"].asked:
-        if setting in decisions["include_only"].applied or (setting.rule and setting.rule.backend):
-            for kind in set(keys_of(setting.value)).intersection(KINDS[1:]):
-                is_own = setting.rule is None or setting.rule.backend is None
-                why_idle = _what_wins(kind, decisions, besides="include_only" if is_own else "")
-                yield _Wish(setting.origin, f"allowing {kind!r} in 'include_only'", why_idle)
+def _hiding(decisions: Decisions) -> Iterator[_Wish]:
+    """An author's alone, as an admin may turn it on before any task is silenced."""
+    decision = decisions[_HIDE]
+    if decisions.events == table.TASK_EVENTS and decision.value and decision.source == "author":
+        cause = (
+            None
+            if decisions.hidden
+            else "every task that it covers emits. Turn 'emit' off too, or remove it."
+        )
+        yield _Wish(decision.origins[0], f"turning {_HIDE!r} on", cause)
 
 
 def _exceptions(decisions: Decisions) -> Iterator[_Wish]:
@@ -334,20 +310,12 @@ def _exceptions(decisions: Decisions) -> Iterator[_Wish]:
             cause = (
                 None if was_there and not any(item in keys_of(each) for each in others) else _LOOSENS_NOTHING
             )
-            if control == "exclude_fields" and item in KINDS:
-                cause = _what_wins(item, decisions) or cause
             yield _Wish(origin, f"lifting {item!r} from {control!r}", cause)
         for control, value in rule.controls.items():
             if HOOK in rule.scope and not table.withholds(control, value):
                 yield _Wish(
                     origin, f"setting {control!r}", "a rule with a 'hook' only withholds more. Remove it."
                 )
-
-
-def _what_wins(kind: str, decisions: Decisions, besides: str = "") -> str | None:
-    winners = [cause for cause in why.causes_of_withholding(decisions, kind) if cause.control != besides]
-    names = " and by ".join(sorted({f"{control!r} in {_name_of(origin)}" for control, origin in winners}))
-    return f"{kind!r} is withheld by {names}. Change that too, or remove this." if names else None
 
 
 def _name_of(origin: Origin) -> str:

@@ -1,7 +1,5 @@
 """`diff`: how today differs from a snapshot: in what, for whom, from when, and because of which rule."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence

@@ -3,8 +3,6 @@
 It looks for other senders without loading a plugin, as one may connect.
 """
 
-from __future__ import annotations
-
 import importlib
 import os
 import platform
@@ -14,7 +12,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from importlib import metadata
 
-from ol_authoring._answers import words
 from ol_authoring._cli import paths, startup
 from ol_authoring._cli.console import Console, Stream
 from ol_authoring._cli.survey import rulebook
@@ -102,7 +99,7 @@ def _show_backends(book: Rulebook, out: Stream) -> None:
     if not asked.configured:
         out.line("  No transport is configured here. The rules name these:")
     for backend in asked.configured or asked.choices.values():
-        own = dict.fromkeys(words.for_rule(rule) for rule in book.backend_rules if backend.gets(rule))
+        own = dict.fromkeys(rule.label for rule in book.backend_rules if backend.gets(rule))
         gets = f"the common decision, tightened by {listed([*own])}" if own else "the common decision"
         out.paragraph(f"{' > '.join(backend.names) or '(no name)'}: {gets}", indent=2, hang=4)
     out.notes(asked.warnings())

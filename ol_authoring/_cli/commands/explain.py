@@ -1,7 +1,5 @@
 """`explain`: what each DAG and task sends, and why."""
 
-from __future__ import annotations
-
 import json
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """`migrate`: the legacy options as rules. The rules go to standard output, the advice to standard error."""
 
-from __future__ import annotations
-
 import json
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
@@ -38,7 +36,7 @@ def run(options: Namespace, console: Console) -> int:
     for advice in _advice(book, first_file, len(existing)):
         console.err.paragraph(advice)
     needs_dags = book.selective or any(rule.scope for rule in book.rules if rule.source == "legacy")
-    if needs_dags and (options.paths or any(path.exists() for path in bundles.local_paths())):
+    if needs_dags and (options.paths or any(path and path.exists() for _, path in bundles.known())):
         return _judge_dags(Survey(options, console), console)
     return 0
 

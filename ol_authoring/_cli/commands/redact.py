@@ -1,7 +1,5 @@
 """`redact`: what the policy of some DAGs makes of captured events. `scan --dags` asks the same."""
 
-from __future__ import annotations
-
 import json
 from argparse import Namespace
 from collections import Counter
@@ -27,15 +25,8 @@ from ol_authoring._fields.field import ENVELOPE, REDACTED, Field
 from ol_authoring._fields.paths import ANY, Path, parsed
 from ol_authoring._redaction import tree
 from ol_authoring._redaction.datasets import Name, NewNames, names_in
-from ol_authoring._redaction.plan import (
-    NOTHING,
-    Facts,
-    Plan,
-    databases_in,
-    facts_of_event,
-    is_dag_event,
-    plan_for,
-)
+from ol_authoring._redaction.facts import Facts, databases_in, facts_of_event, is_dag_event
+from ol_authoring._redaction.plan import NOTHING, Plan, plan_for
 from ol_authoring._redaction.redactor import redact_event
 from ol_authoring._redaction.secrets import Secrets
 from ol_authoring._resolution.decide import DecisionInputs

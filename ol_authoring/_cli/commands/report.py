@@ -1,12 +1,10 @@
 """`report`: the page for all DAGs, or its CSV, from DAG files."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 
 from ol_authoring._cli.console import Console
 from ol_authoring._cli.survey import Survey, by_dag
-from ol_authoring._ui import page, views
+from ol_authoring._ui import views
 from ol_authoring._ui.views import DagRow, Notice, Overview
 
 
@@ -24,6 +22,6 @@ def run(options: Namespace, console: Console) -> int:
     found += [Notice("error", "An error affects this report:", str(error)) for error in survey.errors]
     found += [Notice("note", "", note) for note in notes]
     overview = Overview(found, None if survey.book.unreadable else rows, survey.asked)
-    text = page.as_csv(overview) if options.format == "csv" else f"{page.render_overview(overview)}\n"
+    text = views.as_csv(overview) if options.format == "csv" else f"{views.render_overview(overview)}\n"
     console.out.document(text)
     return survey.show_errors()

@@ -1,7 +1,5 @@
 """`scan`: what captured events hold, and what of it should not have left."""
 
-from __future__ import annotations
-
 import json
 import re
 from argparse import Namespace
@@ -223,7 +221,7 @@ def run(options: Namespace, console: Console) -> int:
 
         judge = PolicyReplay(options, console)
     tally = Tally(judge.secrets if judge else Secrets(), options.find or ())
-    for item in console.err.counting("Scanning events", captures, every=1000):
+    for item in captures:
         try:
             if isinstance(item, Unreadable):
                 tally.add_unreadable(item)

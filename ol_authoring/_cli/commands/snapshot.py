@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 import pydantic
 
-from ol_authoring._answers import words
 from ol_authoring._cli import paths
 from ol_authoring._cli.console import Console
 from ol_authoring._cli.survey import Survey
@@ -158,7 +157,7 @@ def _name_of(rule: Rule | None) -> str:
     if rule is None:
         return "DAG code"
     if rule.source == "legacy":
-        return words.for_rule(rule)
+        return rule.label
     noun = "a broken rule" if rule.fault else "the exception" if rule.exception else "the rule"
     scope = ", ".join(f"{key} {name}" for key, name in sorted(rule.scope.items())) or "all"
     return f"{noun} {rule.plain_description!r}" if rule.description else f"{noun} for {scope}"

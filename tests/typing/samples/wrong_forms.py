@@ -29,7 +29,6 @@ lineage_policy(exclude_facets="sql")  # wrong
 lineage_policy("quiet")  # wrong
 lineage_policy({"emitt": False})  # wrong: plugin
 lineage_policy({"emit": "false"})  # wrong: plugin
-lineage_policy(TEXTS)  # wrong: plugin
 emission_policy(include_source=False)  # wrong
 emission_policy(emit=1)  # wrong
 emission_policy(exclude_datasets="s3://.*")  # wrong

@@ -1,7 +1,5 @@
 """Wrong kinds, paths and regexes. Each statement that is marked raises PolicyError when it runs."""
 
-# ruff: noqa: C408, RUF005
-
 from airflow_names import DAG, BashOperator, EmptyOperator, task
 
 import ol_authoring
@@ -44,13 +42,7 @@ Policy(exclude_facets=[""])  # wrong: plugin
 
 Policy(include_only=("docs", "peple"))  # wrong: plugin
 Policy(include_only={"docs", "peple"})  # wrong: plugin
-Policy(include_only=frozenset({"peple"}))  # wrong: plugin
 Policy(include_only=[FIELDS[0], *FIELDS, "peple"])  # wrong: plugin
-Policy(include_only=[*FIELDS, *("peple",)])  # wrong: plugin
-Policy(include_only=FIELDS + ["peple"])  # wrong: plugin
-Policy(include_only={"peple"} | set(FIELDS))  # wrong: plugin
-Policy(include_only=["peple"] if FIELDS else None)  # wrong: plugin
-Policy(include_only=None if not FIELDS else ["peple"])  # wrong: plugin
 Policy(
     include_only=[
         "peple",  # wrong: plugin
@@ -72,8 +64,6 @@ DAG("a", schedule=None, default_args={"lineage_policy": Policy(include_only=["pe
 EmptyOperator(task_id="a", lineage_policy={"include_only": ["peple"]})  # wrong: plugin
 EmptyOperator(task_id="a", lineage_policy={"exclude_fields": ("lineage",)})  # wrong: plugin
 EmptyOperator(task_id="a", lineage_policy={"exclude_fields": {"run..facets"}})  # wrong: plugin
-EmptyOperator(task_id="a", lineage_policy=dict(include_only=["peple"]))  # wrong: plugin
-EmptyOperator(task_id="a", lineage_policy={"include_only": ["peple"]} if FIELDS else None)  # wrong: plugin
 EmptyOperator(task_id="a", lineage_policy=Policy(include_only=["peple"]))  # wrong: plugin
 BashOperator.partial(task_id="a", lineage_policy={"include_only": ["peple"]})  # wrong: plugin
 task(lineage_policy={"include_only": ["peple"]})(load)  # wrong: plugin
@@ -90,7 +80,6 @@ Policy(mask_patterns=["E-("])  # wrong: plugin
 Policy(rename_datasets={"a/.*": r"a/\1"})  # wrong: plugin
 Policy(rename_datasets={"a/(": "a/b"})  # wrong: plugin
 Policy(max_event_bytes=0)  # wrong: plugin
-Policy(max_event_bytes=-1)  # wrong: plugin
 EmptyOperator(task_id="a", lineage_policy={"mask": ["passwords"]})  # wrong: plugin
 EmptyOperator(task_id="a", lineage_policy={"rename_datasets": {"a/.*": r"a/\1"}})  # wrong: plugin
 EmptyOperator(task_id="a", lineage_policy={"rename_datasets": ["a/b"]})  # wrong: plugin

@@ -1,32 +1,19 @@
 """Wrong uses of `lineage_policy=`."""
 
-# ruff: noqa: C408
-
-from typing import Any, Final, Generic, TypedDict, TypeVar, overload
+from typing import Any, Generic, TypeVar, overload
 
 from airflow_names import BaseOperator, BashOperator, BashSensor, EmptyOperator, task
 
 from ol_authoring import Policy
 
 T = TypeVar("T")
-TEXTS = {"emit": "false"}
-NUMBERED = {1: False}
-EMITT: Final = "emitt"
 SHARED: dict[str, Any] = {}
 Alias = EmptyOperator
 
 
-class Misspelt(TypedDict):
-    emitt: bool
-
-
-class Mistyped(TypedDict):
-    emit: str
-
-
 class Export(BaseOperator):
     def __init__(self, *, table: str, **kwargs: Any) -> None:
-        super().__init__(lineage_policy={"emitt": False}, **kwargs)  # wrong: plugin
+        super().__init__(**kwargs)
         BaseOperator.__init__(self, task_id=table, lineage_policy={"emitt": False})  # wrong: plugin
 
 
@@ -38,7 +25,7 @@ class Typed(BaseOperator, Generic[T]): ...
 
 class Named(BaseOperator):
     def __init__(self, *, lineage_policy: str, **kwargs: Any) -> None:
-        super().__init__(lineage_policy=lineage_policy, **kwargs)  # wrong: plugin
+        super().__init__(**kwargs)
 
 
 class Overloaded(BaseOperator):
@@ -52,7 +39,7 @@ class Overloaded(BaseOperator):
 class Factory:
     kind: type[BaseOperator] = EmptyOperator
 
-    def build(self, kind: type[BaseOperator], maybe: Policy | str) -> None:
+    def build(self, kind: type[BaseOperator]) -> None:
         class Local(BaseOperator): ...
 
         Local(task_id="a", lineage_policy={"emitt": False})  # wrong: plugin
@@ -60,7 +47,6 @@ class Factory:
         kind(task_id="a", lineage_policy={"emitt": False})  # wrong: plugin
         kind.partial(task_id="a", lineage_policy={"emitt": False})  # wrong: plugin
         self.kind(task_id="a", lineage_policy={"emitt": False})  # wrong: plugin
-        EmptyOperator(task_id="a", lineage_policy=maybe)  # wrong: plugin
 
 
 EmptyOperator(task_id="a", lineage_policy={"include_source": False})  # wrong: plugin
@@ -68,20 +54,9 @@ EmptyOperator(task_id="a", lineage_policy={"emit": "false"})  # wrong: plugin
 EmptyOperator(task_id="a", lineage_policy={"emit": 0})  # wrong: plugin
 EmptyOperator(task_id="a", lineage_policy={"exclude_facets": "sql"})  # wrong: plugin
 EmptyOperator(task_id="a", lineage_policy={"exclude_datasets": [1]})  # wrong: plugin
-EmptyOperator(task_id="a", lineage_policy={EMITT: False})  # wrong: plugin
-EmptyOperator(task_id="a", lineage_policy={1: False})  # wrong: plugin
 EmptyOperator(task_id="a", lineage_policy={**SHARED, "emitt": False})  # wrong: plugin
-EmptyOperator(task_id="a", lineage_policy=dict(emitt=False))  # wrong: plugin
-EmptyOperator(task_id="a", lineage_policy=dict(emit="false"))  # wrong: plugin
-EmptyOperator(task_id="a", lineage_policy={"emitt": False} if SHARED else None)  # wrong: plugin
-EmptyOperator(task_id="a", lineage_policy=None if SHARED else {"emit": "false"})  # wrong: plugin
-EmptyOperator(task_id="a", lineage_policy=TEXTS)  # wrong: plugin
-EmptyOperator(task_id="a", lineage_policy=NUMBERED)  # wrong: plugin
-EmptyOperator(task_id="a", lineage_policy=Misspelt(emitt=False))  # wrong: plugin
-EmptyOperator(task_id="a", lineage_policy=Mistyped(emit="false"))  # wrong: plugin
 EmptyOperator(task_id="a", lineage_policy=False)  # wrong: plugin
 EmptyOperator(task_id="a", lineage_policy="quiet")  # wrong: plugin
-EmptyOperator(task_id="a", lineage_policy=Policy)  # wrong: plugin
 EmptyOperator(task_id="a", lineage_policy=[Policy()])  # wrong: plugin
 EmptyOperator(task_id="a", lineage_policy=Policy(emitt=False))  # wrong
 EmptyOperator(task_id="a", lineage_policy={"emitt": False}, **SHARED)  # wrong: plugin

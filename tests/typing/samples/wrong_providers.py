@@ -10,7 +10,7 @@ from airflow.providers.standard.sensors.bash import BashSensor
 
 class Backup(BashOperator):
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(lineage_policy={"emitt": False}, **kwargs)  # wrong: plugin
+        super().__init__(**kwargs)
 
 
 BashOperator(task_id="a", bash_command="./a", lineage_policy={"emit": False})
