@@ -68,10 +68,11 @@ LOAD_THE_LISTENER = """
 import inspect, re, sys
 import airflow.providers.openlineage.plugins.listener
 from airflow.timetables.trigger import CronTriggerTimetable
+from ol_authoring._enforcement import issuer
 
 assert "airflow.providers.common.compat.lineage.entities" in sys.modules
 before = len(re._cache)
-CronTriggerTimetable("0 0 * * *", timezone="UTC"), inspect.getsource(inspect.getsource)
+CronTriggerTimetable("0 0 * * *", timezone="UTC"), inspect.getsource(issuer.for_dag)
 assert len(re._cache) == before
 """
 
