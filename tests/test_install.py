@@ -61,6 +61,9 @@ def assert_the_readme_example_runs(programs, folder):
     folder.mkdir()
     (folder / "test_readme.py").write_text(blocks("README.md")[0].text + README_TEST)
     assert "1 passed" in run(programs / "pytest", cwd=folder, AIRFLOW_HOME=str(folder))
+    assert "1 DAG and 1 task" in run(
+        programs / "ol-authoring", "check", "test_readme.py", cwd=folder, AIRFLOW_HOME=str(folder)
+    )
     script = "from importlib.metadata import version; print(version('ol-authoring'))"
     installed = run(programs / "python", "-c", script, cwd=folder)
     assert run(programs / "ol-authoring", "--version", cwd=folder) == f"ol-authoring {installed}"

@@ -113,7 +113,7 @@ def function_layers(function: object, level: Level) -> Layers:
 
 
 def search_layers(function: object, level: Level) -> Layers:
-    """Like `layers_of`, but slower: it also searches the closures of wrappers that lack `__wrapped__`."""
+    """Slower than `function_layers`: it also searches the closures of wrappers that lack `__wrapped__`."""
     if function is None:
         return ()
     return tuple(carrier.layers[level] for carrier in search_carriers(function))

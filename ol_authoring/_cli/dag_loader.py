@@ -49,6 +49,10 @@ def load_dags(to_judge: Sequence[Bundle], console: Console) -> Loaded:
     return Loaded(dags, findings)
 
 
+def _may_hold_dags(loaded: Loaded) -> bool:
+    return bool(loaded.dags) or any(finding.code == "import-error" for finding in loaded.findings)
+
+
 def _bundles_by_file(listed: Mapping[Bundle, Sequence[str]]) -> dict[str, Bundle]:
     """A file that several bundles hold is loaded once, as part of the outermost."""
     outermost: dict[str, Bundle] = {}
@@ -276,7 +280,3 @@ class _Packer(pickle.Pickler):
 def _pack(loaded: Loaded) -> bytes:
     _Packer(packed := io.BytesIO()).dump(loaded)
     return packed.getvalue()
-
-
-def _may_hold_dags(loaded: Loaded) -> bool:
-    return bool(loaded.dags) or any(finding.code == "import-error" for finding in loaded.findings)

@@ -1,1 +1,1 @@
-"""The values that every other folder uses: controls, policies, targets and the record. No Airflow."""
+"""The values that every other folder uses: controls, policies, errors and the record. No Airflow."""

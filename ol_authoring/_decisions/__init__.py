@@ -1,1 +1,1 @@
-"""From rules and layers to decisions, and the rows that explain them. No Airflow."""
+"""From rules and layers to decisions, and the kinds that those let out. No Airflow."""

@@ -11,7 +11,7 @@ from ol_authoring._core.caching import cached_property
 from ol_authoring._core.controls import CONTROLS, TASK_EVENTS
 from ol_authoring._core.errors import Finding, Place
 from ol_authoring._core.patterns import compiled
-from ol_authoring._core.policy import Layer, Level
+from ol_authoring._core.policy import Level
 from ol_authoring._core.values import Renames, Value, as_code, items_of, keys_of, spell
 from ol_authoring._decisions.sends import Sends, sends_of
 from ol_authoring._rules.rule import Matched, Rule
@@ -32,10 +32,6 @@ class Origin(NamedTuple):
     @classmethod
     def of_rule(cls, rule: Rule) -> Origin:
         return cls(rule.source, rule.position.place, rule=rule)
-
-    @classmethod
-    def of_layer(cls, layer: Layer) -> Origin:
-        return cls("author", layer.place, level=layer.level)
 
     @property
     def where(self) -> str:

@@ -87,8 +87,9 @@ def _set_by_rules(control: Control, key: str, rules: Matched) -> list[Setting]:
 
 
 def _set_by_layers(key: str, layers: Layers) -> list[Setting]:
+    setting = [layer for layer in layers if key in layer.expanded]
     return [
-        Setting.at(Origin.of_layer(layer), layer.expanded[key]) for layer in layers if key in layer.expanded
+        Setting.at(Origin("author", each.place, level=each.level), each.expanded[key]) for each in setting
     ]
 
 

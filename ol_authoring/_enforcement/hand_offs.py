@@ -17,6 +17,7 @@ from ol_authoring._compat import assets, config, database, objects, task_source,
 from ol_authoring._core import controls as table
 from ol_authoring._core.controls import TASK_EVENTS
 from ol_authoring._core.errors import PolicyError
+from ol_authoring._core.record import RecordError
 from ol_authoring._decisions import backends
 from ol_authoring._decisions.backends import Backend, is_hidden
 from ol_authoring._decisions.decision import Decisions
@@ -245,6 +246,8 @@ def _producer_plan(
         # Of two new names, either could show what the other is there to hide.
         namings = [NewNames(plan.renames, assets.names_of_uri) for plan in (ours, theirs)]
         dropped = {uri for uri in uris if len({names.of_uri(uri) for names in namings} - {None}) > 1}
+    except RecordError:  # the task may be a hidden one that the DAG has lost
+        return None
     except Exception as error:
         audit.warn(job, f"its policy is unknown, so its asset events are repeated as lineage alone: {error}")
         theirs, dropped = SILENT, uris.difference(tree.texts_in(our_dag))  # our schedule names those anyway

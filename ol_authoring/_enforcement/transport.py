@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Redaction:
-    """The arguments of `redact`. Two are equal if their backends get the same."""
+    """The arguments of `redact_event`. Two are equal if their backends get the same."""
 
     #: For the log.
     name: str = field(compare=False)

@@ -14,6 +14,7 @@ from airflow.providers.openlineage.utils import spark
 from openlineage.client import OpenLineageClient
 
 from ol_authoring._compat import database
+from ol_authoring._core import record
 from ol_authoring._decisions import backends
 from ol_authoring._enforcement import current_task, hand_offs
 from ol_authoring._redaction.facts import Facts
@@ -266,6 +267,12 @@ def test_an_unknown_producers_asset_is_not_named_unless_the_consumer_names_it(co
 
 def test_a_lost_task_of_a_dag_that_hides_tasks_is_not_named(consume):
     assert "p.lost" not in consume({"hide_silenced_tasks": True}, job="p.lost")
+
+
+def test_a_lost_task_of_a_dag_whose_record_is_damaged_is_not_named(consume, monkeypatch):
+    assert "p.lost" in consume({}, job="p.lost")
+    monkeypatch.setattr(record, "encode", lambda _: "{")
+    assert "p.lost" not in consume({}, job="p.lost")
 
 
 def test_an_asset_goes_if_producer_and_consumer_give_it_different_names(consume):
