@@ -45,11 +45,14 @@ def load(dags: int) -> Numbers:
     from airflow.api_fastapi.app import init_auth_manager
     from airflow.api_fastapi.auth.managers.simple.user import SimpleAuthManagerUser
     from airflow.models.serialized_dag import SerializedDagModel
+    from fastapi import Request
 
     from ol_authoring._ui.app import all_dags
 
+    request = Request({"type": "http", "root_path": "/lineage-policy"})
+
     def page() -> None:
-        body = all_dags(SimpleAuthManagerUser(username="reader", role="viewer")).body
+        body = all_dags(request, SimpleAuthManagerUser(username="reader", role="viewer")).body
         assert f"<b>SQL</b> may be sent by <data>{dags // 2} of {dags} DAGs".encode() in body
 
     init_auth_manager()

@@ -20,8 +20,7 @@ class Stream:
 
     def __init__(self, file: TextIO) -> None:
         self._file = file
-        self.is_terminal = file.isatty() and os.environ.get("TERM") != "dumb"
-        self._coloured = self.is_terminal and not os.environ.get("NO_COLOR")
+        self._coloured = file.isatty() and os.environ.get("TERM") != "dumb" and not os.environ.get("NO_COLOR")
 
     def line(self, text: str = "", style: str = "") -> None:
         """`style` is one of rich's, such as "red" or "bold"."""

@@ -6,6 +6,8 @@ import copy
 import re
 import sys
 from contextlib import suppress
+from datetime import date
+from enum import Enum
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -61,10 +63,10 @@ def masking_by_key_alone(adapter: OpenLineageAdapter) -> OpenLineageAdapter:
     mask, is_secret_key = masker._redact, cache(masker._should_hide_value_for_key)
 
     def is_plain(item: object, name: object, depth: int = 0) -> bool:
-        """Whether it holds nothing but JSON's own types and the client's classes, and no secret key."""
+        """Whether it holds nothing but lists, objects and simple values, and no secret key."""
         if is_secret_key(name) or depth > _PLAIN_DEPTH:
             return False
-        if type(item) in _SINGLE:
+        if type(item) in _SINGLE or issubclass(type(item), (Enum, date)):
             return True
         if type(item) is list:
             return all(is_plain(part, None, depth + 1) for part in item)

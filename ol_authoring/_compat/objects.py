@@ -247,7 +247,7 @@ Bases = Mapping[str, tuple[str, ...]]
 def dag_target(dag: DAG, dag_id: str) -> Target:
     # `dag.owner` would fail on a task whose owner is None.
     of_all = {owner for task in dag.task_dict.values() for owner in owners_of(task)}
-    return Target(dag_id, tags=_tags(dag), owners=tuple(sorted(of_all)))
+    return Target(dag_id, tags=tuple(dag.tags or ()), owners=tuple(sorted(of_all)))
 
 
 def task_target(task: Task, dag_id: str, task_id: str, recorded: Bases | None = None) -> Target:
@@ -259,7 +259,8 @@ def task_target(task: Task, dag_id: str, task_id: str, recorded: Bases | None = 
         bases = None
     else:
         bases = _bases(class_of(task), operator)
-    return Target(dag_id, task_id, operator, bases, _tags(task.get_dag()), owners_of(task), group_ids(task))
+    tags = tuple(getattr(task.get_dag(), "tags", None) or ())
+    return Target(dag_id, task_id, operator, bases, tags, owners_of(task), group_ids(task))
 
 
 def target_key(task: Task) -> object:
@@ -302,12 +303,6 @@ def _bases(cls: type, operator: str) -> tuple[str, ...]:
 
 def full_name(cls: type) -> str:
     return f"{cls.__module__}.{cls.__name__}"
-
-
-def _tags(dag: DAG | None) -> tuple[str, ...]:
-    if dag is None or not dag.tags:
-        return ()
-    return tuple(dag.tags)
 
 
 def owners_of(task: Task) -> tuple[str, ...]:

@@ -26,6 +26,8 @@ _MAX_TIMEOUTS = 20
 
 #: To `re`, `{env}` and `[[:alpha:]]` are plain characters. The group has what means the same to both.
 _SPECIAL_TO_REGEX = re.compile(r"(\\N\{|\\.|\{[0-9]*,?[0-9]*\})|\{|(?<=\[):", re.DOTALL)
+_ESCAPE_OR_CLASS = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]?", re.DOTALL)
+_INNERMOST_GROUP = re.compile(r"\([^()]*\)")
 _FLAGS_OR_COMMENT = re.compile(r"\(\?[#aiLmsux-]")
 _PREFIX = re.compile(r"\^?((?:(?:[\w/:-]|\\\.)(?![*?{]))*)")
 _REVERSED_SUFFIX = re.compile(r"\$?([\w-]*)(\\?)")
@@ -105,7 +107,10 @@ class Pattern:
 
     def literal_ends(self) -> tuple[str, str]:
         """Text with which every match starts, and text with which every match ends."""
-        if _FLAGS_OR_COMMENT.search(self.text) or "|" in self.text:
+        top_level, groups = _ESCAPE_OR_CLASS.sub("x", self.text), 1
+        while groups:
+            top_level, groups = _INNERMOST_GROUP.subn("x", top_level)
+        if _FLAGS_OR_COMMENT.search(self.text) or "|" in top_level:
             return "", ""
         start = _PREFIX.match(self.text)
         end = _REVERSED_SUFFIX.match(self.text[::-1])

@@ -296,8 +296,9 @@ class Redactor:
                 at = at.also_of(kinds.named(key))
                 if "sql" in at.kinds and kinds.names_statement(key):
                     at = at._replace(is_statement=True)
-        elif at.is_barred and field.is_required and _is_name(value, field):
-            at = at._replace(is_barred=False)  # what a path leads to would be invalid without it
+        elif at.is_barred and field.is_required and tree.is_single(value):
+            # What a path leads to would be invalid without its name.
+            at = at._replace(is_barred=field.for_value(value).kinds != LINEAGE.kinds)
         if parent.role == "task":
             at = self._at_attribute(key, at)
         new = self.visit(value, field, at)
@@ -363,10 +364,6 @@ class Redactor:
         if excluded.into(key).has_arrived and tree.is_object(value):
             return self.visit_object(value, field, Position(NOWHERE, EVERYWHERE))
         return None
-
-
-def _is_name(value: object, field: Field) -> bool:
-    return tree.is_single(value) and field.for_value(value).kinds == LINEAGE.kinds
 
 
 def _as_sent(value: object) -> object:
