@@ -182,15 +182,12 @@ class _Ranked(NamedTuple):
 def _enclosing_layers(task: Task, dag_stack: Stack) -> Layers:
     """The layers of the blocks and groups between a task and its DAG, the innermost first."""
     stack = marks.of(task).blocks
-    groups = [group for group in objects.groups_around(task) if _is_marked(group)]
+    around = objects.groups_around(task)
+    groups = [group for group in around if marks.of_group(group) is not marks.NONE or has_keyword(group)]
     if not groups and not stack:
         return ()
     ranked = _ranked_groups(groups, stack) + _ranked_blocks(groups, stack, dag_stack)
     return tuple(layer for entry in sorted(ranked, reverse=True) for layer in entry.layers)
-
-
-def _is_marked(group: TaskGroup) -> bool:
-    return marks.of_group(group) is not marks.NONE or has_keyword(group)
 
 
 def _ranked_groups(groups: list[TaskGroup], stack: Stack) -> list[_Ranked]:

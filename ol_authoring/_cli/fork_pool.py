@@ -12,7 +12,6 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from multiprocessing import connection
-from multiprocessing.context import ForkProcess
 from typing import NamedTuple
 
 from ol_authoring._cli import console
@@ -31,48 +30,57 @@ class Outcome(NamedTuple):
     status: int | None
 
 
-class _Child(ForkProcess):
+class _Child:
     def __init__(self, work: Callable[[str], bytes], item: str, seconds: float, hidden: Sequence[int]):
-        super().__init__()
-        self._work, self.item, self._hidden = work, item, hidden
-        self.deadline = time.monotonic() + seconds
+        self.item, self.deadline = item, time.monotonic() + seconds
+        self._status: int | None = None
+        console.flush()  # or the child would write the same text again
         try:
-            self._answer = tempfile.TemporaryFile()  # noqa: SIM115  (`end` closes it)
-            self.start()
+            self._answer = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115  (`end` closes it)
+            self.sentinel, held_by_child = os.pipe()
+            self._pid = os.fork()
         except OSError as error:
             raise PolicyError(
                 f"{item}: no process could be started to load it ({error.strerror}). "
                 "Free some memory, or raise the limits on processes and open files."
             ) from None
+        if not self._pid:
+            leave = os._exit  # the work may replace it
+            try:
+                self._serve(work, hidden)
+            finally:  # it waits for no thread, and runs no exit handler of ours or the work's
+                leave(1)
+        os.close(held_by_child)
 
-    def run(self) -> None:
-        """The child's whole life. It waits for no thread, and runs no exit handler of ours or the work's."""
-        leave, pid = os._exit, os.getpid()  # the work may replace the first
+    def _serve(self, work: Callable[[str], bytes], hidden: Sequence[int]) -> None:
         os.setsid()  # to leave the terminal, and lead a process group that can be ended as one
         for number in _STOP_SIGNALS:
             signal.signal(number, signal.SIG_DFL)
-        nothing = os.open(os.devnull, os.O_RDWR)
-        for descriptor in (0, *self._hidden):
+        nothing, pid = os.open(os.devnull, os.O_RDWR), os.getpid()
+        for descriptor in (0, *hidden):
             os.dup2(nothing, descriptor)
-        answer = self._work(self.item)
+        answer = work(self.item)
         console.flush()
         if os.getpid() == pid:  # a fork that the work made comes this way too
             self._answer.write(answer)
-            self._answer.flush()
-        leave(0)
 
-    def end(self) -> Outcome:
+    def reap(self, flags: int = os.WNOHANG) -> bool:
+        """Whether the process has ended."""
+        if self._status is None and (ended := os.waitpid(self._pid, flags))[0]:
+            self._status = os.waitstatus_to_exitcode(ended[1])
+        return self._status is not None
+
+    def end(self, *, timed_out: bool = False) -> Outcome:
         """End the child, and the processes that it has started."""
-        status, group = self.exitcode, self.pid
-        self.kill()
-        self.join()
-        self.close()
+        os.close(self.sentinel)
+        if not self.reap():
+            os.kill(self._pid, signal.SIGKILL)
+            self.reap(0)
         with suppress(ProcessLookupError, PermissionError):
-            assert group
-            os.killpg(group, signal.SIGKILL)
+            os.killpg(self._pid, signal.SIGKILL)
         with self._answer:
             self._answer.seek(0)
-            return Outcome(self._answer.read(), status)
+            return Outcome(self._answer.read(), None if timed_out else self._status)
 
 
 def run_each(
@@ -84,12 +92,12 @@ def run_each(
 
     def wait(until_at_most: int) -> None:
         while len(running) > until_at_most:
-            connection.wait([child.sentinel for child in running], _LOOK_SECONDS)
-            for child in [
-                each for each in running if not each.is_alive() or time.monotonic() > each.deadline
-            ]:
-                running.remove(child)
-                outcomes[child.item] = child.end()
+            ending = connection.wait([child.sentinel for child in running], _LOOK_SECONDS)
+            for child in running.copy():
+                has_ended = child.sentinel in ending or child.reap()
+                if has_ended or time.monotonic() > child.deadline:
+                    running.remove(child)
+                    outcomes[child.item] = child.end(timed_out=not has_ended)
 
     with ExitStack() as stack:
         # A signal to our process group does not reach the children, so we must live to end them.

@@ -87,10 +87,6 @@ def _spare_database(scratch: str) -> None:
         settings.configure_orm()
 
 
-def config_file() -> Path:
-    return Path(importlib.import_module("airflow.configuration").AIRFLOW_CONFIG)
-
-
 def safe_mode() -> bool:
     """Whether Airflow passes over files that do not look like DAG files."""
     from airflow.configuration import conf

@@ -11,8 +11,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from importlib import metadata
+from pathlib import Path
 
-from ol_authoring._cli import paths, startup
+from ol_authoring._cli import paths
 from ol_authoring._cli.console import Console, Stream
 from ol_authoring._cli.survey import rulebook
 from ol_authoring._compat import config, patching, transports
@@ -106,7 +107,7 @@ def _show_backends(book: Rulebook, out: Stream) -> None:
 
 
 def _sources(book: Rulebook) -> Iterator[str]:
-    file = startup.config_file()
+    file = Path(importlib.import_module("airflow.configuration").AIRFLOW_CONFIG)
     yield f"Airflow's configuration: {file}{'' if file.is_file() else ' (no such file)'}"
     counts = Counter(rule.position.holder for rule in book.rules)
     for holder in (*book.legacy_options, OPTION, *book.sources.files):
