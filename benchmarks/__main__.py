@@ -158,9 +158,6 @@ def large_conf(bench: Bench) -> Iterator[Row]:
     yield at_most(
         "A run with 10,000 conf values, withheld", duration(stock), duration(ours), ours / stock, 1.1
     )
-    times = bench.once("ours", "runs.large_conf", 1200, 3 * bench.rounds, "excluded")
-    work, none, ours = "A run with 1,200 excluded URIs in its conf, against no policy", *times.values()
-    yield at_most(work, "", duration(ours), ours / none, 1.2)
 
 
 def job_facet(bench: Bench) -> Iterator[Row]:

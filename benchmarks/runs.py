@@ -21,10 +21,7 @@ for dag_id, default_args in {default_args}.items():
     with DAG(dag_id, description="Loads the files of {bucket}.", default_args=default_args):
         BashOperator(task_id="load", bash_command="echo {{{{ dag_run.conf.paths | length }}}} in {bucket}")
 """
-_POLICIES = {
-    "withheld": {"include_run_conf": False},
-    "excluded": {"exclude_datasets": [f"{workloads.BUCKET}/.*"]},
-}
+_POLICIES = {"withheld": {"include_run_conf": False}}
 
 
 def create_database() -> Numbers:
