@@ -33,7 +33,7 @@ class Marker(NamedTuple):
 
 #: Each marker is `mk_<name>_x`.
 MARKERS = {
-    "command": Marker("source"),
+    "command": Marker("source conf"),  # a mapped task expands over it
     "function": Marker("source"),
     "statement": Marker("sql"),
     "rejected": Marker("sql"),
