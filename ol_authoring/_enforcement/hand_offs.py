@@ -123,10 +123,8 @@ def conf_to_hand_on(conf: Any, run_id: str | None) -> object:
         now = current_task.current()
         if now is None or config.rulebook(fresh=True).sources.disabled:
             return conf
-        decisions, passwords = (
-            current_decisions(now),
-            task_source.password_values(now.dag, now.task, now.conf),
-        )
+        decisions = current_decisions(now)
+        passwords = task_source.password_values(now.dag, now.task, now.conf)
         hides_parent, rules = decisions.hidden, rules_to_hand_on(decisions, has_password=bool(passwords))
     except Exception as error:
         audit.log.error("The triggered run gets no parent and withholds its conf: %r", error)

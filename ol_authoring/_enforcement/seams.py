@@ -177,9 +177,8 @@ def _answer(
             patching.require_seams()  # or a listener's unpatched method may be asking
         flags = permit.flags if permit and permit.name == name else decided().flags(PROVIDER_CONTROLS)
         ours = _over_defaults(flags[:controls])
-        if len(vars(ours)) > len(
-            PROVIDER_CONTROLS
-        ):  # those that we do not know stay the provider's to decide
+        # Controls that we do not know stay the provider's to decide.
+        if len(vars(ours)) > len(PROVIDER_CONTROLS):
             return _with_flags(ask_provider(), flags[:controls])
         return ours
     except Exception as error:

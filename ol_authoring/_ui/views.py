@@ -240,10 +240,8 @@ def _read_dag(row: SerializedDagModel) -> _CachedDag:
     kept = _CachedDag(row.dag_hash, Target(row.dag_id))
     try:
         dag = row.dag
-        kept.target, kept.display_name = (
-            objects.dag_target(dag, row.dag_id),
-            getattr(dag, "dag_display_name", ""),
-        )
+        kept.target = objects.dag_target(dag, row.dag_id)
+        kept.display_name = getattr(dag, "dag_display_name", "")
         kept.questions = decide.all_inputs(dag)
     except Exception as error:  # one DAG must not take the page from all others
         log.error("%s: its policy cannot be read: %r", row.dag_id, error)

@@ -40,26 +40,26 @@ def run(options: Namespace, console: Console) -> int:
     shorten = survey.portable if options.format == "json" else survey.from_here
     everything = paths.shortened(_findings(survey), shorten)
     findings = [finding for finding in everything if finding.code not in ignored]
-    errors = sum(finding.severity == "error" for finding in findings)
+    faults = sum(finding.severity == "error" for finding in findings)
     remarks = out if options.format == "text" else console.err
     remarks.notes(patching.untested_notes())
     if survey.book.rules and not survey.is_whole:
         remarks.notes(["Not all DAGs were judged, so a rule that does nothing for these is no finding."])
     if options.format == "json":
         rows = [(each.code, each.severity, str(each.place), each.message) for each in findings]
-        listed = [dict(zip(("code", "severity", "where", "message"), row, strict=True)) for row in rows]
-        out.raw(json.dumps({"version": _VERSION, "findings": listed}, indent=2) + "\n")
+        as_json = [dict(zip(("code", "severity", "where", "message"), row, strict=True)) for row in rows]
+        out.raw(json.dumps({"version": _VERSION, "findings": as_json}, indent=2) + "\n")
     else:
         for finding in findings:
             if options.format == "github":
                 out.line(_as_annotation(finding))
             else:
                 out.findings([finding])
-        numbers = f"{counted(errors, 'error')} and {counted(len(findings) - errors, 'warning')}"
+        numbers = f"{counted(faults, 'error')} and {counted(len(findings) - faults, 'warning')}"
         left_out = len(everything) - len(findings)
         ignoring = f", with {counted(left_out, 'warning')} ignored" if left_out else ""
         out.line(f"Checked {survey.extent}: {numbers if findings else 'no findings'}{ignoring}.")
-    return int(bool(findings if options.strict else errors))
+    return int(bool(findings if options.strict else faults))
 
 
 def _warning_codes(given: Sequence[str]) -> set[str]:
@@ -98,8 +98,8 @@ def _as_annotation(finding: Finding) -> str:
     properties, message = {"title": finding.code}, str(finding)
     if line or Path(file).is_file():
         properties, message = {"file": file, "line": str(line or 1), **properties}, finding.message
-    listed = ",".join(f"{key}={value.translate(_GITHUB_PROPERTY)}" for key, value in properties.items())
-    return f"::{finding.severity} {listed}::{message.translate(_GITHUB_MESSAGE)}"
+    escaped = ",".join(f"{key}={value.translate(_GITHUB_PROPERTY)}" for key, value in properties.items())
+    return f"::{finding.severity} {escaped}::{message.translate(_GITHUB_MESSAGE)}"
 
 
 #: Subjects share their Decisions, so each of those is judged once for all who have it.

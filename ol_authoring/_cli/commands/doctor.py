@@ -32,10 +32,11 @@ _VARIABLE = "AIRFLOW__OPENLINEAGE__EMISSION_POLICY"
 def run(options: Namespace, console: Console) -> int:
     book, out = rulebook(options), console.out
     seams = patching.inspect_seams(all_seams())
-    found = [patching.first_fault(), *seams.values(), *_sender_faults()]
+    first_fault = patching.first_fault()
+    found = [first_fault, *seams.values(), *_sender_faults()]
     of_installation = [fault for fault in dict.fromkeys(found) if fault]
     unread = list(misplaced_options())
-    if not patching.first_fault():
+    if not first_fault:
         unread += BackendChoice(book.backend_rules, None).dead_rules()
     of_rules = unread + [finding for finding in book.findings if finding.severity == "error"]
 
@@ -59,17 +60,18 @@ def run(options: Namespace, console: Console) -> int:
     for fault in of_installation:
         out.paragraph(f"Policies cannot be enforced: {fault}", "red", indent=2, hang=2)
     out.notes(patching.untested_notes())
-    if not patching.first_fault():  # these notes need the provider, which may be what is missing
+    if not first_fault:  # these notes need the provider, which may be what is missing
         out.notes([*config.notes(book), *_sender_notes()])
 
     _show_versions(out)
     if options.verbose or any(seams.values()):
         _show_seams(seams, out)
     out.line("Rules", "bold")
+    shorten = paths.from_here()
     for line in _sources(book):
-        out.paragraph(paths.from_here()(line), indent=2, hang=2)
-    out.findings(paths.shortened([*map(book.with_consequence, book.findings), *unread], paths.from_here()))
-    if book.backend_rules and not patching.first_fault():
+        out.paragraph(shorten(line), indent=2, hang=2)
+    out.findings(paths.shortened([*map(book.with_consequence, book.findings), *unread], shorten))
+    if book.backend_rules and not first_fault:
         _show_backends(book, out)
     return int(faults > 0)
 

@@ -80,7 +80,8 @@ class PolicyReplay:
         if plan == NOTHING:
             return forbidden
         try:
-            allowed = redact_event(event, *_for_sent_event(event, plan, self._facts_of(event)))
+            known = self._facts_of(event, query_has_conf=False)
+            allowed = redact_event(event, *_for_sent_event(event, plan, known))
         except PolicyError:  # it would be withheld
             return {_WHOLE_EVENT}
         return forbidden.union(_changes(event, allowed, EVENT, ()))
@@ -105,7 +106,7 @@ class PolicyReplay:
             return None
         plan = plan_for(decisions, hidden)
         plan = replace(plan, excluded=plan.excluded.union(_never_built(event, decisions)))
-        sent = redact_event(event, plan, self._facts_of(event))
+        sent = redact_event(event, plan, self._facts_of(event, query_has_conf=True))
         return sent if "job" in sent or "dataset" in sent else None  # it told of an excluded dataset alone
 
     def _subject_of(self, event: Event) -> Subject | None:
@@ -130,15 +131,14 @@ class PolicyReplay:
         ]
         return DecidedTasks(dag_id, tasks).hidden()
 
-    def _facts_of(self, event: Event) -> Facts:
+    def _facts_of(self, event: Event, *, query_has_conf: bool) -> Facts:
+        """A query's event does not say whether its run has a conf, so the caller says what to assume."""
         known = facts_of_event(event)._replace(asset_names=assets.names_of_uri, secrets=self.secrets)
-        return known._replace(has_conf=True) if captures.is_query_event(event) else known
+        return known._replace(has_conf=query_has_conf) if captures.is_query_event(event) else known
 
 
 def _for_sent_event(event: Event, plan: Plan, known: Facts) -> tuple[Plan, Facts]:
     """The plan and the facts for an event that may have been redacted already, and must then stay."""
-    if captures.is_query_event(event):  # it does not say whether its run has a conf
-        known = known._replace(has_conf=False)
     if plan.masks_sql and not databases_in(event):
         # The event does not name its database. PostgreSQL's dialect leaves masked SQL as it is.
         known = known._replace(databases=("postgres",))
